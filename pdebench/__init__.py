@@ -1,0 +1,43 @@
+"""Does a neural network beat finite differences on your PDE?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pdebench.errors import ProblemError, SolveError, Unsupported
+
+if TYPE_CHECKING:
+    from pdebench.method import Goal, Method, Rung
+    from pdebench.problem.loader import load, load_sweep
+    from pdebench.problem.model import Problem
+    from pdebench.solution import Solution
+    from pdebench.solving import solve
+
+__version__ = "0.1.0"
+__all__ = [
+    "Goal",
+    "Method",
+    "Problem",
+    "ProblemError",
+    "Rung",
+    "Solution",
+    "SolveError",
+    "Unsupported",
+    "load",
+    "load_sweep",
+    "solve",
+]
+
+_HOMES = {
+    **dict.fromkeys(["Goal", "Method", "Rung"], "method"),
+    **dict.fromkeys(["load", "load_sweep"], "problem.loader"),
+    "Problem": "problem.model",
+    "Solution": "solution",
+    "solve": "solving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `pdebench --help` does not wait for numpy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pdebench' has no attribute '{name}'")
+    return getattr(import_module(f"pdebench.{_HOMES[name]}"), name)

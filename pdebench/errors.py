@@ -1,0 +1,45 @@
+"""The two ways in which work is refused."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class ProblemError(ValueError):
+    """The input is wrong. The text names the place, the cause and a remedy."""
+
+    def __init__(
+        self, cause: str, remedy: str = "", file: str | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(cause, remedy, file, line)
+        self.cause, self.remedy, self.file, self.line = cause, remedy, file, line
+
+    def __str__(self) -> str:
+        place = ", ".join(part for part in (self.file, self.line and f"line {self.line}") if part)
+        return f"{place + ': ' if place else ''}{self.cause} {self.remedy}".strip()
+
+
+class SolveError(Exception):
+    """A method cannot go on: it diverged or met a singular operator. The text gives cause and remedy."""
+
+
+class Unsupported(SolveError):
+    """A method does not apply to this problem, or with these options."""
+
+
+@contextmanager
+def located(file: str | None = None, line: int | None = None) -> Iterator[None]:
+    """Give a place to any `ProblemError` raised inside that has none yet."""
+    try:
+        yield
+    except ProblemError as error:
+        error.file, error.line = error.file or file, error.line or line
+        error.args = (error.cause, error.remedy, error.file, error.line)
+        raise
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A remedy for a word that is not among the known ones."""
+    by_case = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower()[:80], by_case, n=1)
+    return f"Did you mean '{by_case[close[0]]}'?" if close else f"Known: {', '.join(by_case.values())}."

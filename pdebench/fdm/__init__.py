@@ -1,0 +1,1 @@
+"""Finite differences and their spectral limit: `Problem` to rungs."""

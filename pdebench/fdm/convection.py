@@ -1,0 +1,43 @@
+"""Dissipation that keeps central differences stable where convection dominates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pdebench.fdm.grid import Grid
+from pdebench.fdm.laws import Law
+from pdebench.fdm.lines import DISSIPATION, Uniform
+from pdebench.fdm.system import Term
+from pdebench.problem.calculus import partial
+from pdebench.problem.expression import ZERO, Expr, call, step
+from pdebench.problem.program import Array
+from pdebench.problem.structure import order_in, pure
+
+
+def stabilised(laws: Sequence[Law], grid: Grid, u: Array | None, marching: bool) -> list[Law]:
+    """For b u_x + a u_xx on a uniform line, with `u` as a sample of the solution.
+
+    Order 2 raises |a| to |b| h / 2 where it is less, which keeps the solution monotone, and changes nothing
+    on a grid that resolves the layer. Without diffusion, marching gets an upwind bias of the scheme's own order.
+    """
+    result = []
+    for m, law in enumerate(laws):
+        extra = ZERO
+        for d, line in enumerate(grid):
+            if not isinstance(line, Uniform) or order_in(law.equation, m, d) not in (1, 2):
+                continue
+            b, a = (partial(law.equation, pure(m, d, k, len(grid))) for k in (1, 2))
+            if a is ZERO and marching:
+                extra -= call("abs", b) * pure(m, d, DISSIPATION, len(grid))
+            elif a is not ZERO and b is not ZERO and line.order == 2:
+                lack = call("abs", b) * float((line.lengths / (line.counts - 1)).max() / 2) - call("abs", a)
+                if _positive_somewhere(lack, grid, u):
+                    extra += call("sign", a) * step(lack) * lack * pure(m, d, 2, len(grid))
+        result.append(replace(law, equation=law.equation + extra))
+    return result
+
+
+def _positive_somewhere(formula: Expr, grid: Grid, u: Array | None) -> bool:
+    term = Term(grid, formula, [np.arange(line.size > 2, line.size, 1 + line.size // 64) for line in grid])
+    return bool(np.any(term.run(term.value, u, None)[0] > 0))

@@ -1,0 +1,97 @@
+"""Values on a tensor product of lines, and their interpolant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from scipy import sparse
+
+from pdebench.fdm.lines import Indices, Line, Matrix
+from pdebench.problem.expression import Expr
+from pdebench.problem.program import Array, Program
+
+Grid = Sequence[Line]
+
+_CHUNK = 2**18  # numbers held at once while interpolating, so that they stay in cache
+
+
+def shape_of(grid: Grid) -> tuple[int, ...]:
+    return tuple(line.size for line in grid)
+
+
+def spread(vector: Array, axis: int, dimension: int) -> Array:
+    """A vector shaped to broadcast along one axis."""
+    return vector.reshape([-1 if d == axis else 1 for d in range(dimension)])
+
+
+def along(matrix: Matrix, values: Array, axis: int) -> Array:
+    """Apply a matrix along one axis."""
+    shape = values.shape
+    before, after = shape[:axis], shape[axis + 1 :]
+    if prod(before) == 1:
+        result = matrix @ values.reshape(shape[axis], -1)
+    elif prod(after) == 1:
+        result = values.reshape(-1, shape[axis]) @ matrix.T
+    elif isinstance(matrix, np.ndarray):
+        result = matrix @ values.reshape(prod(before), shape[axis], -1)
+    else:
+        return np.moveaxis(along(matrix, np.moveaxis(values, axis, 0), 0), 0, axis)
+    return np.asarray(result.reshape(*before, -1, *after))
+
+
+def tabulate(formulas: Sequence[Expr], grid: Grid) -> Array:
+    """Formulas in the coordinates on the grid, stacked."""
+    values = Program(formulas)([spread(line.positions, d, len(grid)) for d, line in enumerate(grid)])
+    return np.stack([np.broadcast_to(value, shape_of(grid)) for value in values])
+
+
+def _as_matrix(index: Indices, w: Array, size: int) -> Matrix:
+    """Interpolation stencils as a matrix of shape (points, size)."""
+    if index.shape == (size, 1):
+        return w.T
+    columns = np.broadcast_to(index, w.shape).T.ravel()
+    return sparse.csr_array((w.T.ravel(), columns, np.arange(0, w.size + 1, len(w))), shape=(w.shape[1], size))
+
+
+@dataclass(frozen=True)
+class GridFunction:
+    grid: Grid
+    values: Array  # of shape (unknowns, *shape_of(grid))
+
+    def on(self, grid: Grid) -> Array:
+        """The values on another grid."""
+        values = self.values
+        for d, (old, new) in enumerate(zip(self.grid, grid, strict=True)):
+            values = along(_as_matrix(*old.stencils(new.positions), old.size), values, d + 1)
+        return np.array(values, order="C")
+
+    def __call__(self, points: Array) -> Array:
+        result = np.empty((len(self.values), len(points)))
+        widths = [len(line.stencils(points[:1, d])[1]) for d, line in enumerate(self.grid)]
+        # A matrix product over all nodes is about 30 times as fast, per node, as gathering the nearby ones.
+        whole = self.values[0].size < 30 * prod(widths)
+        held = max(self.values[0].size // self.grid[0].size, *shape_of(self.grid)) if whole else prod(widths)
+        chunk = max(16, _CHUNK // held)
+        for start in range(0, len(points), chunk):
+            stencils = [line.stencils(x) for line, x in zip(self.grid, points[start : start + chunk].T, strict=True)]
+            result[:, start : start + chunk] = self._contract(stencils) if whole else self._gather(stencils)
+        return result.T
+
+    def _contract(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
+        matrices = [_as_matrix(*stencil, line.size) for stencil, line in zip(stencils, self.grid, strict=True)]
+        first, *rest = (m.T if isinstance(m, np.ndarray) else m.toarray().T for m in matrices)
+        partial = self.values.reshape(len(self.values), len(first), -1).transpose(0, 2, 1) @ first
+        for w in rest:
+            partial = np.einsum("mijp,ip->mjp", partial.reshape(len(partial), len(w), -1, w.shape[1]), w)
+        return np.asarray(partial[:, 0])
+
+    def _gather(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
+        count = stencils[0][1].shape[1]
+        flat = np.zeros((1, count), np.intp)
+        for (index, _), line in zip(stencils, self.grid, strict=True):
+            flat = (flat[:, None] * line.size + index).reshape(-1, count)
+        partial = self.values.reshape(len(self.values), -1).take(flat, axis=1)
+        for _, w in stencils:
+            partial = np.einsum("mijp,ip->mjp", partial.reshape(len(partial), len(w), -1, count), w)
+        return np.asarray(partial[:, 0])

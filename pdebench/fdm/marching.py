@@ -1,0 +1,132 @@
+"""Solving by marching in time, with a tolerance that tightens from mesh to mesh."""
+
+import warnings
+from itertools import pairwise
+
+import numpy as np
+
+from pdebench.errors import SolveError
+from pdebench.fdm.convection import stabilised
+from pdebench.fdm.dynamics import Dynamics
+from pdebench.fdm.grid import GridFunction, tabulate
+from pdebench.fdm.history import NODES, History
+from pdebench.fdm.integrators import Integrator, choose
+from pdebench.fdm.laws import Evolution
+from pdebench.fdm.lines import Chebyshev, Fourier
+from pdebench.fdm.meshes import Mesh, cuts
+from pdebench.fdm.stage import Stage
+from pdebench.fdm.system import System
+from pdebench.method import Goal
+from pdebench.problem.model import Problem
+from pdebench.problem.program import Array
+
+_TIGHTEST = 3e-14
+
+
+class Marching:
+    def __init__(self, problem: Problem, evolution: Evolution, goal: Goal) -> None:
+        self.problem, self.evolution, self.goal = problem, evolution, goal
+        self.rtol = 1e-4
+        self.sizes: Array | None = None  # of each component of the state, on the mesh before
+
+    def bytes_needed(self, mesh: Mesh) -> float:
+        return float(mesh.nodes * len(self.evolution.laws) * 4000)
+
+    def prepare(self, mesh: Mesh) -> None:
+        """Before a single mesh: make the error in time small beside that in space."""
+        self.rtol = float(np.clip(1e-3 * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0, 1e-11, 1e-6))
+
+    def stage(self, mesh: Mesh) -> Stage:
+        evolution, grid, unknowns = self.evolution, list(mesh.grid()), len(self.problem.unknowns)
+        t = evolution.axis
+        start = tabulate(evolution.initial, grid)
+        system = System(grid, stabilised(evolution.laws, grid, start, marching=True))
+        dynamics = Dynamics(system, t, np.nan_to_num(start, posinf=0, neginf=0))
+        times = cuts(self.problem, t)[:: -1 if evolution.side else 1]
+        y = start.reshape(-1)[dynamics.inner]
+        dynamics.span = _inside(times[0], times[-1])
+        atol = self.rtol * np.repeat(self._scales(dynamics, times, y), start[0].size)[dynamics.inner]
+        integrator = choose(dynamics, times[0], y, self.problem.axes[t].length)
+        if integrator.forward(np.ones(len(y))).std() > 0:  # in a basis of modes, amplitudes are sums over the nodes
+            atol = np.full(len(y), atol.min() * 3)
+        else:
+            atol = integrator.forward(atol)
+        peaks = np.zeros(len(start))
+
+        def store(time: float, z: Array) -> Array:
+            u = dynamics.complete(time, integrator.backward(z))
+            np.maximum(peaks, np.abs(u).reshape(len(u), -1).max(axis=1), out=peaks)
+            return u[:unknowns].copy()
+
+        history, z, steps = History(times[0], store), integrator.forward(y), 0
+        for span in pairwise(times):
+            dynamics.span = _inside(*span)
+            z, taken = self._march(dynamics, integrator, span, z, atol, history)
+            steps += taken
+        values = np.concatenate(history.panels)[:: -1 if evolution.side else 1]
+        grid[t] = Chebyshev(sorted(history.edges), [NODES] * len(history.panels))
+        function = GridFunction(grid, np.ascontiguousarray(values.swapaxes(0, t + 2)[0]))
+        exhausted = self.rtol <= _TIGHTEST and not mesh.space
+        self.sizes = peaks
+        self._tighten(mesh, function)
+        return Stage(function, integrator.name, steps, last=exhausted)
+
+    def _scales(self, dynamics: Dynamics, times: list[float], y: Array) -> Array:
+        """The size of each component, against which small values count as zero."""
+        count = len(dynamics.u)
+        initial = np.abs(dynamics.complete(times[0], y)).reshape(count, -1).max(axis=1)
+        later = self.sizes
+        if later is None:
+            duration, later = abs(times[-1] - times[0]), initial
+            for time in np.concatenate([np.linspace(a, b, 5) for a, b in pairwise(times)]):
+                rate = dynamics.rate(time, y)
+                reached = dynamics.u.copy()
+                reached.reshape(-1)[dynamics.inner] = 1e-3 * duration * np.nan_to_num(rate, posinf=0, neginf=0)
+                later = np.maximum(later, np.abs(reached).reshape(count, -1).max(axis=1))
+        # Errors made while a growing solution is still small grow with it.
+        scales = np.where(initial > 1e-13 * later, initial, later)
+        return np.where(scales > 0, scales, scales.max() or 1.0)
+
+    def _march(
+        self, dynamics: Dynamics, method: Integrator, span: tuple[float, float], z: Array, atol: Array, history: History
+    ) -> tuple[Array, int]:
+        def rate(time: float, z: Array) -> Array:
+            return method.forward(dynamics.rate(time, method.backward(z)))
+
+        options = {"max_step": abs(span[1] - span[0]) / 12} | method.options
+        solver = method.kind(rate, span[0], z, span[1], rtol=self.rtol, atol=atol, **options)
+        steps, ceiling = 0, 1e30 * atol.max() / self.rtol
+        while solver.status == "running":
+            with warnings.catch_warnings(action="ignore"):  # the status tells the same
+                solver.step()
+            size = np.abs(solver.y).max()
+            if solver.status == "failed" or not size < ceiling or solver.step_size < 4 * np.spacing(abs(solver.t)):
+                raise SolveError(
+                    f"The integration broke down at time {solver.t:.6g}: the solution may blow up or form a shock "
+                    "there. Check the equation's signs, or shorten the interval."
+                )
+            history.add(solver.dense_output(), atol + self.rtol * size, final=solver.status == "finished")
+            if 3 * history.nbytes > self.goal.memory:
+                raise MemoryError("The solution's history does not fit")
+            steps += 1
+            if steps % 64 == 0:
+                self.goal.report(f"time {solver.t:.4g}")
+            self.goal.check_time()
+        return solver.y, steps
+
+    def _tighten(self, mesh: Mesh, function: GridFunction) -> None:
+        """Always by a factor, so that the difference of two rungs shows the error in time too."""
+        size = float(np.abs(function.values).max()) or 1.0
+        if mesh.order and mesh.space:
+            wanted = min(self.rtol / 2**mesh.order, 0.01 * ((mesh.spacing or 1) / 2) ** mesh.order)
+        else:
+            lines = [(d, function.grid[d]) for d in mesh.space]
+            tails = [max(g.tails(function.values, d + 1)) for d, g in lines if isinstance(g, Chebyshev | Fourier)]
+            useful = max(1e-3 * max(tails, default=0), 0.02 * self.goal.tolerance(size)) / size
+            wanted = min(self.rtol / (3 if mesh.space else 10), max(useful, 1e-3 * self.rtol))
+        self.rtol = max(wanted, _TIGHTEST)
+
+
+def _inside(a: float, b: float) -> tuple[float, float]:
+    nudge = 8 * float(np.spacing(max(abs(a), abs(b))))
+    return min(a, b) + nudge, max(a, b) - nudge

@@ -1,0 +1,1 @@
+"""Text to a validated, immutable `Problem`. Knows no solver."""

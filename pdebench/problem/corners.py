@@ -1,0 +1,110 @@
+"""Conditions with constant coefficients, and corners at which their data contradict each other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdebench.problem.box import Box, sample_face
+from pdebench.problem.calculus import differentiate, insert, is_linear, partial
+from pdebench.problem.expression import ZERO, Expr, add, fields_in, substitute
+from pdebench.problem.model import Clash, Condition, Problem
+from pdebench.problem.program import Array, evaluate
+from pdebench.problem.structure import continuous_quantities
+
+CORNER_RADIUS = 0.05
+"""Errors are not judged within this share of the box from a clash, where the solution is not smooth."""
+
+_ROUND_OFF = 1e-9
+
+
+@dataclass(frozen=True)
+class Plain:
+    """Σ_k coefficients[k] ∂^k u = data, for one unknown, with derivatives along the face's axis only."""
+
+    unknown: int
+    axis: int
+    coefficients: Mapping[int, float]
+    data: Expr
+
+    def terms(self, formula: Expr) -> list[Expr]:
+        """The left side's terms with `formula` for u."""
+        return [c * differentiate(formula, self.axis, k) for k, c in self.coefficients.items()]
+
+
+def plain_form(condition: Condition) -> Plain | None:
+    """None for a nonlinear, coupled or oblique condition, or one whose coefficients vary along the face."""
+    residual, axis = condition.residual, condition.axis
+    variables = fields_in(residual)
+    if len({v.value[0] for v in variables}) != 1 or not is_linear(residual):
+        return None
+    if any(sum(v.value[1]) != v.value[1][axis] for v in variables):
+        return None
+    slopes = [partial(residual, v) for v in variables]
+    data = -substitute(residual, dict.fromkeys(variables, ZERO))
+    if len(variables) == 1:  # a varying coefficient can be divided out
+        return Plain(variables[0].value[0], axis, {variables[0].value[1][axis]: 1.0}, data / slopes[0])
+    if any(slope.op != "const" for slope in slopes):
+        return None
+    coefficients = {v.value[1][axis]: slope.value for v, slope in zip(variables, slopes, strict=True)}
+    return Plain(variables[0].value[0], axis, coefficients, data)
+
+
+def find_clashes(problem: Problem) -> tuple[Clash, ...]:
+    plain = [(i, c, form) for i, c in enumerate(problem.conditions) if (form := plain_form(c))]
+    box = problem.axes
+    clashes = []
+    for (i, a, first), (j, b, second) in combinations(plain, 2):
+        place = {a.axis: box[a.axis].end(a.side), b.axis: box[b.axis].end(b.side)}
+        if a.axis != b.axis and first.unknown == second.unknown and not _agree(first, second, place, box):
+            clashes.append(Clash((i, j), place))
+    for (i, condition, form), (d, axis) in product(plain, enumerate(box)):
+        if d == condition.axis or not (axis.breaks or axis.periodic):
+            continue
+        seams = [(x - 1e-13 * axis.length, x + 1e-13 * axis.length) for x in axis.breaks]
+        for left, right in seams + [(axis.hi, axis.lo)] * axis.periodic:
+            if not _joins(problem, form, d, left, right):
+                face = {condition.axis: box[condition.axis].end(condition.side)}
+                clashes += [Clash((i,), face | {d: x}) for x in ((left, right) if left > right else (left,))]
+    return tuple(clashes)
+
+
+def _agree(first: Plain, second: Plain, place: dict[int, float], box: Box) -> bool:
+    """Conditions C_1 u = g_1 and C_2 u = g_2 agree if C_1 g_2 = C_2 g_1 where their faces meet."""
+    gap = add(*first.terms(second.data)) - add(*second.terms(first.data))
+    size = _size(first, second, box) + _size(second, first, box)
+    return bool(np.abs(evaluate([gap], sample_face(box, place, 16))).max() <= _ROUND_OFF * size)
+
+
+def _joins(problem: Problem, form: Plain, d: int, left: float, right: float) -> bool:
+    """Whether a condition's data are as smooth across a seam on axis d as the solution must be."""
+    box, is_value = problem.axes, list(form.coefficients) == [0]
+    quantities = continuous_quantities(problem, form.unknown, d)[: 2 if is_value else 1]
+    for k, quantity in enumerate(quantities):
+        if any(v.value[0] != form.unknown or v.value[1][form.axis] for v in fields_in(quantity)):
+            continue
+        data = insert(quantity, [form.data] * len(problem.unknowns)) if is_value else form.data
+        a, b = (evaluate([data], sample_face(box, {d: x}, 16)) for x in (left, right))
+        size = _size(Plain(0, d, {k: 1.0}, ZERO), form, box) + np.abs(a).max()
+        if not np.abs(a - b).max() <= _ROUND_OFF * size:
+            return False
+    return True
+
+
+def _size(operator: Plain, source: Plain, box: Box) -> float:
+    """The size of operator[source.data] over the face, against which a gap at its edge is round-off."""
+    values = np.abs(evaluate([source.data, *operator.terms(source.data)], sample_face(box, {}, 32)))
+    values[~np.isfinite(values)] = 0
+    reach = sum(abs(c) / box[operator.axis].length ** k for k, c in operator.coefficients.items())
+    return float(reach * values[:, 0].max() + values[:, 1:].max())
+
+
+def judged(problem: Problem, points: Array) -> NDArray[np.bool_]:
+    """Which points lie outside the neighbourhoods of the clashes."""
+    keep = np.ones(len(points), bool)
+    for clash in problem.clashes:
+        distances = [abs(points[:, d] - x) / problem.axes[d].length for d, x in clash.place.items()]
+        keep &= np.max(distances, axis=0) >= CORNER_RADIUS
+    return keep

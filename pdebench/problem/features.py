@@ -1,0 +1,86 @@
+"""Narrow bumps and fronts in the data, found from the formulas' structure.
+
+Sampling cannot find a bump 1% wide in five dimensions. But exp(-r²/w²) is narrow only through its outer
+function, and its argument is smooth: a line search on the argument leads to the bump from anywhere.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdebench.problem.box import Box, from_unit, quasi_random
+from pdebench.problem.expression import Expr, walk
+from pdebench.problem.model import Feature
+from pdebench.problem.program import Array, Program
+
+NARROW = 0.08
+"""A feature is listed if it is narrower than this share of the box."""
+
+_MOST_CANDIDATES = 200
+_LINE = np.linspace(0, 1, 513)
+_OFFSETS = np.geomspace(1e-6, NARROW / 2, 48)
+
+
+def find_features(formulas: Sequence[Expr], box: Box) -> tuple[Feature, ...]:
+    candidates = [(node, d) for node in walk(formulas) if (d := _distance(node)) is not None]
+    found = (_measure(node, distance, box) for node, distance in candidates[:_MOST_CANDIDATES])
+    return tuple(dict.fromkeys(feature for feature in found if feature))
+
+
+def _distance(node: Expr) -> Expr | None:
+    """A formula that is least where `node` peaks or switches."""
+    if node.has_field or not node.args:
+        return None
+    z = node.args[0]
+    if node.op == "call" and node.value == "exp":
+        return -z
+    if node.op == "call" and node.value in ("tanh", "sech", "cosh", "atan", "erf", "erfc"):
+        return z**2
+    if node.op == "step" and node.axes.bit_count() > 1:
+        return z**2
+    if node.op == "pow" and node.args[1].op == "const":
+        exponent = node.args[1].value
+        return z**2 if exponent < 0 else -(z**2) if exponent >= 12 else None
+    return None
+
+
+def _along(program: Program, box: Box, unit: Array, d: int, line: Array) -> Array:
+    coordinates = list(from_unit(box, unit))
+    coordinates[d] = box[d].lo + box[d].length * line
+    return np.asarray(program(coordinates)[0])
+
+
+def _measure(node: Expr, distance: Expr, box: Box) -> Feature | None:
+    axes = [d for d in range(len(box)) if node.depends_on(d)]
+    cost, value = Program([distance]), Program([node**-1 if node.value == "cosh" else node])
+    starts = quasi_random(256, len(box))
+    centre = starts[np.argmin(np.nan_to_num(cost(from_unit(box, starts).T)[0], nan=np.inf))]
+    for zoom in (None, None, 1 / 256) if len(axes) > 1 else (None, 1 / 256):
+        for d in axes:
+            line = _LINE if zoom is None else np.clip(centre[d] + zoom * (_LINE - 0.5), 0, 1)
+            centre[d] = line[np.argmin(np.nan_to_num(_along(cost, box, centre, d, line), nan=np.inf))]
+    widths = [np.inf] * len(box)
+    for d in axes:
+        # The width is twice the distance within which the node covers half of its range on this line.
+        line = np.clip(centre[d] + np.concatenate([[0], -_OFFSETS, _OFFSETS, 2 * _LINE - 1]), 0, 1)
+        change = np.abs((values := _along(value, box, centre, d, line)) - values[0])
+        if not np.isfinite(change).all():
+            return None  # a singularity has no width
+        near = change[1 : 1 + 2 * len(_OFFSETS)].reshape(2, -1).max(axis=0) > change.max() / 2
+        if near.any() and change.max() > 1e-6 * abs(values[0]):
+            widths[d] = float(2 * _OFFSETS[near.argmax()] * box[d].length)
+    if min(w / axis.length for w, axis in zip(widths, box, strict=True)) < 1e-5 or min(widths) == np.inf:
+        return None
+    return Feature(tuple(from_unit(box, centre).tolist()), tuple(widths))
+
+
+def around(features: Sequence[Feature], box: Box, count: int, seed: int = 0) -> Array:
+    """About `count` points in all, within a few widths of the features."""
+    clouds = [np.empty((0, len(box)))]
+    for feature in features:
+        centre, reach = np.array(feature.centre), 2.5 * np.array(feature.widths)
+        lo = np.maximum(centre - reach, [a.lo for a in box])
+        hi = np.minimum(centre + reach, [a.hi for a in box])
+        if (lo < hi).all():
+            clouds.append(lo + (hi - lo) * quasi_random(max(8, count // len(features)), len(box), seed))
+    return np.concatenate(clouds)

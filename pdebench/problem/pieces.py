@@ -1,0 +1,56 @@
+"""Where piecewise data switch, and the smooth formula that holds between the switches."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdebench.problem.box import Axis, Box
+from pdebench.problem.expression import Expr, const, transform, walk
+from pdebench.problem.program import Array, Program, evaluate
+
+
+def is_switch(node: Expr) -> bool:
+    """Whether the node jumps or kinks where its argument, which holds no unknown, changes sign."""
+    return not node.has_field and (node.op == "step" or (node.op == "call" and node.value in ("abs", "sign")))
+
+
+def find_breaks(formulas: Sequence[Expr], axis: Axis, d: int) -> tuple[float, ...]:
+    """The inner positions at which a switch that depends on coordinate d alone changes."""
+    found: list[float] = []
+    for node in walk(formulas):
+        if is_switch(node) and node.axes == 1 << d:
+            found += _sign_changes(Program(node.args), axis, d, [f for f in found if f > axis.lo]).tolist()
+    breaks: list[float] = []
+    for position in sorted(found):
+        if min(position - max(breaks, default=axis.lo), axis.hi - position) > 1e-9 * axis.length:
+            breaks.append(position)
+    return tuple(breaks)
+
+
+def _sign_changes(g: Program, axis: Axis, d: int, known: Sequence[float]) -> Array:
+    def positive(x: Array) -> Array:
+        return np.asarray(g([x] * (d + 1))[0] > 0)
+
+    # Inner switches come first in the walk, and mark where a narrow window such as abs(x - c) < w lies.
+    x = np.union1d(np.linspace(axis.lo, axis.hi, 4097), known)
+    signs = positive(x)
+    changes = np.flatnonzero(signs[1:] != signs[:-1])
+    lo, hi = x[changes], x[changes + 1]
+    for _ in range(60 if changes.size else 0):
+        middle = (lo + hi) / 2
+        left = positive(middle) == signs[changes]
+        lo, hi = np.where(left, middle, lo), np.where(left, hi, middle)
+    return np.where(signs[changes], hi, lo)
+
+
+def restrict(formula: Expr, cell: Box) -> Expr:
+    """The formula inside a cell that no breakpoint crosses, continued smoothly onto the cell's faces."""
+    inside = np.array([[a.lo + 0.48231 * a.length for a in cell]])  # off centre, where x^2 > 0 would fail
+
+    def settle(node: Expr) -> Expr:
+        if not is_switch(node) or node.axes.bit_count() != 1:
+            return node
+        value, argument = evaluate([node, node.args[0]], inside)[0]
+        return float(np.sign(argument)) * node.args[0] if node.value == "abs" else const(value)
+
+    return transform(formula, settle)

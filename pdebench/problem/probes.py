@@ -1,0 +1,23 @@
+"""Off-grid points at which solutions are compared and scored."""
+
+import numpy as np
+
+from pdebench.problem.box import from_unit, quasi_random, toward_faces
+from pdebench.problem.corners import judged
+from pdebench.problem.features import around
+from pdebench.problem.model import Problem
+from pdebench.problem.program import Array
+
+
+def probe_points(problem: Problem, count: int, seed: int) -> Array:
+    """About `count` points where a maximum error may lie: inside, near and on the faces, and on narrow features."""
+    box = problem.axes
+    unit = quasi_random(count, len(box), seed)
+    unit[count // 2 :] = toward_faces(unit[count // 2 :])
+    on_faces = np.arange(count - count // 8, count)
+    unit[on_faces, on_faces // 2 % len(box)] = on_faces % 2
+    corners = np.arange(2 ** min(len(box), 6))[:, None] >> np.arange(len(box)) & 1
+    points = np.concatenate(
+        [from_unit(box, np.vstack([unit, corners])), around(problem.features, box, count // 2, seed)]
+    )
+    return points[judged(problem, points)]

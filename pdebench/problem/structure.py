@@ -1,0 +1,85 @@
+"""Which equation and conditions govern which unknown, and what stays continuous where data jump."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pdebench.problem.calculus import expand, partial, variables_in
+from pdebench.problem.expression import Expr, add, field, fields_in
+from pdebench.problem.model import Condition, Problem
+
+_ABSENT = -1e6
+
+
+def pure(unknown: int, axis: int, order: int, dimension: int) -> Expr:
+    """A derivative along one axis."""
+    return field(unknown, [order * (d == axis) for d in range(dimension)])
+
+
+def order_in(formula: Expr, unknown: int, axis: int) -> int:
+    """The highest derivative along the axis in an expanded formula; -1 if the unknown is absent."""
+    return max((v.value[1][axis] for v in fields_in(formula) if v.value[0] == unknown), default=-1)
+
+
+def _best_pairing(problem: Problem, weight: Callable[[Sequence[int]], float]) -> tuple[list[int], float]:
+    """The equation for each unknown that makes the summed weight of the derivatives greatest."""
+    count = len(problem.unknowns)
+    scores = np.full((count, count), _ABSENT)
+    for i, equation in enumerate(problem.equations):
+        for variable in fields_in(equation.expanded):
+            m, alpha = variable.value
+            scores[m, i] = max(scores[m, i], weight(alpha))
+    pairing = [0]
+    if count > 1:
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
+        pairing = linear_sum_assignment(scores + 1e-3 * np.eye(count), maximize=True)[1].tolist()
+    return pairing, float(scores[range(count), pairing].sum())
+
+
+def governing_equations(problem: Problem) -> list[Expr]:
+    """For each unknown, the expanded equation that holds its highest derivatives."""
+    pairing, _ = _best_pairing(problem, lambda alpha: sum(n * n for n in alpha))
+    return [problem.equations[i].expanded for i in pairing]
+
+
+def degree(problem: Problem, axis: int) -> int:
+    """The number of conditions that the axis takes: the order of the system's determinant along it."""
+    return round(_best_pairing(problem, lambda alpha: alpha[axis])[1])
+
+
+def owned_conditions(problem: Problem) -> list[list[Condition]]:
+    """Each unknown's conditions. A coupled one goes to the unknown that has fewest on that face."""
+    owned: list[list[Condition]] = [[] for _ in problem.unknowns]
+
+    def members(condition: Condition) -> list[int]:
+        return sorted({v.value[0] for v in fields_in(condition.residual)})
+
+    for c in sorted(problem.conditions, key=lambda c: len(members(c))):
+        taken = [sum((o.axis, o.side) == (c.axis, c.side) for o in own) for own in owned]
+        owned[min((taken[m], -order_in(c.residual, m, c.axis), m) for m in members(c))[2]].append(c)
+    return owned
+
+
+def continuous_quantities(problem: Problem, unknown: int, axis: int) -> list[Expr]:
+    """What must not jump across a plane normal to the axis, lowest order first: u and k u_x for (k u_x)_x."""
+    top = problem.orders[unknown][axis]
+    current = max(problem.equations, key=lambda e: order_in(e.expanded, unknown, axis)).residual
+    quantities = []
+    for order in range(top, 0, -1):
+        current = _integrated(current, unknown, axis, order, len(problem.axes))
+        quantities.append(expand(current))
+    return quantities[::-1]
+
+
+def _integrated(formula: Expr, unknown: int, axis: int, order: int, dimension: int) -> Expr:
+    """The quantity whose jump would put a delta function into `formula`."""
+    highest, lower = (pure(unknown, axis, k, dimension) for k in (order, order - 1))
+    terms = {v: v.args[0] for v in variables_in(formula) if v.op == "flux" and v.value == axis}
+    if highest in variables_in(formula):
+        terms[highest] = lower
+    leading = next((v for v in terms if order_in(expand(v), unknown, axis) == order), None)
+    if leading is None:
+        return lower
+    scale = partial(formula, leading)
+    return add(*(inner if v is leading else partial(formula, v) / scale * inner for v, inner in terms.items()))
