@@ -36,6 +36,11 @@ class Rung:
     doubt: Callable[[float], str | None] | None = None
 
 
+def below_given_size(tol: float) -> str:
+    """The doubt of a rung that only serves to measure the error at the size that the user gave."""
+    return "The given size was not reached."
+
+
 class OutOfTime(Exception):
     """Raised by a method to abandon a rung. The rung before it stands."""
 

@@ -10,6 +10,7 @@ from pdebench.ladder import Observer, climb
 from pdebench.method import Goal, Method
 from pdebench.problem.model import Problem
 from pdebench.problem.options import BUILT_IN, Options, validate
+from pdebench.resources import using_threads
 from pdebench.solution import Solution
 
 DEFAULT_ACCURACY = 1e-6
@@ -38,6 +39,7 @@ def solve(
     method: str | Method = "fdm",
     *,
     observe: Observer | None = None,
+    threads: int = 1,
     report: Callable[[str], None] = lambda text: None,
     **options: Any,
 ) -> Solution:
@@ -47,10 +49,11 @@ def solve(
     solver = find_method(method) if isinstance(method, str) else method
     is_fixed = getattr(solver, "is_fixed", lambda problem, options: options.points is not None)
     fixed = settings.tol is None and is_fixed(problem, settings)
-    goal = Goal(
-        tol=settings.tol,
-        relative=None if fixed else CLASH_ACCURACY if problem.clashes else DEFAULT_ACCURACY,
-        time_limit=settings.time_limit or (inf if fixed else DEFAULT_TIME_LIMIT),
-        report=report,
-    )
-    return climb(solver, problem, settings, goal, observe)
+    with using_threads(threads):
+        goal = Goal(
+            tol=settings.tol,
+            relative=None if fixed else CLASH_ACCURACY if problem.clashes else DEFAULT_ACCURACY,
+            time_limit=settings.time_limit or (inf if fixed else DEFAULT_TIME_LIMIT),
+            report=report,
+        )
+        return climb(solver, problem, settings, goal, observe)

@@ -13,7 +13,8 @@ from pdebench.fdm.history import NODES, History
 from pdebench.fdm.integrators import Integrator, choose
 from pdebench.fdm.laws import Evolution
 from pdebench.fdm.lines import Chebyshev, Fourier
-from pdebench.fdm.meshes import Mesh, cuts
+from pdebench.fdm.meshes import Mesh
+from pdebench.problem.pieces import cuts
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.system import System
 from pdebench.method import Goal

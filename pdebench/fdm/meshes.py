@@ -12,20 +12,9 @@ import numpy as np
 from pdebench.fdm.grid import Grid, GridFunction
 from pdebench.fdm.lines import Chebyshev, Fourier, Instant, Line, Uniform
 from pdebench.problem.model import Problem
+from pdebench.problem.pieces import cuts
 
 _WIDEST_PANEL = 40  # nodes, past which a Chebyshev piece is halved instead of enriched
-
-
-def cuts(problem: Problem, d: int) -> list[float]:
-    """An axis's ends and breakpoints, and cuts on both sides of each narrow feature."""
-    axis = problem.axes[d]
-    edges = [axis.lo, *axis.breaks, axis.hi]
-    for feature in sorted(problem.features, key=lambda feature: feature.widths[d]):
-        width = feature.widths[d]
-        for x in (feature.centre[d] - 2 * width, feature.centre[d] + 2 * width):
-            if axis.lo < x < axis.hi and min(abs(x - edge) for edge in edges) > width:
-                edges.append(x)
-    return sorted(edges)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The `fdm` method: rungs on finer and finer meshes."""
 
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from pdebench.fdm.marching import Marching
 from pdebench.fdm.meshes import Mesh
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.steady import Steady
-from pdebench.method import Goal, Rung
+from pdebench.method import Goal, Rung, below_given_size
 from pdebench.problem.model import Problem
 from pdebench.problem.options import FdmOptions
 
@@ -67,7 +68,7 @@ def _up_to(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int |
     for coarse in (mesh.scaled(ratio**-2), mesh.scaled(1 / ratio)):
         try:
             if coarse.nodes < mesh.nodes / 1.2:
-                yield _rung(coarse, _stage(engine, coarse, goal), points)
+                yield replace(_rung(coarse, _stage(engine, coarse, goal), points), doubt=below_given_size)
         except SolveError:
             continue
     if isinstance(engine, Marching):

@@ -33,6 +33,10 @@ class _Solved:
     goal: Goal
 
     @cached_property
+    def size(self) -> float:
+        return float(np.abs(self.function.values).max())
+
+    @cached_property
     def _jacobian(self) -> Jacobian:
         return Jacobian(self.system, self.function.values)
 
@@ -97,10 +101,10 @@ class Steady:
     def stage(self, mesh: Mesh) -> Stage:
         root = self._solve(mesh, self.solver)
         *earlier, latest = self.history
-        sizes = [np.abs(solved.function.values).max() for solved in self.history[-3:]] if len(earlier) > 1 else []
-        if sizes and sizes[2] > 3 * sizes[1] > 9 * sizes[0] and latest.response > max(1e4, 3 * earlier[-1].response):
+        growing = len(earlier) > 1 and latest.size > 3 * earlier[1].size > 9 * earlier[0].size
+        if growing and latest.response > max(1e4, 3 * earlier[1].response):
             raise SolveError(SINGULAR)
-        if sizes and latest.mesh.order is None and sizes[2] > 1e3 * sizes[0] and latest.response > 1e9:
+        if earlier and not 0.1 < latest.size / (earlier[-1].size or np.nan) < 10 and latest.response > 1e10:
             raise SolveError(SINGULAR)
 
         def doubt(tol: float) -> str | None:
@@ -124,7 +128,7 @@ class Steady:
         difference = np.abs(fine.function.on(coarse.function.grid) - coarse.function.values)
         for m in self.problem.floating:
             difference[m] = np.ptp(difference[m]) / 2
-        if difference.max() > 0.05 * np.abs(fine.function.values).max():
+        if difference.max() > 0.05 * fine.size:
             return 0.0
         h, h_fine, h_coarse = ((m.spacing or 1) ** mesh.order for m in (mesh, fine.mesh, coarse.mesh))
         return float(_ITERATION_SHARE * difference.max() * h / max(h_coarse - h_fine, h_fine))

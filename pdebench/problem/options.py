@@ -72,6 +72,10 @@ class AnnOptions(Options):
     def _layers(cls, value: Any) -> Any:
         return None if value is None else re.sub(r"\s*[x×*]\s*", "x", str(value).strip().lower())
 
+    def activation_or(self, default: str) -> str:
+        """A `slope` alone asks for the sigmoid that it belongs to."""
+        return self.activation or ("sigmoid" if "slope" in self.model_fields_set else default)
+
     @property
     def layers(self) -> tuple[int, ...] | None:
         return tuple(map(int, self.hidden.split("x"))) if self.hidden else None

@@ -6,6 +6,7 @@ import numpy as np
 
 from pdebench.problem.box import Axis, Box
 from pdebench.problem.expression import Expr, const, transform, walk
+from pdebench.problem.model import Problem
 from pdebench.problem.program import Array, Program, evaluate
 
 
@@ -54,3 +55,15 @@ def restrict(formula: Expr, cell: Box) -> Expr:
         return float(np.sign(argument)) * node.args[0] if node.value == "abs" else const(value)
 
     return transform(formula, settle)
+
+
+def cuts(problem: Problem, d: int) -> list[float]:
+    """An axis's ends and breakpoints, and cuts on both sides of each narrow feature."""
+    axis = problem.axes[d]
+    edges = [axis.lo, *axis.breaks, axis.hi]
+    for feature in sorted(problem.features, key=lambda feature: feature.widths[d]):
+        width = feature.widths[d]
+        for x in (feature.centre[d] - 2 * width, feature.centre[d] + 2 * width):
+            if axis.lo < x < axis.hi and min(abs(x - edge) for edge in edges) > width:
+                edges.append(x)
+    return sorted(edges)

@@ -87,6 +87,13 @@ class Program:
         with np.errstate(all="ignore"):
             return self.run({**given, **(fields or {})})
 
+    def at(self, points: Array, fields: Mapping[Expr, Any] | None = None) -> Array:
+        """With numpy: the formulas at points of shape (n, axes), as an array of shape (formulas, n)."""
+        values = np.empty((len(self.roots), len(points)))
+        for row, value in zip(values, self(np.ascontiguousarray(points.T), fields), strict=True):
+            row[:] = value
+        return values
+
 
 def _small_first(node: Expr) -> Sequence[Expr]:
     """Combine operands of few coordinates before they are broadcast to the full grid."""
@@ -97,7 +104,4 @@ def _small_first(node: Expr) -> Sequence[Expr]:
 
 def evaluate(roots: Sequence[Expr], points: Array, fields: Mapping[Expr, Any] | None = None) -> Array:
     """The formulas at points of shape (n, axes), as an array of shape (n, formulas)."""
-    values = np.empty((len(roots), len(points)))
-    for row, value in zip(values, Program(roots)(np.ascontiguousarray(points.T), fields), strict=True):
-        row[:] = value
-    return values.T
+    return Program(roots).at(points, fields).T

@@ -1,0 +1,1 @@
+"""Trial-function networks: `Problem` to rungs. The only importer of torch."""

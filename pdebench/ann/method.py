@@ -1,0 +1,79 @@
+"""The `ann` method: which training runs, and what `auto` tries next when one stalls."""
+
+from collections.abc import Generator
+
+import numpy as np
+import torch
+
+from pdebench.ann.ansatz import Ansatz
+from pdebench.ann.ledger import Ledger
+from pdebench.ann.training import DEEP, Trainer
+from pdebench.ann.widening import Widener
+from pdebench.ann.windows import Marcher
+from pdebench.errors import ProblemError
+from pdebench.method import Goal, Rung
+from pdebench.problem.box import sample
+from pdebench.problem.model import Problem
+from pdebench.problem.options import AnnOptions
+
+_SMALL = 60  # units up to which `auto` trains a given layer whole
+_BEYOND_TRAINING = 1e-7  # a scaled residual that no deep network would improve on
+
+
+class NeuralNetwork:
+    def is_fixed(self, problem: Problem, options: AnnOptions) -> bool:
+        return options.optimizer == "paper" or any(v is not None for v in (options.hidden, options.points, options.steps))
+
+    def rungs(self, problem: Problem, options: AnnOptions, goal: Goal) -> Generator[Rung, None, str | None]:
+        optimizer = _optimizer(options)
+        ansatz = Ansatz(problem, options.constraints == "exact", optimizer != "paper", _device(options.device))
+        with np.errstate(all="ignore"):  # points at which data are not finite are left out
+            lift = np.abs(ansatz.guess(ansatz.values, sample(problem.axes, 32))).max()
+            ledger = Ledger(goal, max(lift, ansatz.sizes.max()))
+            try:
+                if optimizer in ("auto", "elm"):
+                    return (yield from self._least_squares(ansatz, options, ledger, escalate=optimizer == "auto"))
+                trainer = Trainer(ansatz, options, optimizer, ledger)
+                return (yield from trainer.rungs(trainer.architectures()))
+            except MemoryError as error:
+                return f"{error or 'The network does not fit'}: too much memory. Ask for fewer units or points."
+
+    def _least_squares(
+        self, ansatz: Ansatz, options: AnnOptions, ledger: Ledger, escalate: bool
+    ) -> Generator[Rung, None, str | None]:
+        """One wide layer; then windows if time is what it cannot resolve; then a deep network."""
+        problem, stalled = ansatz.problem, "Wider layers no longer lower the residual. Raise 'tol'."
+        if self.is_fixed(problem, options):
+            yield from Widener(ansatz, options, ledger.goal).rungs(ledger, patient=True)
+            return "The given size cannot meet 'tol'. Raise 'hidden' and 'points', or leave them out."
+        if problem.evolution and len(problem.axes) == 1:
+            yield from Marcher(ansatz, options, ledger, *problem.evolution).rungs()
+            return "Shorter windows no longer lower the residual. Raise 'tol'."
+        layer = yield from Widener(ansatz, options, ledger.goal).rungs(ledger, patient=not escalate)
+        if layer and problem.evolution and not problem.clashes and layer.residual > 1e-10:
+            if layer.ranges[problem.evolution[0]] >= 0.6 * layer.ranges.max():
+                yield from Marcher(ansatz, options, ledger, *problem.evolution).rungs()
+        if not escalate or ledger.best < _BEYOND_TRAINING * ansatz.sizes.max():
+            return stalled
+        return (yield from Trainer(ansatz, options, "lm", ledger).rungs(DEEP))
+
+
+def _optimizer(options: AnnOptions) -> str:
+    layers = options.layers or ()
+    if options.optimizer == "elm" and len(layers) > 1:
+        raise ProblemError("'elm' has one hidden layer.", "Give 'hidden' as one number, or use 'optimizer: lm'.")
+    if options.optimizer != "auto":
+        return options.optimizer
+    if options.learning_rate:
+        return "adam"
+    return "lm" if options.steps is not None or len(layers) > 1 or (layers and layers[0] <= _SMALL) else "auto"
+
+
+def _device(name: str) -> torch.device:
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise ProblemError(
+            f"'device: {name}' was asked for, but torch finds no such GPU.",
+            "Use 'device: cpu', or install a CUDA build of torch on a machine with one.",
+        )
+    return device
