@@ -8,15 +8,13 @@ from difflib import get_close_matches
 class ProblemError(ValueError):
     """The input is wrong. The text names the place, the cause and a remedy."""
 
-    def __init__(
-        self, cause: str, remedy: str = "", file: str | None = None, line: int | None = None
-    ) -> None:
+    def __init__(self, cause: str, remedy: str = "", file: str | None = None, line: int | None = None) -> None:
         super().__init__(cause, remedy, file, line)
         self.cause, self.remedy, self.file, self.line = cause, remedy, file, line
 
     def __str__(self) -> str:
         place = ", ".join(part for part in (self.file, self.line and f"line {self.line}") if part)
-        return f"{place + ': ' if place else ''}{self.cause} {self.remedy}".strip()
+        return printable(f"{place + ': ' if place else ''}{self.cause} {self.remedy}".strip())
 
 
 class SolveError(Exception):
@@ -43,3 +41,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     by_case = {name.lower(): name for name in known}
     close = get_close_matches(word.lower()[:80], by_case, n=1)
     return f"Did you mean '{by_case[close[0]]}'?" if close else f"Known: {', '.join(by_case.values())}."
+
+
+def printable(text: str) -> str:
+    """One line without control characters, which could steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

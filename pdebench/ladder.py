@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from pdebench.errors import SolveError, Unsupported
-from pdebench.method import Goal, Method, OutOfTime, Rung
+from pdebench.method import Fields, Goal, Method, OutOfTime, Rung
 from pdebench.problem.box import quadrature
 from pdebench.problem.corners import CORNER_RADIUS
 from pdebench.problem.model import Problem
@@ -20,6 +21,8 @@ from pdebench.solution import Solution, Status
 Observer = Callable[[Rung, float], bool]
 """Sees each rung and the seconds spent so far, off the clock. Returns True to end the climb."""
 
+_NOT_FINITE = "The solution is not finite. Check the equation's signs and its data, or give a 'guess'."
+
 
 class Agreement:
     """Estimates a rung's error from its distance to the one before, at points that no method has seen."""
@@ -28,9 +31,8 @@ class Agreement:
         self.problem = problem
         self.values: Array | None = None
         self.difference: float | None = None
-        self.estimate = inf
+        self.estimate = self.least = inf
         self.size = 0.0
-        self.least = inf
         self.stalls = 0  # rungs since the difference last fell, near round-off
 
     @cached_property
@@ -40,101 +42,113 @@ class Agreement:
     def add(self, rung: Rung) -> None:
         values = rung.evaluate(self.points)
         if not np.isfinite(values).all():
-            raise SolveError("The solution is not finite. Check the equation's signs, or give a 'guess'.")
+            raise SolveError(_NOT_FINITE)
         self.size = float(np.abs(values).max())
         if self.values is not None:
             difference = float(np.abs(values - self.values).max())
             # Differences that shrink by q each time leave an error of difference / (q - 1).
             q = self.difference / difference if self.difference and difference else 1.25
-            self.estimate = difference / float(np.clip(q - 1, 0.1, rung.gain))
-            self.difference = difference
+            self.estimate = max(difference / float(np.clip(q - 1, 0.1, rung.gain)), 4e-16 * self.size)
             self.stalls = self.stalls + 1 if difference >= self.least < 1e-8 * self.size else 0
-            self.least = min(self.least, difference)
+            self.difference, self.least = difference, min(self.least, difference)
         self.values = values
 
 
-def climb(
-    method: Method, problem: Problem, options: Options, goal: Goal, observe: Observer | None = None
-) -> Solution:
-    """With an observer, the tolerance only guides the method: the observer decides when to stop."""
-    blind = problem.blind()
-    agreement = Agreement(blind)
-    best: Rung | None = None
-    doubt: str | None = None
-    late = f"The time limit of {goal.time_limit:g} s allows no more. Raise 'time_limit' or 'tol'."
+class _Climb:
+    def __init__(self, problem: Problem, goal: Goal, observe: Observer | None) -> None:
+        self.problem, self.goal, self.observe = problem, goal, observe
+        self.agreement = Agreement(problem)
+        self.best: Rung | None = None
+        self.doubt: str | None = None
 
-    def result(status: Status, message: str, applies: bool = True) -> Solution:
-        tol = goal.tolerance(agreement.size) if goal.refines else None
-        estimate = (
-            agreement.estimate if agreement.estimate < inf and not doubt and status != "failed" else None
-        )
-        if status == "stopped" and estimate is not None:
-            message += f" The estimated error is {estimate:.1e}, and the tolerance {tol:.1e}."
-        message = " ".join([message, *_remarks(problem)])
-        return Solution(problem, status, message, goal.elapsed(), best, tol, estimate, applies)
-
-    try:
-        rungs = iter(method.rungs(blind, options, goal))
+    def run(self, method: Method, options: Options) -> Solution:
+        rungs = iter(method.rungs(self.problem.blind(), options, self.goal))
         while True:
             try:
-                best = rung = _with_zero_mean(next(rungs), blind)
+                rung = next(rungs)
             except StopIteration as end:
-                cause = end.value
-                break
-            if observe:
-                seconds = goal.elapsed()
-                with goal.paused():
-                    finished = observe(rung, seconds)
-                if finished:
-                    return result("stopped", "The observer ended the climb.")
-            elif goal.refines and not rung.partial:
-                agreement.add(rung)
-                tol = goal.tolerance(agreement.size)
-                doubt = rung.doubt(tol) if rung.doubt and agreement.estimate <= tol else None
-                if agreement.estimate <= tol and not doubt:
-                    return result(
-                        "converged", f"The estimated error {agreement.estimate:.1e} meets tol = {tol:.1e}."
-                    )
-                if agreement.stalls >= 3:
-                    cause = "Round-off keeps the rungs from agreeing more closely. Raise 'tol'."
-                    break
-            if goal.refines:
-                goal.check_time()
+                return self._exhausted(end.value)
+            self.best = rung = replace(rung, evaluate=with_zero_mean(self._shaped(rung.evaluate), self.problem))
+            if solution := self._observed(rung) if self.observe else self._judged(rung):
+                return solution
+            if self.goal.refines:
+                self.goal.check_time()
+
+    def _shaped(self, fields: Fields) -> Fields:
+        """A plug-in may return a plain vector for one unknown."""
+        return lambda points: np.asarray(fields(points), float).reshape(len(points), len(self.problem.unknowns))
+
+    def _observed(self, rung: Rung) -> Solution | None:
+        seconds = self.goal.elapsed()
+        with self.goal.paused():
+            finished = self.observe and self.observe(rung, seconds)
+        return self.result("stopped", "The observer ended the climb.") if finished else None
+
+    def _judged(self, rung: Rung) -> Solution | None:
+        if not self.goal.refines or rung.partial:
+            return None
+        agreement = self.agreement
+        agreement.add(rung)
+        tol = self.goal.tolerance(agreement.size)
+        self.doubt = rung.doubt(tol) if rung.doubt and agreement.estimate <= tol else None
+        if agreement.estimate <= tol and not self.doubt:
+            return self.result("converged", f"The estimated error {agreement.estimate:.1e} meets tol = {tol:.1e}.")
+        if agreement.stalls >= 3:
+            return self.short("Round-off keeps the rungs from agreeing more closely. Raise 'tol'.")
+        return None
+
+    def _exhausted(self, cause: str | None) -> Solution:
+        if self.best and not self.goal.refines:
+            with self.goal.paused():
+                if not np.isfinite(self.best.evaluate(probe_points(self.problem, 8, seed=1)[:8])).all():
+                    raise SolveError(_NOT_FINITE)
+            if self.best.solved:
+                return self.result("converged", "Only the discrete system was solved: give 'tol' to control the error.")
+        if not cause:
+            self.goal.check_time()
+        return self.short(cause or "The method has no finer rung. Raise 'tol'.")
+
+    def short(self, cause: str, **flags: Any) -> Solution:
+        """The end of a climb that did not reach its goal."""
+        return self.result("stopped" if self.best else "failed", f"{self.doubt or ''} {cause}".strip(), **flags)
+
+    def result(self, status: Status, message: str, **flags: Any) -> Solution:
+        problem, goal, agreement = self.problem, self.goal, self.agreement
+        tol = goal.tolerance(agreement.size) if goal.refines and not self.observe else None
+        trusted = agreement.estimate < inf and not self.doubt and status != "failed"
+        remarks = [message]
+        if status == "stopped" and trusted:
+            remarks.append(f"The last estimate of the error is {agreement.estimate:.1e}, against tol = {tol:.1e}.")
+        for m in problem.floating if self.best else ():
+            remarks.append(f"{problem.unknowns[m]} is fixed only up to a constant: this is the zero-mean solution.")
+        if problem.clashes and self.best:
+            remarks.append(
+                f"Data clash at a corner: errors are judged outside {CORNER_RADIUS:.0%} of the box round it."
+            )
+        estimate = agreement.estimate if trusted else None
+        return Solution(problem, status, " ".join(remarks), goal.elapsed(), self.best, tol, estimate, **flags)
+
+
+def climb(method: Method, problem: Problem, options: Options, goal: Goal, observe: Observer | None = None) -> Solution:
+    """With an observer, the tolerance only guides the method: the observer decides when to stop."""
+    state = _Climb(problem, goal, observe)
+    try:
+        with np.errstate(all="ignore"):  # what is not finite is found and named
+            return state.run(method, options)
     except OutOfTime:
-        return result("stopped" if best else "failed", " ".join(filter(None, [doubt, late])))
-    except Unsupported as error:
-        return result("failed", str(error), applies=False)
+        cause = f"The time limit of {goal.time_limit:g} s allows no more. Raise 'time_limit' or 'tol'."
+        return state.short(cause, out_of_time=True)
     except SolveError as error:
-        return result("failed", str(error))
-    except MemoryError:
-        return result(
-            "stopped" if best else "failed", "Memory ran out. Ask for fewer points or a larger 'tol'."
-        )
-
-    if best and best.solved and not goal.refines:
-        return result("converged", "The discrete system was solved. Give 'tol' to have the error controlled.")
-    if not cause and goal.remaining() <= 0:
-        cause = late
-    cause = cause or "The method has no finer rung. Raise 'tol'."
-    return result("stopped" if best else "failed", f"{doubt} {cause}" if doubt else cause)
+        return state.result("failed", str(error), applies=not isinstance(error, Unsupported))
+    except MemoryError as error:
+        return state.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")
 
 
-def _with_zero_mean(rung: Rung, problem: Problem) -> Rung:
+def with_zero_mean(fields: Fields, problem: Problem) -> Fields:
+    """Fix the constant of the unknowns that the problem leaves floating."""
     if not problem.floating:
-        return rung
+        return fields
     points, weights = quadrature(problem.axes)
     shift = np.zeros(len(problem.unknowns))
-    shift[problem.floating] = (weights @ rung.evaluate(points))[problem.floating]
-    return replace(rung, evaluate=lambda points: rung.evaluate(points) - shift)
-
-
-def _remarks(problem: Problem) -> list[str]:
-    remarks = [
-        f"{problem.unknowns[m]} is fixed only up to a constant: this is the solution with zero mean."
-        for m in problem.floating
-    ]
-    if problem.clashes:
-        remarks.append(
-            f"Data clash at a corner: errors are judged outside {CORNER_RADIUS:.0%} of the box round it."
-        )
-    return remarks
+    shift[problem.floating] = (weights @ fields(points))[problem.floating]
+    return lambda points: fields(points) - shift

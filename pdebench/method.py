@@ -7,9 +7,9 @@ from math import inf
 from time import perf_counter
 from typing import Any, Protocol
 
-from pdebench.resources import available_memory
 from pdebench.problem.model import Problem
 from pdebench.problem.program import Array
+from pdebench.resources import available_memory
 
 Fields = Callable[[Array], Array]
 """Points of shape (n, axes) to the unknowns' values, of shape (n, unknowns)."""

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pdebench.errors import ProblemError, SolveError, suggest
+from pdebench.errors import SolveError, suggest
 from pdebench.method import Rung
 from pdebench.problem.model import Problem
 from pdebench.problem.program import Array
@@ -25,18 +25,14 @@ class Solution:
     tol: float | None = None  # given or default
     estimate: float | None = None  # of the maximum error, made without the exact solution
     applies: bool = True  # False where the method does not support the problem
+    out_of_time: bool = False
 
     def evaluate(self, points: Array) -> Array:
         """All unknowns at points of shape (n, axes), as an array of shape (n, unknowns)."""
         if self.rung is None:
             raise SolveError(f"There is no solution to evaluate. {self.message}")
         for axis, x in zip(self.problem.axes, points.T, strict=True):
-            slack = 1e-9 * axis.length
-            if x.size and not axis.lo - slack <= x.min() <= x.max() <= axis.hi + slack:
-                raise ProblemError(
-                    f"A point lies outside the domain in '{axis.name}'.",
-                    f"Keep {axis.name} within [{axis.lo:.12g}, {axis.hi:.12g}].",
-                )
+            axis.check_inside(x.min(initial=axis.hi), x.max(initial=axis.lo))
         return self.rung.evaluate(points) if len(points) else np.empty((0, len(self.problem.unknowns)))
 
     def __getitem__(self, unknown: str) -> Callable[..., Array]:

@@ -144,8 +144,8 @@ class Ansatz:
     def sizes(self) -> Array:
         """U for each unknown: about how far the solution lies from the lift, so that N is of order 1."""
         sizes, lifts = np.zeros((2, len(self.values)))
-        if not self.scaled:
-            return sizes + 1
+        if not self.scaled:  # this makes the factor w a product of distances to the faces, such as x(2π - x)
+            return np.array([np.prod([f.axis.length ** sum(f.zeros) for f in t.forms]) for t in self.cells[0].trials])
         for statement in self.statements:
             misfit, stiffness = 0.0, 0.0
             for i, formula in enumerate(statement.formulas):
@@ -166,7 +166,11 @@ class Ansatz:
     def sites(self, cell: int, variables: Sequence[Expr], points: Array) -> list[tuple[int, Site, Array]]:
         """(network, site, coefficients) such that the variables are the lift plus Σ coefficients · jets."""
         return [
-            (cell * len(self.values) + p.unknown, Site(self.tensor(p.x), p.betas), p.coefficients * self.sizes[p.unknown])
+            (
+                cell * len(self.values) + p.unknown,
+                Site(self.tensor(p.x), p.betas),
+                p.coefficients * self.sizes[p.unknown],
+            )
             for p in self.cells[cell].projections(variables, points)
         ]
 

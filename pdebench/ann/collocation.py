@@ -91,9 +91,7 @@ class _Rows:
 class Collocation:
     """When the ansatz is scaled, the squared residuals sum to a mean square in units of the solution."""
 
-    def __init__(
-        self, ansatz: Ansatz, sampler: Sampler, penalty: float, points: Sequence[Array] | None = None
-    ) -> None:
+    def __init__(self, ansatz: Ansatz, sampler: Sampler, penalty: float, points: Sequence[Array] | None = None) -> None:
         """`penalty` weighs conditions against equations. `points`, by statement, replace the sampler's own."""
         self.ansatz, self.sampler, self.penalty = ansatz, sampler, penalty
         self.linear = all(formula.linear for statement in ansatz.statements for formula in statement.formulas)

@@ -85,9 +85,9 @@ def fit(
             dw.append(float(delta.abs().max()))
         if gain < 0.05:  # the old factors still serve
             fresh = False
-        elif gain > (0.8 if fresh else 0.5) and (fresh or (loss[-1] < 1e-8 and value < 2 * loss[-1])):
-            break
-        elif not torch.isfinite(r).all():
+        elif (
+            gain > (0.8 if fresh else 0.5) and (fresh or (loss[-1] < 1e-8 and value < 2 * loss[-1]))
+        ) or not torch.isfinite(r).all():
             break
         else:
             r, matrix = collocation.jacobian(model, spare=n)

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 
 from pdebench.ann.activation import Activation
 from pdebench.ann.ansatz import Ansatz
+from pdebench.ann.collocation import Collocation
 from pdebench.ann.deep import Deep
-from pdebench.ann.elm import hidden_layer
+from pdebench.ann.elm import fit, hidden_layer, natural_range
 from pdebench.ann.network import Model
-from pdebench.ann.shallow import Shallow
+from pdebench.ann.shallow import Features, Shallow
+from pdebench.method import Goal
 from pdebench.problem.options import AnnOptions
 
 
@@ -26,8 +29,8 @@ def initial_model(ansatz: Ansatz, layers: Sequence[int], activation: Activation,
     shallow = Shallow(inputs, layers[0], activation)
     weights = rng.standard_normal((ansatz.count, inputs + 2, layers[0]))
     if options.optimizer != "paper":
-        reach = 2.0 if activation.name == "sigmoid" else 1.0
-        weights[:, 0] *= 0.1 / np.sqrt(layers[0])
+        reach = max(1.6 if activation.name == "sigmoid" else 0.8, 0.7 * natural_range(layers[0], inputs, activation))
+        weights[:, 0] *= (1.0 if activation.name == "sigmoid" else 0.3) / np.sqrt(layers[0])
         weights[:, 1:] = hidden_layer(layers[0], np.full(inputs, reach), activation, options.seed)
     elif options.start == "stated":  # the first weight of each neuron is 1, and the others are 0
         weights[:] = 0
@@ -46,3 +49,18 @@ def widened(old: Model, new: Model) -> Model:
             large[:, : small.shape[1]] = 0
             large[: len(small), : small.shape[1]] = small
     return new.moved(theta)
+
+
+def projected(collocation: Collocation, model: Model, goal: Goal) -> Model | None:
+    """A shallow model with its output layer fitted by least squares, if that already comes close.
+
+    Otherwise the large output weights of such a fit would hold the training of the hidden layer back.
+    """
+    network = model.networks[0]
+    if not isinstance(network, Shallow):
+        return None
+    weights = model.theta.view(len(model.networks), -1, network.width).clone()
+    layers = Model([Features(w[1:], network.activation) for w in weights], torch.zeros_like(weights[:, 0]).ravel())
+    result = fit(collocation, layers, None, goal, strength=1e-10)
+    weights[:, 0] = result.model.theta.view(len(weights), -1)
+    return model.moved(weights.ravel()) if result.loss[-1] < 1e-9 else None

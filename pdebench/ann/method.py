@@ -22,21 +22,20 @@ _BEYOND_TRAINING = 1e-7  # a scaled residual that no deep network would improve 
 
 class NeuralNetwork:
     def is_fixed(self, problem: Problem, options: AnnOptions) -> bool:
-        return options.optimizer == "paper" or any(v is not None for v in (options.hidden, options.points, options.steps))
+        return options.optimizer == "paper" or any(
+            v is not None for v in (options.hidden, options.points, options.steps)
+        )
 
+    @torch.inference_mode()  # all derivatives are in closed form
     def rungs(self, problem: Problem, options: AnnOptions, goal: Goal) -> Generator[Rung, None, str | None]:
         optimizer = _optimizer(options)
         ansatz = Ansatz(problem, options.constraints == "exact", optimizer != "paper", _device(options.device))
-        with np.errstate(all="ignore"):  # points at which data are not finite are left out
-            lift = np.abs(ansatz.guess(ansatz.values, sample(problem.axes, 32))).max()
-            ledger = Ledger(goal, max(lift, ansatz.sizes.max()))
-            try:
-                if optimizer in ("auto", "elm"):
-                    return (yield from self._least_squares(ansatz, options, ledger, escalate=optimizer == "auto"))
-                trainer = Trainer(ansatz, options, optimizer, ledger)
-                return (yield from trainer.rungs(trainer.architectures()))
-            except MemoryError as error:
-                return f"{error or 'The network does not fit'}: too much memory. Ask for fewer units or points."
+        lift = np.abs(ansatz.guess(ansatz.values, sample(problem.axes, 32))).max()
+        ledger = Ledger(goal, max(lift, ansatz.sizes.max()))
+        if optimizer in ("auto", "elm"):
+            return (yield from self._least_squares(ansatz, options, ledger, escalate=optimizer == "auto"))
+        trainer = Trainer(ansatz, options, optimizer, ledger)
+        return (yield from trainer.rungs(trainer.architectures()))
 
     def _least_squares(
         self, ansatz: Ansatz, options: AnnOptions, ledger: Ledger, escalate: bool
@@ -50,9 +49,9 @@ class NeuralNetwork:
             yield from Marcher(ansatz, options, ledger, *problem.evolution).rungs()
             return "Shorter windows no longer lower the residual. Raise 'tol'."
         layer = yield from Widener(ansatz, options, ledger.goal).rungs(ledger, patient=not escalate)
-        if layer and problem.evolution and not problem.clashes and layer.residual > 1e-10:
-            if layer.ranges[problem.evolution[0]] >= 0.6 * layer.ranges.max():
-                yield from Marcher(ansatz, options, ledger, *problem.evolution).rungs()
+        march = problem.evolution if layer and layer.residual > 1e-10 and not problem.clashes else None
+        if layer and march and layer.ranges[march[0]] >= 0.6 * layer.ranges.max():
+            yield from Marcher(ansatz, options, ledger, *march).rungs()
         if not escalate or ledger.best < _BEYOND_TRAINING * ansatz.sizes.max():
             return stalled
         return (yield from Trainer(ansatz, options, "lm", ledger).rungs(DEEP))
@@ -60,8 +59,6 @@ class NeuralNetwork:
 
 def _optimizer(options: AnnOptions) -> str:
     layers = options.layers or ()
-    if options.optimizer == "elm" and len(layers) > 1:
-        raise ProblemError("'elm' has one hidden layer.", "Give 'hidden' as one number, or use 'optimizer: lm'.")
     if options.optimizer != "auto":
         return options.optimizer
     if options.learning_rate:

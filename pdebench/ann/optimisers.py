@@ -9,12 +9,9 @@ from torch import Tensor
 
 from pdebench.ann.collocation import Collocation
 from pdebench.ann.network import Model
+from pdebench.problem.options import PAPER_DECAY
 
 Steps = Iterator[tuple[Model, float]]
-
-PAPER_RATE = 3e-3
-PAPER_DECAY = 0.95
-"""The paper states neither its step size nor its bound, here ε_t = PAPER_DECAY^t. docs/paper.md gives the reading."""
 
 _MEMORY = 50
 
@@ -140,7 +137,9 @@ def _quasi_newton(collocation: Collocation, model: Model, update: Update) -> Ste
                 lo = t
             else:
                 break
-            parabola = -slope * t * t / (2 * (value - loss - slope * t)) if isfinite(value) and not lo and hi == t else 0
+            parabola = (
+                -slope * t * t / (2 * (value - loss - slope * t)) if isfinite(value) and not lo and hi == t else 0
+            )
             t = 4 * t if hi == torch.inf else (lo + hi) / 2 if lo else max(parabola, t / 10)
         else:
             return

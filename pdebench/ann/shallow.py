@@ -90,7 +90,7 @@ class _FeaturePass:
         self.powers = (network.hidden[1:] ** self.tables.exponents[:, 0]).prod(1)
         orders = np.sum(site.betas, axis=1)
         if network.activation.name == "sin":  # its derivatives repeat, so two arrays serve all orders
-            self.powers *= v.new_tensor((-network.activation.slope**2) ** (orders // 2))[:, None]
+            self.powers *= v.new_tensor((-(network.activation.slope**2)) ** (orders // 2))[:, None]
             orders %= 2
         self.groups = {int(k): np.flatnonzero(orders == k).tolist() for k in np.unique(orders)}
 

@@ -11,7 +11,7 @@ from pdebench.ann import optimisers
 from pdebench.ann.activation import Activation
 from pdebench.ann.ansatz import Ansatz
 from pdebench.ann.collocation import Collocation
-from pdebench.ann.initial import initial_model, widened
+from pdebench.ann.initial import initial_model, projected, widened
 from pdebench.ann.ledger import ROUND_OFF, Candidate, Ledger
 from pdebench.ann.network import Model
 from pdebench.ann.optimisers import Steps
@@ -19,7 +19,7 @@ from pdebench.ann.ridge import amplification
 from pdebench.ann.sampling import Sampler, sampler_for
 from pdebench.errors import SolveError
 from pdebench.method import Rung
-from pdebench.problem.options import AnnOptions
+from pdebench.problem.options import PAPER_RATE, AnnOptions
 
 DEFAULT_STEPS = {"lm": 500, "paper": 50, "bfgs": 3000, "lbfgs": 5000, "adam": 10_000, "adam+lbfgs": 5000}
 """For a fixed size with neither `steps` nor `tol`."""
@@ -36,7 +36,7 @@ class Trainer:
         self.limit = options.steps
         if self.limit is None and (optimizer == "paper" or not self.goal.refines):
             self.limit = DEFAULT_STEPS[optimizer]
-        self.period = 25 if optimizer == "lm" else 250  # steps between looks at the fresh points
+        self._reached = inf  # the fresh residual of the latest network
         self._lm = optimisers.LevenbergMarquardt()
 
     def architectures(self) -> list[Sequence[int]]:
@@ -47,21 +47,26 @@ class Trainer:
             return [DEEP[-1]]
         if not self.goal.refines:
             return [(10 * dimension,)]
-        return [(10 * dimension,), (24 * dimension,), *DEEP[1:]]
+        return [(14 * dimension,), (28 * dimension,), *DEEP[1:]]
 
     def rungs(self, architectures: Sequence[Sequence[int]]) -> Generator[Rung, None, str | None]:
         """Returns why training ended, unless it ran out of time."""
         model: Model | None = None
         for layers in architectures:
-            default = "sigmoid" if self.optimizer == "paper" else "sin" if len(layers) == 1 else "tanh"
+            default = "sigmoid" if self.optimizer == "paper" else "tanh" if len(layers) > 1 or layers[0] < 20 else "sin"
             activation = Activation(self.options.activation_or(default), self.options.slope)
             fresh = initial_model(self.ansatz, layers, activation, self.options)
             model = widened(model, fresh) if model else fresh
             shape = f"{'x'.join(map(str, layers))} {activation.name}"
+            before = self._reached
             model = yield from self._train(model, shape, len(layers) > 1, last=layers is architectures[-1])
             if self._finished():
-                return f"The {self.limit} steps are done. Give more 'steps', or a 'tol' instead."
+                return "The steps are done. For more accuracy, raise 'steps'."
             self.goal.check_time()
+            # A larger deep network is tried only while this kind is gaining, and keeps up with the best so far.
+            behind = self._reached * self.ansatz.sizes.max() > 10 * self.ledger.best
+            if len(layers) > 1 and before < inf and (behind or self._reached > before / 1.2):
+                break
         if self.optimizer == "paper":
             return "A step exceeded its bound, which ends the paper's procedure. 'bound: scale' goes on."
         return "Training has stalled. Raise 'tol', or try a larger 'hidden' or another 'seed'."
@@ -75,7 +80,7 @@ class Trainer:
             case "lm":
                 yield from self._lm(collocation, model)
             case "paper":
-                yield from optimisers.paper(collocation, model, rate or optimisers.PAPER_RATE, self.options.bound)
+                yield from optimisers.paper(collocation, model, rate or PAPER_RATE, self.options.bound)
             case "adam":
                 yield from optimisers.adam(collocation, model, rate or 1e-3)
             case "bfgs":
@@ -97,7 +102,9 @@ class Trainer:
         if needed > goal.memory:
             raise MemoryError(f"{weights} weights need about {needed / 1e9:.1f} GB")
         collocation = Collocation(ansatz, sampler, self.penalty)
-        fresh = Collocation(ansatz, Sampler(2 * count + 100, seed=options.seed + 1), self.penalty) if goal.refines else None
+        fresh = (
+            Collocation(ansatz, Sampler(2 * count + 100, seed=options.seed + 1), self.penalty) if goal.refines else None
+        )
         redraws = deep and self.optimizer == "lm" and sampler.grid is None
 
         def candidate(model: Model, collocation: Collocation, solved: bool) -> Candidate:
@@ -114,7 +121,10 @@ class Trainer:
                 solved,
             )
 
-        model = self._toward_guess(model, sampler)
+        start = projected(collocation, model, goal) if self.optimizer == "lm" else None
+        self._lm.damping = 1e-10 if start else 1e-4
+        model = start or self._toward_guess(model, sampler)
+        period = 250 if self.optimizer != "lm" else 25 if deep or last else 8  # steps between looks at fresh points
         steps, taken, looked, stuck = self._steps(collocation, model), 0, inf, False
         history: list[float] = []
         while not self._finished() and goal.remaining() > 0 and not stuck:
@@ -127,7 +137,7 @@ class Trainer:
             if not isfinite(loss):
                 raise SolveError(f"Training diverged at step {len(ledger.loss)}. Lower 'learning_rate', or bound it.")
             model, taken = moved, taken + 1
-            due = taken % self.period == 0
+            due = taken % period == 0
             if due:
                 goal.report(f"step {len(ledger.loss):,}, loss {loss:.1e}")
             if fresh and (due or loss < looked / 12):
@@ -139,6 +149,7 @@ class Trainer:
             if due and redraws:
                 collocation = self._redrawn(collocation, model, options.seed + 2 + len(ledger.loss))
                 steps = self._steps(collocation, model)
+        self._reached = history[-1] if history else self._reached
         solved = stuck and self.optimizer != "paper"
         yield from ledger.offer(candidate(model, collocation, solved), always=not fresh or self._finished())
         return model

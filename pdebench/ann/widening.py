@@ -73,7 +73,9 @@ class Widener:
                     trial = attempt(wanted, best.fit.model, min(3, self.options.steps or 3))
                     if not trial.residual < 0.95 * best.residual:
                         break
-                    joined = replace(trial.fit, loss=[*best.fit.loss, *trial.fit.loss], dw=[*best.fit.dw, *trial.fit.dw])
+                    joined = replace(
+                        trial.fit, loss=[*best.fit.loss, *trial.fit.loss], dw=[*best.fit.dw, *trial.fit.dw]
+                    )
                     best, improved = replace(trial, fit=joined), True
                 if improved:
                     break
@@ -82,7 +84,9 @@ class Widener:
     def _moves(self, weights: int) -> Iterator[Array]:
         yield np.full(self.dimension, 1.6 if weights < 300 else 1.3)
         for d in range(self.dimension if self.dimension > 2 else self.dimension - 1):
-            yield 1.5 ** ((np.arange(self.dimension) == d) * self.dimension / (self.dimension - 1) - 1 / (self.dimension - 1))
+            yield 1.5 ** (
+                (np.arange(self.dimension) == d) * self.dimension / (self.dimension - 1) - 1 / (self.dimension - 1)
+            )
 
     def grown(self, layer: Layer, width: int) -> Array:
         """A smooth solution keeps its range as the layer widens; one that is not yet resolved takes all it can."""
@@ -129,7 +133,8 @@ class Widener:
             self.goal.check_time(seconds)
             started = self.goal.elapsed()
             ranges = self.grown(best, width) if best else np.full(self.dimension, 0.7 * self.natural(width))
-            wanted = max(ledger.tolerance / self.ansatz.sizes.max(), ROUND_OFF, best.residual / 30 if best else 1e-4)
+            fall = 30 if weights < 600 else 8  # past which a search is not worth its cost
+            wanted = max(ledger.tolerance / self.ansatz.sizes.max(), ROUND_OFF, best.residual / fall if best else 1e-4)
             layer = self.layer(width, ranges, best and best.fit.model, wanted if self.goal.refines else ROUND_OFF)
             seconds = 2 * (self.goal.elapsed() - started)
             ledger.loss += layer.fit.loss

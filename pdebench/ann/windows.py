@@ -64,7 +64,9 @@ class Marcher:
                 self.ledger.dw.append(layer.fit.dw[-1])
                 self.ledger.goal.report(f"time {end:.4g}")
                 now, stops = end, stops[end == stops[0] :]
-                length *= 1 if missed < np.inf else 2 if residual < target / 1e3 else 1.3 if residual < target / 10 else 1
+                length *= (
+                    1 if missed < np.inf else 2 if residual < target / 1e3 else 1.3 if residual < target / 10 else 1
+                )
                 worst, missed = max(worst, residual), np.inf
             elif stuck and not self.is_ode:  # shorter windows do not help, so space is what is unresolved
                 if 2 * self.width * window.ansatz.count > _WIDEST:
@@ -74,7 +76,9 @@ class Marcher:
             elif length < 1e-9 * problem.axes[self.axis].length:
                 if self.ledger.best < np.inf:
                     return None
-                raise SolveError(f"No window gets past time {now:.6g}: the solution may blow up there. Check the signs.")
+                raise SolveError(
+                    f"No window gets past time {now:.6g}: the solution may blow up there. Check the signs."
+                )
             else:
                 length, missed = length / 2, residual
         return windows, worst

@@ -25,7 +25,9 @@ class Product:
 
 
 class Jacobian:
-    def __init__(self, system: System, u: Array | None, time: Time = None, blocks: Sequence[Block] | None = None):
+    def __init__(
+        self, system: System, u: Array | None, time: Time = None, blocks: Sequence[Block] | None = None
+    ) -> None:
         self.system = system
         self.products = [
             Product(block, coefficient, derivative)

@@ -52,9 +52,7 @@ def evolution(problem: Problem) -> Evolution | None:
     n, orders = len(problem.axes), [row[t] for row in problem.orders]
     state = sorted(((m, j) for m, order in enumerate(orders) for j in range(order)), key=lambda pair: pair[::-1])
     rates = _solved_for([e.expanded for e in problem.equations], [pure(m, t, q, n) for m, q in enumerate(orders)])
-    initial = _solved_for(
-        [c.residual for c in problem.conditions if c.axis == t], [pure(m, t, j, n) for m, j in state]
-    )
+    initial = _solved_for([c.residual for c in problem.conditions if c.axis == t], [pure(m, t, j, n) for m, j in state])
     if min(orders) == 0 or rates is None or initial is None or any(value.has_field for value in initial):
         return None
 

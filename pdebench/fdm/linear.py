@@ -95,7 +95,9 @@ class Direct:
 class Krylov:
     """GMRES on P J x = P b. With P near the inverse of J, the residual of that system measures the error."""
 
-    def __init__(self, jacobian: Jacobian, name: str, inverse: Callable[[Array], Array], exact: bool, goal: Goal):
+    def __init__(
+        self, jacobian: Jacobian, name: str, inverse: Callable[[Array], Array], exact: bool, goal: Goal
+    ) -> None:
         """`inverse` is P, and may overwrite its argument."""
         self.jacobian, self.name, self.inverse, self.exact, self.goal = jacobian, name, inverse, exact, goal
         self.steps = 0
@@ -146,7 +148,6 @@ def _transform(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylo
 
 def _multigrid(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylov:
 
-
     condensed = Condensed(jacobian.sparse, jacobian.system)
     sign = np.sign(condensed.matrix.diagonal())
     matrix = sparse.csr_array(condensed.matrix * sign[:, None])
@@ -175,7 +176,6 @@ def candidates(name: str, system: System) -> list[str]:
 
 def make_solver(name: str, jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Solver:
     if name in ("gauss-seidel", "sor"):
-
         return Relaxation(jacobian, bool(floating), goal, over=name == "sor")
     kinds: dict[str, Callable[[Jacobian, Sequence[int], Goal], Solver]]
     kinds = {"direct": Direct, "transform": _transform, "multigrid": _multigrid}

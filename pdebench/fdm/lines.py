@@ -87,11 +87,10 @@ class Uniform(Line):
         return np.linspace(0, 1, n, endpoint=not self.cyclic)
 
     def _piece(self, n: int, length: float, k: int) -> Matrix:
+        h = length / (n - (not self.cyclic))
         if k == DISSIPATION:
-            matrix = (self._banded(n, 1, -1) - self._banded(n, 1, 1)) / 2
-        else:
-            matrix = self._banded(n, k, 0)
-        return matrix * ((n - (not self.cyclic)) / length) ** abs(k)
+            return (self._banded(n, 1, -1) - self._banded(n, 1, 1)) / (2 * h)
+        return self._banded(n, k, 0) * h**-k
 
     def _banded(self, n: int, k: int, shift: int) -> Matrix:
         width = min(n, self.order + k - (k + 1) % 2 if k else 1)

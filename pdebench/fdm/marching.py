@@ -14,11 +14,11 @@ from pdebench.fdm.integrators import Integrator, choose
 from pdebench.fdm.laws import Evolution
 from pdebench.fdm.lines import Chebyshev, Fourier
 from pdebench.fdm.meshes import Mesh
-from pdebench.problem.pieces import cuts
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.system import System
 from pdebench.method import Goal
 from pdebench.problem.model import Problem
+from pdebench.problem.pieces import cuts
 from pdebench.problem.program import Array
 
 _TIGHTEST = 3e-14

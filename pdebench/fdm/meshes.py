@@ -62,10 +62,8 @@ class Mesh:
 
     @property
     def spacing(self) -> float | None:
-        return self.nodes ** (-1 / len(self.space)) if self.space and self.order is None else self._width()
-
-    def _width(self) -> float | None:
-        return max((1 / sum(n - 1 for n in self.counts[d]) for d in self.space), default=None)
+        """The mesh width of a finite order, as a share of the box."""
+        return max((1 / sum(n - 1 for n in self.counts[d]) for d in self.space if self.order), default=None)
 
     def grid(self) -> Grid:
         return [self._line(d) for d in range(len(self.counts))]

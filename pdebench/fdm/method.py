@@ -36,18 +36,15 @@ class FiniteDifferences:
         engine = Marching(problem, marched, goal) if marched else Steady(problem, solver, goal)
         points = options.points_along(problem.coordinates)
         mesh = Mesh.first(problem, order, marched.axis if marched else None, points)
-        try:
-            if not goal.refines:
-                _check_memory(engine, mesh, goal)
-                engine.prepare(mesh)
-                yield _rung(mesh, _stage(engine, mesh, goal), points)
-                return None
-            if fixed:
-                yield from _up_to(engine, mesh, goal, points)
-                return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
-            return (yield from _climb(engine, mesh, goal, points))
-        except MemoryError as error:
-            return f"{error or 'The grid does not fit'}: too much memory. Ask for fewer points or a larger 'tol'."
+        if not goal.refines:
+            _check_memory(engine, mesh, goal)
+            engine.prepare(mesh)
+            yield _rung(mesh, _stage(engine, mesh, goal), points)
+            return None
+        if fixed:
+            yield from _up_to(engine, mesh, goal, points)
+            return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+        return (yield from _climb(engine, mesh, goal, points))
 
 
 def _check_memory(engine: Steady | Marching, mesh: Mesh, goal: Goal) -> None:
@@ -58,8 +55,7 @@ def _check_memory(engine: Steady | Marching, mesh: Mesh, goal: Goal) -> None:
 def _stage(engine: Steady | Marching, mesh: Mesh, goal: Goal) -> Stage:
     _check_memory(engine, mesh, goal)
     goal.report(f"{mesh.shape} nodes")
-    with np.errstate(all="ignore"):  # what is not finite is found and named
-        return engine.stage(mesh)
+    return engine.stage(mesh)
 
 
 def _up_to(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int | None]) -> Iterator[Rung]:

@@ -110,7 +110,9 @@ class Separable:
             drift = np.abs(fit.get(1, 0) / fit[2]).max() * line.lengths.sum()
             if drift < 8:  # constant coefficients admit the sine transform
                 fit = {k: np.mean(c) for k, c in fit.items() if k != 1}
-        terms = [line.matrix(k)[inner] * (np.reshape(c, (-1, 1)) if np.size(c) > 1 else np.sum(c)) for k, c in fit.items()]
+        terms = [
+            line.matrix(k)[inner] * (np.reshape(c, (-1, 1)) if np.size(c) > 1 else np.sum(c)) for k, c in fit.items()
+        ]
         operator = reduce(lambda a, b: a + b, terms or [line.matrix(0)[inner] * 0])
         return operator.tocsr() if sparse.issparse(operator) else operator
 

@@ -94,7 +94,10 @@ class Steady:
 
     def _has_exact_solver(self, mesh: Mesh) -> bool:
         constant = not any(
-            root.axes for b in System(mesh.scaled(0).grid(), self.laws).blocks for t in b.terms for root in t.slopes.roots
+            root.axes
+            for b in System(mesh.scaled(0).grid(), self.laws).blocks
+            for t in b.terms
+            for root in t.slopes.roots
         )
         return self.solver == "direct" or (self.solver in ("auto", "transform") and constant and mesh.order == 2)
 

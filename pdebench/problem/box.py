@@ -9,6 +9,7 @@ from math import prod
 
 import numpy as np
 
+from pdebench.errors import ProblemError
 from pdebench.problem.program import Array
 
 
@@ -27,6 +28,20 @@ class Axis:
     @property
     def intervals(self) -> list[tuple[float, float]]:
         return list(pairwise((self.lo, *self.breaks, self.hi)))
+
+    @property
+    def seams(self) -> list[tuple[float, float]]:
+        """Positions that touch: just left and right of each breakpoint, and the two ends if periodic."""
+        gap = max(1e-13 * self.length, 8 * float(np.spacing(max(abs(self.lo), abs(self.hi)))))
+        return [(x - gap, x + gap) for x in self.breaks] + [(self.hi, self.lo)] * self.periodic
+
+    def check_inside(self, least: float, most: float) -> None:
+        slack = 1e-9 * self.length
+        if not (self.lo - slack <= least and most <= self.hi + slack):
+            raise ProblemError(
+                f"A point lies outside the domain in '{self.name}'.",
+                f"Keep {self.name} within [{self.lo:.12g}, {self.hi:.12g}].",
+            )
 
     def end(self, side: int) -> float:
         return self.hi if side else self.lo
@@ -77,7 +92,7 @@ def sample_face(box: Box, fixed: dict[int, float], count: int, seed: int = 0) ->
 def quadrature(box: Box, budget: int = 20_000) -> tuple[Array, Array]:
     """Gauss points between the breakpoints, and weights that sum to 1."""
     per_axis = (budget / prod(len(a.intervals) for a in box)) ** (1 / len(box))
-    nodes, weights = np.polynomial.legendre.leggauss(int(np.clip(per_axis, 2, 96)))
+    nodes, weights = np.polynomial.legendre.leggauss(int(np.clip(per_axis, 2, budget / 200)))
     lines = [np.concatenate([lo + (hi - lo) * (nodes + 1) / 2 for lo, hi in a.intervals]) for a in box]
     shares = [np.concatenate([weights * (hi - lo) / 2 / a.length for lo, hi in a.intervals]) for a in box]
     return tensor(lines), tensor(shares).prod(axis=1)

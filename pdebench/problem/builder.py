@@ -1,13 +1,16 @@
 """The entries of a file to a `Problem`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pdebench.errors import ProblemError, located, suggest
+from pdebench.problem import limits
 from pdebench.problem.box import Axis
 from pdebench.problem.calculus import insert
+from pdebench.problem.checks import check_conditions, check_equations
 from pdebench.problem.conditions import Periodic, from_exact, read_condition
+from pdebench.problem.consistency import check_balance, check_exact, check_finite
 from pdebench.problem.corners import find_clashes
 from pdebench.problem.document import Entry
 from pdebench.problem.expression import ZERO, Expr
@@ -15,27 +18,44 @@ from pdebench.problem.features import find_features
 from pdebench.problem.model import Condition, Equation, Problem
 from pdebench.problem.pieces import find_breaks
 from pdebench.problem.printing import Latex, Text
-from pdebench.problem.scope import Scope
-from pdebench.problem.syntax import NAME
+from pdebench.problem.scope import FUNCTIONS, Scope
+from pdebench.problem.spelling import NAME, plain_name
 
 Entries = Mapping[str, Entry]
 
 
 def build(name: str, entries: Entries, parameters: Entries) -> Problem:
     domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
-    scope = _scope(domain, entries.get("unknowns", Entry("u")), parameters)
+    statements = _required(entries, "equations", "equation: u_xx = 1")
+    conditions = _required(entries, "conditions", "conditions: from exact")
+    unknowns = entries.get("unknowns") or _implied_unknowns(statements, conditions, [*domain, *parameters])
+    scope = _scope(domain, unknowns, parameters)
     box = tuple(_axis(coordinate, entry, scope) for coordinate, entry in domain.items())
     exact = _per_unknown(entries["exact"], scope, complete=True) if "exact" in entries else None
     guess = _per_unknown(entries["guess"], scope, complete=False) if "guess" in entries else None
     manufactured = _from_exact(entries["source"], exact) if "source" in entries else None
-    statements = _required(entries, "equations", "equation: u_xx = 1").items()
-    equations = tuple(_equation(entry, scope, manufactured) for entry in statements)
+    equations = tuple(_equation(entry, scope, manufactured) for entry in statements.items())
     problem = Problem(name, box, tuple(scope.unknowns), equations, (), guess=guess, exact=exact)
-    problem = _with_conditions(problem, _required(entries, "conditions", "conditions: [u(0) = 0]"), scope)
+    check_equations(problem)
+    problem = _with_conditions(problem, conditions, scope)
     formulas = [equation.residual for equation in equations] + [c.residual for c in problem.conditions]
     box = tuple(replace(axis, breaks=find_breaks(formulas, axis, d)) for d, axis in enumerate(problem.axes))
-    problem = replace(problem, axes=box)
-    return replace(problem, clashes=find_clashes(problem), features=find_features(formulas, box))
+    problem = replace(problem, axes=box, features=find_features(formulas, box))
+    check_finite(problem)
+    if exact:
+        check_exact(problem, exact, entries["exact"].line)
+    check_balance(problem)
+    return replace(problem, clashes=find_clashes(problem))
+
+
+def _implied_unknowns(statements: Entry, conditions: Entry, declared: Sequence[str]) -> Entry:
+    """`u`, unless the equations never mention it and the conditions are about something else, such as Ψ."""
+    equations, given = (plain_name(str(entry.plain())) for entry in (statements, conditions))
+    heads = dict.fromkeys(re.findall(r"\b([^\W\d_]+)(?:_\w+)?'*\s*\(", given))
+    names = [n for n in heads if n not in declared and n.lower() not in (*FUNCTIONS, "pi", "e") and n in equations]
+    if "u" in heads or not names or re.search(r"\bu(\b|_)", equations):
+        return Entry("u")
+    return Entry([Entry(name, conditions.line) for name in names], conditions.line)
 
 
 def _required(entries: Entries, key: str, example: str) -> Entry:
@@ -45,19 +65,21 @@ def _required(entries: Entries, key: str, example: str) -> Entry:
 
 
 def _scope(domain: Entries, unknowns: Entry, parameters: Entries) -> Scope:
-    declared = [
-        *domain.items(),
-        *((item.text("a name"), item) for item in unknowns.items()),
-        *parameters.items(),
-    ]
+    limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
+    limits.enforce(len(unknowns.items()), limits.UNKNOWNS, "The number of unknowns", "Use fewer.")
+    named = [(plain_name(item.text("a name")), item) for item in unknowns.items()]
+    if not (domain and named):
+        raise unknowns.error("There is no coordinate or no unknown.", "Write domain: {x: [0, 1]} and unknowns: [u].")
     seen = set()
-    for name, entry in declared:
-        if not re.fullmatch(NAME, name):
-            raise entry.error(f"'{name}' is not a name.", "Use letters, digits and '_', with a letter first.")
+    for name, entry in [*domain.items(), *named, *parameters.items()]:
+        if not re.fullmatch(NAME, name) or re.search("[Δπ]|^(and|or)$", name) or name in FUNCTIONS:
+            raise entry.error(
+                f"'{name}' cannot be a name.", "Use letters, digits and '_', a letter first; not a function, Δ or π."
+            )
         if name in seen:
             raise entry.error(f"The name '{name}' is declared twice.", "Rename one of the two.")
         seen.add(name)
-    scope = Scope(list(domain), [item.text("a name") for item in unknowns.items()])
+    scope = Scope(list(domain), [name for name, _ in named])
     for name, entry in parameters.items():
         with located(line=entry.line):
             scope.parameters[name] = scope.formula(entry.text("a number or a formula"))
@@ -71,6 +93,8 @@ def _axis(name: str, entry: Entry, scope: Scope) -> Axis:
         lo, hi = (scope.number(end.text("a number")) for end in entry.items())
     if not lo < hi:
         raise entry.error(f"The interval of '{name}' is empty.", "Put the lower end first.")
+    if not max(1e-30, 1e-10 * max(abs(lo), abs(hi))) < hi - lo < 1e30:
+        raise entry.error(f"The interval of '{name}' is too short or too long for float64.", "Shift or rescale it.")
     return Axis(name, lo, hi)
 
 
@@ -86,9 +110,7 @@ def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]
         with located(line=item.line):
             formulas[name] = scope.data(item.text("a formula"))
     if complete and (missing := [name for name in scope.unknowns if name not in formulas]):
-        raise entry.error(
-            f"There is no formula for '{missing[0]}'.", "Give one for each unknown: {u: ..., v: ...}."
-        )
+        raise entry.error(f"There is no formula for '{missing[0]}'.", "Give one for each unknown: {u: ..., v: ...}.")
     return tuple(formulas.get(name, ZERO) for name in scope.unknowns)
 
 
@@ -114,16 +136,18 @@ def _equation(entry: Entry, scope: Scope, manufactured: tuple[Expr, ...] | None)
 
 
 def _with_conditions(problem: Problem, entry: Entry, scope: Scope) -> Problem:
-    if isinstance(entry.value, str) and entry.value.lower().split() == ["from", "exact"]:
-        exact = _from_exact(entry, problem.exact)
-        return replace(problem, conditions=tuple(from_exact(problem, exact, entry.line, scope)))
-    stated = []
+    stated: list[Condition | Periodic] = []
     for item in entry.items():
         with located(line=item.line):
-            stated.append(read_condition(item.text("a condition"), item.line, scope, problem.axes))
-    periodic = {item.axis for item in stated if isinstance(item, Periodic)}
-    return replace(
+            if item.text("a condition").lower().split() == ["from", "exact"]:
+                stated += from_exact(problem, _from_exact(item, problem.exact), item.line, scope)
+            else:
+                stated.append(read_condition(item.text("a condition"), item.line, scope, problem.axes))
+    periodic = [item for item in stated if isinstance(item, Periodic)]
+    problem = replace(
         problem,
-        axes=tuple(replace(axis, periodic=d in periodic) for d, axis in enumerate(problem.axes)),
+        axes=tuple(replace(a, periodic=any(p.axis == d for p in periodic)) for d, a in enumerate(problem.axes)),
         conditions=tuple(item for item in stated if isinstance(item, Condition)),
     )
+    check_conditions(problem, periodic, entry.line)
+    return problem

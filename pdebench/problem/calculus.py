@@ -65,9 +65,7 @@ def _chain_rule(node: Expr, d: Sequence[Expr]) -> Expr:
 def _derive(root: Expr, enter: Callable[[Expr], bool], leaf: Callable[[Expr], Expr]) -> Expr:
     d: dict[Expr, Expr] = {}
     for node in walk([root], enter):
-        d[node] = (
-            _chain_rule(node, [d[arg] for arg in node.args]) if node.args and enter(node) else leaf(node)
-        )
+        d[node] = _chain_rule(node, [d[arg] for arg in node.args]) if node.args and enter(node) else leaf(node)
     return d[root]
 
 
@@ -108,9 +106,7 @@ def variables_in(root: Expr) -> list[Expr]:
 
 def expand(root: Expr) -> Expr:
     """Carry out the flux terms by the product rule. This holds only between breakpoints."""
-    return transform(
-        root, lambda node: differentiate(node.args[0], node.value) if node.op == "flux" else node
-    )
+    return transform(root, lambda node: differentiate(node.args[0], node.value) if node.op == "flux" else node)
 
 
 def insert(root: Expr, functions: Sequence[Expr]) -> Expr:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pdebench.errors import ProblemError
+from pdebench.problem import limits
 from pdebench.problem.box import Box, sample
 from pdebench.problem.calculus import derivative, expand, is_linear, partial
-from pdebench.problem.expression import ZERO, Expr, const, coord, field, substitute
+from pdebench.problem.expression import ZERO, Expr, const, coord, field, fields_in, substitute, walk
 from pdebench.problem.model import Condition, Problem
 from pdebench.problem.printing import Latex, Text
 from pdebench.problem.program import evaluate
 from pdebench.problem.scope import Place, Scope
+from pdebench.problem.structure import inflow_side
 
 Face = tuple[int, int]
 
@@ -40,6 +42,8 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> Condi
     residual = expand(left - right)
     if not residual.has_field:
         raise ProblemError(f"The condition '{text}' holds no unknown.", _example(scope, box))
+    order = max(sum(v.value[1]) for v in fields_in(residual))
+    limits.enforce(order, limits.DERIVATIVE_ORDER, "The order of a derivative", "Check the condition.")
     faces = {face for face, _ in traces}
     if len(faces) > 1:
         return _periodic(residual, list(traces), text, line, scope, box)
@@ -48,23 +52,28 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> Condi
 
 
 def from_exact(problem: Problem, exact: Sequence[Expr], line: int | None, scope: Scope) -> list[Condition]:
-    """Initial data on `t` and on the axis of a first-order equation, Dirichlet data on both ends of the others."""
+    """Initial data on `t`; on the other axes values, then derivatives, from the end at which any flow enters."""
     conditions = []
+    time = problem.coordinates.index("t") if "t" in problem.coordinates else 0
     for m, orders in enumerate(problem.orders):
         for d, (axis, order) in enumerate(zip(problem.axes, orders, strict=True)):
+            first = inflow_side(problem, d, time, 0) if order % 2 and d != time else 0
             for i in range(order):
-                side, k = (0, i) if axis.name == "t" else (i % 2, i // 2)
+                side, k = (0, i) if axis.name == "t" else ((i + (first or 0)) % 2, i // 2)
                 alpha = [k * (j == d) for j in range(len(orders))]
                 data = on_face(derivative(exact[m], alpha), problem.axes, d, side)
                 shown = field(m, alpha), data if data.size < 60 else Expr("name", (), "g")
-                conditions.append(
-                    _condition(field(m, alpha) - data, shown, (d, side), line, scope, problem.axes)
-                )
+                conditions.append(_condition(field(m, alpha) - data, shown, (d, side), line, scope, problem.axes))
     return conditions
 
 
 def on_face(formula: Expr, box: Box, axis: int, side: int) -> Expr:
-    return substitute(formula, {coord(axis): const(box[axis].end(side))})
+    """Where the formula is 0/0 or 0·∞ at the coordinate 0, as x log x is, this is its limit from inside."""
+    end = box[axis].end(side)
+    value = substitute(formula, {coord(axis): const(end)})
+    if end == 0 and any(node.op == "const" and np.isnan(node.value) for node in walk([value])):
+        return substitute(formula, {coord(axis): const(box[axis].length * (-1e-70 if side else 1e-70))})
+    return value
 
 
 def _condition(

@@ -29,6 +29,10 @@ class Plain:
     coefficients: Mapping[int, float]
     data: Expr
 
+    @property
+    def is_value(self) -> bool:
+        return list(self.coefficients) == [0]
+
     def terms(self, formula: Expr) -> list[Expr]:
         """The left side's terms with `formula` for u."""
         return [c * differentiate(formula, self.axis, k) for k, c in self.coefficients.items()]
@@ -59,15 +63,13 @@ def find_clashes(problem: Problem) -> tuple[Clash, ...]:
     for (i, a, first), (j, b, second) in combinations(plain, 2):
         place = {a.axis: box[a.axis].end(a.side), b.axis: box[b.axis].end(b.side)}
         if a.axis != b.axis and first.unknown == second.unknown and not _agree(first, second, place, box):
-            clashes.append(Clash((i, j), place))
+            clashes.append(Clash((i, j), place, first.is_value and second.is_value))
     for (i, condition, form), (d, axis) in product(plain, enumerate(box)):
-        if d == condition.axis or not (axis.breaks or axis.periodic):
-            continue
-        seams = [(x - 1e-13 * axis.length, x + 1e-13 * axis.length) for x in axis.breaks]
-        for left, right in seams + [(axis.hi, axis.lo)] * axis.periodic:
-            if not _joins(problem, form, d, left, right):
+        for left, right in axis.seams if d != condition.axis else ():
+            if (order := _first_jump(problem, form, d, left, right)) is not None:
                 face = {condition.axis: box[condition.axis].end(condition.side)}
-                clashes += [Clash((i,), face | {d: x}) for x in ((left, right) if left > right else (left,))]
+                places = (left, right) if left > right else (left,)
+                clashes += [Clash((i,), face | {d: x}, form.is_value and order == 0) for x in places]
     return tuple(clashes)
 
 
@@ -78,9 +80,9 @@ def _agree(first: Plain, second: Plain, place: dict[int, float], box: Box) -> bo
     return bool(np.abs(evaluate([gap], sample_face(box, place, 16))).max() <= _ROUND_OFF * size)
 
 
-def _joins(problem: Problem, form: Plain, d: int, left: float, right: float) -> bool:
-    """Whether a condition's data are as smooth across a seam on axis d as the solution must be."""
-    box, is_value = problem.axes, list(form.coefficients) == [0]
+def _first_jump(problem: Problem, form: Plain, d: int, left: float, right: float) -> int | None:
+    """The lowest order at which a condition's data jump across a seam on axis d, where the solution may not."""
+    box, is_value = problem.axes, form.is_value
     quantities = continuous_quantities(problem, form.unknown, d)[: 2 if is_value else 1]
     for k, quantity in enumerate(quantities):
         if any(v.value[0] != form.unknown or v.value[1][form.axis] for v in fields_in(quantity)):
@@ -89,8 +91,8 @@ def _joins(problem: Problem, form: Plain, d: int, left: float, right: float) -> 
         a, b = (evaluate([data], sample_face(box, {d: x}, 16)) for x in (left, right))
         size = _size(Plain(0, d, {k: 1.0}, ZERO), form, box) + np.abs(a).max()
         if not np.abs(a - b).max() <= _ROUND_OFF * size:
-            return False
-    return True
+            return k
+    return None
 
 
 def _size(operator: Plain, source: Plain, box: Box) -> float:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import yaml
 
 from pdebench.errors import ProblemError, suggest
+from pdebench.problem import limits
+from pdebench.problem.spelling import plain_name
+
+_QUOTE = "Inside {} or [], put quotes round a formula with commas."
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,7 @@ class Entry:
 
     def text(self, what: str) -> str:
         if not isinstance(self.value, str) or not self.value.strip():
-            raise self.error(
-                f"Expected {what} here.", "Inside {} or [], put quotes round a formula with commas."
-            )
+            raise self.error(f"Expected {what} here.", "Give one, as plain text.")
         return self.value.strip()
 
     def items(self) -> list[Entry]:
@@ -56,31 +59,62 @@ class Entry:
         return self.value if isinstance(self.value, str) else [entry.plain() for entry in self.value]
 
 
-def read(content: bytes | str) -> Entry:
+class _Loader(yaml.BaseLoader):
+    def fetch_more_tokens(self) -> None:
+        limits.enforce(self.flow_level + len(self.indents), limits.NESTING, "The nesting of the YAML", "Flatten it.")
+        super().fetch_more_tokens()
+
+
+def read(content: bytes | str) -> tuple[Entry, str]:
+    """The document, and its text as the YAML library decoded it."""
+    limits.enforce(len(content), limits.FILE_BYTES, "The file's size in bytes", "Put data in a 'reference' file.")
     try:
-        root = yaml.compose(content, Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
+        root = yaml.compose(content, Loader=_Loader)
+    except yaml.reader.ReaderError as error:
+        raise ProblemError(
+            f"The text cannot be read at byte {error.position}: {error.reason}.", "Save the file as UTF-8."
+        ) from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         raise ProblemError(
             f"This is not valid YAML: {getattr(error, 'problem', None) or error}.",
-            "Indent with spaces, and put quotes round a formula with commas inside {} or [].",
+            f"Indent with spaces, not tabs, and put a space after each colon. {_QUOTE}",
             line=mark and mark.line + 1,
         ) from None
-    return Entry("") if root is None else _entry(root, root.start_mark.line + 1)
+    if root is None:
+        return Entry(""), ""
+    return _entry(root, root.start_mark.line + 1, 0, count(1)), str(root.end_mark.buffer).rstrip("\0")
 
 
-def _entry(node: yaml.Node, line: int) -> Entry:
-    if isinstance(node, yaml.SequenceNode):
-        return Entry([_entry(item, item.start_mark.line + 1) for item in node.value], line)
+def _entry(node: yaml.Node, line: int, depth: int, seen: Iterator[int]) -> Entry:
+    limits.enforce(next(seen), limits.YAML_ENTRIES, "The number of entries, with aliases expanded,", "Use fewer.")
+    limits.enforce(depth, limits.NESTING, "The nesting of the YAML", "Flatten it.")
     if isinstance(node, yaml.ScalarNode):
-        return Entry(node.value, line)
+        return Entry(node.value.encode(errors="replace").decode(), line)  # an escape may be half a character
+    if isinstance(node, yaml.CollectionNode) and node.flow_style:
+        _check_commas(node)
+    if isinstance(node, yaml.SequenceNode):
+        return Entry([_entry(item, item.start_mark.line + 1, depth + 1, seen) for item in node.value], line)
     found: dict[str, Entry] = {}
     for key_node, value_node in node.value:
         at = key_node.start_mark.line + 1
-        key = _entry(key_node, at).text("a name")
+        key = plain_name(_entry(key_node, at, depth + 1, seen).text("a name"))
         if key in found:
-            raise ProblemError(
-                f"The key '{key}' is repeated.", f"Keep it or the one on line {found[key].line}.", line=at
-            )
-        found[key] = _entry(value_node, at)
+            raise ProblemError(f"The key '{key}' is repeated.", f"Keep it or that on line {found[key].line}.", line=at)
+        found[key] = _entry(value_node, at, depth + 1, seen)
     return Entry(found, line)
+
+
+def _check_commas(node: yaml.CollectionNode) -> None:
+    """Inside {} or [], YAML cuts a formula or a decimal number at its comma."""
+    for item in node.value:
+        key, value = item if isinstance(item, tuple) else (None, item)
+        if not isinstance(value, yaml.ScalarNode) or value.style:
+            continue
+        line = value.start_mark.line + 1
+        if value.value.count("(") > value.value.count(")"):
+            raise ProblemError(f"YAML cut '{value.value[:80]}' at a comma, or a bracket is open.", _QUOTE, line=line)
+        if isinstance(key, yaml.ScalarNode) and not value.value and key.value[:1].isdigit():
+            raise ProblemError(
+                f"YAML cut a number at the comma before '{key.value}'.", "Use a decimal point.", line=line
+            )

@@ -6,18 +6,32 @@ Numbers are floats: nothing here does exact arithmetic, whose cost a file could 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from pdebench.problem import limits
 from pdebench.problem.functions import apply
 
 Alpha = tuple[int, ...]
 """A derivative's order along each axis."""
 
 _nodes: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+_budget: ContextVar[list[int] | None] = ContextVar("budget", default=None)
+
+
+@contextmanager
+def bounded_work() -> Iterator[None]:
+    """Refuse formulas that swell, as derivatives of long products do, before they take time or memory."""
+    token = _budget.set([0])
+    try:
+        yield
+    finally:
+        _budget.reset(token)
 
 
 class Expr:
@@ -42,6 +56,9 @@ class Expr:
     size: int  # nodes, when written out as a tree
 
     def __new__(cls, op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
+        if budget := _budget.get():
+            budget[0] += 1 + len(args)
+            limits.enforce(budget[0], limits.SYMBOLIC_WORK, "The work of reading the formulas", "Simplify them.")
         key = (op, args, value)
         node = _nodes.get(key)
         if node is None:

@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pdebench.errors import ProblemError, located, suggest
+import numpy as np
+
+from pdebench.errors import ProblemError, located, printable, suggest
+from pdebench.problem import limits
 from pdebench.problem.builder import build
 from pdebench.problem.document import Entry, read
-from pdebench.problem.methods import MOST_ROWS, read_methods, sweep
-from pdebench.problem.model import Problem
+from pdebench.problem.expression import bounded_work
+from pdebench.problem.methods import read_methods, sweep
+from pdebench.problem.model import Problem, Reference
 from pdebench.problem.options import BUILT_IN
+from pdebench.problem.reference import read_reference
+from pdebench.problem.spelling import plain_name
 
 KEYS = (
     *("name", "domain", "parameters", "unknowns", "equation", "equations", "conditions"),
@@ -48,52 +54,64 @@ def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None)
     if not os.path.isfile(path) and str(file).removesuffix(".yaml") in bundled():
         path = bundled()[path.stem]
     try:
-        content = path.read_bytes()
-    except OSError as error:
+        with path.open("rb") as stream:
+            content = stream.read(limits.FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
         raise ProblemError(
-            f"Cannot read the file: {error.strerror}.",
+            f"Cannot read the file: {getattr(error, 'strerror', error)}.",
             f"Check the path, or name a bundled problem. {suggest(path.stem, bundled())}",
             str(file),
         ) from None
     return loads(content, overrides, path)
 
 
-def loads(
-    content: bytes | str, overrides: Overrides | None = None, path: Path | None = None
-) -> list[Problem]:
+def loads(content: bytes | str, overrides: Overrides | None = None, path: Path | None = None) -> list[Problem]:
     """As `load_sweep`, from a file's content."""
-    content = content.encode() if isinstance(content, str) else content
     settings = {key: str(value) for key, value in (overrides or {}).items()}
     with located(file=str(path or "problem")):
-        entries = read(content).mapping("domain: {x: [0, 1]}", KEYS)
+        root, text = read(content)
+        entries = root.mapping("domain: {x: [0, 1]}", KEYS)
         if "equation" in entries:
             if "equations" in entries:
-                raise entries["equation"].error(
-                    "There are both 'equation' and 'equations'.", "Keep one of them."
-                )
+                raise entries["equation"].error("There are both 'equation' and 'equations'.", "Keep one of them.")
             entries["equations"] = entries["equation"]
         parameters = dict(entries.get("parameters", Entry("")).mapping("parameters: {a: 1}"))
         options = _apply(settings, parameters)
         name = entries["name"].text("a name") if "name" in entries else path.stem if path else "problem"
-        reference = entries["reference"].text("a file name") if "reference" in entries else None
-        swept = [key for key, entry in parameters.items() if isinstance(entry.value, list)]
-        problems = []
-        for values in sweep({key: parameters[key] for key in swept}, MOST_ROWS):
-            chosen = parameters | {key: Entry(value, parameters[key].line) for key, value in values.items()}
+        swept = {key: entry for key, entry in parameters.items() if isinstance(entry.value, list)}
+        combinations = sweep(swept, limits.SWEEP_PROBLEMS)
+        problems: list[Problem] = []
+        for values in combinations:
+            chosen = parameters | {k: Entry(v if isinstance(v, str) else "", swept[k].line) for k, v in values.items()}
             label = ", ".join(f"{key} = {value}" for key, value in values.items())
-            problem = build(f"{name} ({label})" if label else name, entries, chosen)
-            problems.append(
-                replace(
-                    problem,
-                    reference=(path.parent if path else Path()) / reference if reference else None,
-                    methods=read_methods(entries.get("methods"), options, problem.coordinates),
-                    parameters={key: entry.text("a value") for key, entry in chosen.items()},
-                    path=path,
-                    content=content,
-                    overrides=settings | {f"parameters.{key}": value for key, value in values.items()},
-                )
+            with bounded_work(), np.errstate(all="ignore"):
+                problem = build(printable(f"{name} ({label})" if label else name)[:200], entries, chosen)
+            if not problems:
+                methods = read_methods(entries.get("methods"), options, problem.coordinates)
+                limits.enforce(len(combinations) * len(methods), limits.SWEEP_ROWS, "The sweep's size", "Split it.")
+            problem = replace(
+                problem,
+                reference=_reference(entries.get("reference"), path, problem),
+                methods=methods,
+                parameters={key: printable(entry.text("a value")) for key, entry in chosen.items()},
+                text=text,
+                overrides=settings,
             )
+            problems.append(problem)
         return problems
+
+
+def _reference(entry: Entry | None, path: Path | None, problem: Problem) -> Reference | None:
+    if entry is None:
+        return None
+    file = (path.parent if path else Path()) / entry.text("a file name").replace("\\", "/")
+    with located(line=None if os.path.isfile(file) else entry.line):
+        return read_reference(file, problem.axes, problem.unknowns)
+
+
+def option_overrides(problem: Problem) -> dict[str, dict[str, Entry]]:
+    """The overridden options that the problem was loaded with, by method."""
+    return _apply(problem.overrides, dict.fromkeys(problem.parameters, Entry("")))
 
 
 def _apply(settings: Mapping[str, str], parameters: dict[str, Entry]) -> dict[str, dict[str, Entry]]:
@@ -101,8 +119,8 @@ def _apply(settings: Mapping[str, str], parameters: dict[str, Entry]) -> dict[st
     options: dict[str, dict[str, Entry]] = {}
     for key, text in settings.items():
         with located(file=f"--set {key}"):
-            section, _, name = key.partition(".")
-            section, value = section.lower(), Entry(read(text).value)
+            section, _, name = plain_name(key).partition(".")
+            section, value = section.lower(), Entry(read(text)[0].value)
             if section in BUILT_IN:
                 known = BUILT_IN[section].model_fields
                 options.setdefault(section, {}).update(Entry({name: value}).mapping("", known))
@@ -110,8 +128,6 @@ def _apply(settings: Mapping[str, str], parameters: dict[str, Entry]) -> dict[st
                 parameters[name] = value
             else:
                 keys = [f"parameters.{name}" for name in parameters]
-                keys += [
-                    f"{method}.{name}" for method, model in BUILT_IN.items() for name in model.model_fields
-                ]
+                keys += [f"{method}.{name}" for method, model in BUILT_IN.items() for name in model.model_fields]
                 raise ProblemError(f"There is no setting '{key}'.", suggest(key, keys))
     return options

@@ -6,11 +6,10 @@ from math import prod
 from typing import Any
 
 from pdebench.errors import ProblemError, located
+from pdebench.problem import limits
 from pdebench.problem.document import Entry
 from pdebench.problem.model import MethodSpec
 from pdebench.problem.options import BUILT_IN, validate
-
-MOST_ROWS = 10_000
 
 
 def read_methods(
@@ -18,19 +17,18 @@ def read_methods(
 ) -> tuple[MethodSpec, ...]:
     """`overrides` holds options by method, which replace those of each of its entries."""
     rows: list[MethodSpec] = []
-    for item in entry.items() if entry else [Entry(name) for name in BUILT_IN]:
+    for item in entry.items() if entry and entry.value else [Entry(name) for name in BUILT_IN]:
         named = Entry({item.value: Entry("")}, item.line) if isinstance(item.value, str) else item
         for method, body in named.mapping("- fdm: {points: 33}", BUILT_IN).items():
-            given = body.mapping("{tol: 1e-6}", BUILT_IN[method].model_fields) | dict(
-                overrides.get(method, {})
-            )
+            given = body.mapping("{tol: 1e-6}", BUILT_IN[method].model_fields) | dict(overrides.get(method, {}))
             with located(line=item.line):
-                for options in sweep(given, MOST_ROWS - len(rows)):
-                    rows.append(MethodSpec(method, validate(BUILT_IN[method], options, coordinates).given()))
+                for options in (combinations := sweep(given, limits.SWEEP_ROWS, len(rows))):
+                    checked = validate(BUILT_IN[method], options, coordinates).given()
+                    rows.append(MethodSpec(method, checked, swept=len(combinations) > 1))
     return tuple(rows)
 
 
-def sweep(entries: Mapping[str, Entry], most: int) -> list[dict[str, Any]]:
+def sweep(entries: Mapping[str, Entry], most: int, earlier: int = 0) -> list[dict[str, Any]]:
     """The product of all lists."""
     choices = {key: [item.plain() for item in entry.items()] for key, entry in entries.items()}
     layers = choices.get("hidden", [])
@@ -40,6 +38,7 @@ def sweep(entries: Mapping[str, Entry], most: int) -> list[dict[str, Any]]:
             f"Write layers as {'x'.join(map(str, layers))}.",
         )
     count = prod(map(len, choices.values()))
-    if not 0 < count <= most:
-        raise ProblemError(f"The sweep has {count:,} rows.", f"Give 1 to {MOST_ROWS:,} rows in all.")
+    if not count:
+        raise ProblemError("A sweep has an empty list.", "Give at least one value.")
+    limits.enforce(earlier + count, most, "The size of the sweep", "Split the study into several files.")
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]

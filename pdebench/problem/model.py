@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from pdebench.problem.box import Axis
 from pdebench.problem.calculus import expand, is_linear
 from pdebench.problem.expression import Expr, fields_in
+from pdebench.problem.program import Array
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Clash:
 
     conditions: tuple[int, ...]  # by index
     place: Mapping[int, float]  # the position on two axes
+    jump: bool  # in the solution's value, not only in a derivative
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,22 @@ class Feature:
     widths: tuple[float, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The user's own data to score against."""
+
+    name: str
+    points: Array
+    values: Array
+
+
 @dataclass(frozen=True)
 class MethodSpec:
     """One row of a run: a method's name and the options given to it."""
 
     method: str
     options: Mapping[str, Any]
+    swept: bool = False  # one of several rows from a list
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,28 +89,15 @@ class Problem:
     features: tuple[Feature, ...] = ()
     # What follows is for scoring and reporting. `blind` removes it.
     exact: tuple[Expr, ...] | None = None
-    reference: Path | None = None
+    reference: Reference | None = None
     methods: tuple[MethodSpec, ...] = ()
     parameters: Mapping[str, str] = field(default_factory=dict)  # as typed, after overrides
-    path: Path | None = None
-    content: bytes = b""  # of the file
-    overrides: Mapping[str, str] = field(
-        default_factory=dict
-    )  # loading `content` with these gives this problem
+    text: str = ""  # of the file
+    overrides: Mapping[str, str] = field(default_factory=dict)
 
     def blind(self) -> Problem:
         """The problem as a solver may see it: no exact solution, no name, no file."""
-        return replace(
-            self,
-            name="",
-            exact=None,
-            reference=None,
-            methods=(),
-            parameters={},
-            path=None,
-            content=b"",
-            overrides={},
-        )
+        return replace(self, name="", exact=None, reference=None, methods=(), parameters={}, text="", overrides={})
 
     @property
     def coordinates(self) -> list[str]:

@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import prod
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from pdebench.errors import ProblemError, suggest
+from pdebench.problem import limits
+from pdebench.problem.spelling import decimal_point
+
+PAPER_RATE = 3e-3
+PAPER_DECAY = 0.95
+"""The paper's trainer: its step size, and its bound ε_t = PAPER_DECAY^t. docs/paper.md explains the choice."""
 
 
 def _word(value: Any) -> str:
     return re.sub("[ _–]", "-", str(value).strip().lower())
+
+
+def _decimal(value: Any) -> Any:
+    return decimal_point(value.replace("−", "-")) if isinstance(value, str) else value
 
 
 def _whole(value: Any) -> Any:
@@ -19,9 +31,9 @@ def _whole(value: Any) -> Any:
 
 
 Word = BeforeValidator(_word)
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_decimal)]
 Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]
-Nodes = Annotated[int, Field(ge=3, le=10**9), BeforeValidator(_whole)]
+Nodes = Annotated[int, Field(ge=3, lt=2**63), BeforeValidator(_whole)]
 
 
 class Options(BaseModel):
@@ -45,18 +57,14 @@ class FdmOptions(Options):
     model_config = ConfigDict(extra="forbid")
 
     order: Annotated[Literal["2", "4", "6", "spectral"], Word] | None = None
-    solver: (
-        Annotated[Literal["auto", "gauss-seidel", "sor", "direct", "multigrid", "transform"], Word] | None
-    ) = None
+    solver: Annotated[Literal["auto", "gauss-seidel", "sor", "direct", "multigrid", "transform"], Word] | None = None
 
 
 class AnnOptions(Options):
     model_config = ConfigDict(extra="forbid")
 
-    optimizer: Annotated[
-        Literal["auto", "lm", "elm", "paper", "bfgs", "lbfgs", "adam", "adam+lbfgs"], Word
-    ] = "auto"
-    hidden: Annotated[str, Field(pattern=r"^[1-9][0-9]{0,4}(x[1-9][0-9]{0,4}){0,19}$")] | None = None
+    optimizer: Annotated[Literal["auto", "lm", "elm", "paper", "bfgs", "lbfgs", "adam", "adam+lbfgs"], Word] = "auto"
+    hidden: Annotated[str, Field(pattern=r"^[1-9][0-9]{0,11}(x[1-9][0-9]{0,11}){0,49}$")] | None = None
     activation: Annotated[Literal["sigmoid", "tanh", "sin"], Word] | None = None
     slope: Positive = 1.0
     constraints: Annotated[Literal["exact", "penalty"], Word] = "exact"
@@ -105,15 +113,28 @@ def validate(model: type[Model], given: Mapping[str, Any], coordinates: Sequence
         if key == "hidden" and isinstance(values[key], list | tuple):
             remedy = f"Write layers as {'x'.join(map(str, values[key]))}."
         raise ProblemError(f"'{key}' cannot be '{values[key]}'.", remedy) from None
+    if isinstance(options, AnnOptions) and options.optimizer == "elm" and len(options.layers or ()) > 1:
+        raise ProblemError("'elm' has one hidden layer.", "Give 'hidden' as one number, or use 'optimizer: lm'.")
     for name in options.points if isinstance(options.points, dict) else ():
         if name not in coordinates:
-            raise ProblemError(
-                f"'points' names '{name}', which is not a coordinate.", suggest(name, coordinates)
-            )
+            raise ProblemError(f"'points' names '{name}', which is not a coordinate.", suggest(name, coordinates))
+    _check_size(options, coordinates)
     return options
 
 
+def _check_size(options: Options, coordinates: Sequence[str]) -> None:
+    counts = dict(zip(coordinates, options.points_along(coordinates), strict=True))
+    if isinstance(options, AnnOptions):
+        weights = sum((a + 1) * b for a, b in pairwise([len(coordinates), *(options.layers or ())]))
+        limits.enforce(weights, limits.NETWORK_WEIGHTS, "The number of weights, and so the memory,", "Lower 'hidden'.")
+        limit = limits.NETWORK_POINTS
+    else:
+        limits.enforce(counts.pop("t", None) or 0, limits.NETWORK_POINTS, "The number of times", "Lower 'points'.")
+        limit = limits.GRID_NODES
+    limits.enforce(
+        prod(n or 1 for n in counts.values()), limit, "The number of nodes, and so the memory,", "Lower 'points'."
+    )
+
+
 def _choices(annotation: Any) -> list[str]:
-    return [
-        word for arg in get_args(annotation) for word in ([arg] if isinstance(arg, str) else _choices(arg))
-    ]
+    return [word for arg in get_args(annotation) for word in ([arg] if isinstance(arg, str) else _choices(arg))]

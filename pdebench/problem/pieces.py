@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pdebench.problem import limits
 from pdebench.problem.box import Axis, Box
 from pdebench.problem.expression import Expr, const, transform, walk
 from pdebench.problem.model import Problem
@@ -21,6 +22,9 @@ def find_breaks(formulas: Sequence[Expr], axis: Axis, d: int) -> tuple[float, ..
     for node in walk(formulas):
         if is_switch(node) and node.axes == 1 << d:
             found += _sign_changes(Program(node.args), axis, d, [f for f in found if f > axis.lo]).tolist()
+            limits.enforce(
+                len(set(found)), limits.BREAKPOINTS, f"The number of jumps along '{axis.name}'", "Smooth them."
+            )
     breaks: list[float] = []
     for position in sorted(found):
         if min(position - max(breaks, default=axis.lo), axis.hi - position) > 1e-9 * axis.length:

@@ -111,8 +111,7 @@ class Latex(Text):
 
     def fraction(self, above: Sequence[Expr], below: Sequence[Expr]) -> str:
         top, bottom = (
-            r"\,".join(self(f, _SUM if below and len(side) == 1 else _PRODUCT) for f in side)
-            for side in (above, below)
+            r"\,".join(self(f, _SUM if below and len(side) == 1 else _PRODUCT) for f in side) for side in (above, below)
         )
         return rf"\frac{{{top}}}{{{bottom}}}" if below else top
 

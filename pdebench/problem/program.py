@@ -77,13 +77,9 @@ class Program:
                 del values[arg]
         return [values[root] for root in self.roots]
 
-    def __call__(
-        self, coordinates: Sequence[Any] | Array, fields: Mapping[Expr, Any] | None = None
-    ) -> list[Any]:
+    def __call__(self, coordinates: Sequence[Any] | Array, fields: Mapping[Expr, Any] | None = None) -> list[Any]:
         """With numpy: one array per axis, and values for the fields and flux terms. Overflow is silent."""
-        given = {
-            node: np.asarray(coordinates[node.value], float) for node in self.inputs if node.op == "coord"
-        }
+        given = {node: np.asarray(coordinates[node.value], float) for node in self.inputs if node.op == "coord"}
         with np.errstate(all="ignore"):
             return self.run({**given, **(fields or {})})
 

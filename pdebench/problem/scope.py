@@ -6,13 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as default
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 from pdebench.errors import ProblemError, suggest
 from pdebench.problem import expression as ex
+from pdebench.problem import limits
 from pdebench.problem.calculus import differentiate
 from pdebench.problem.expression import Expr
 from pdebench.problem.functions import PRIMITIVES
+from pdebench.problem.spelling import Vocabulary
 from pdebench.problem.syntax import Syntax, parse
 
 _CONSTANTS = {"pi": math.pi, "e": math.e}
@@ -31,6 +34,7 @@ _DERIVED: dict[str, tuple[int, Callable[..., Expr]]] = {
     "where": (3, ex.where),
 }
 FUNCTIONS = (*PRIMITIVES, *_ALIASES, *_DERIVED, "diff", "laplace")
+_UNARY = [*PRIMITIVES, *_ALIASES, *(name for name, (count, _) in _DERIVED.items() if count == 1)]
 
 Place = tuple[Expr, ...]
 """The arguments of an unknown, as in u(0, y)."""
@@ -47,13 +51,13 @@ class Scope:
     on_trace: Callable[[Expr, Place], Expr] | None = None  # gives u(0, y) its meaning, in a condition
 
     def formula(self, text: str) -> Expr:
-        tree = parse(text, self._is_factor)
+        tree = parse(text, self._vocabulary)
         if tree.data == "equality":
             raise ProblemError(f"'{text[:80]}' holds an '='.", "Write only the right-hand side here.")
         return self._meaning(tree)
 
     def sides(self, text: str) -> tuple[Expr, Expr]:
-        tree = parse(text, self._is_factor)
+        tree = parse(text, self._vocabulary)
         if tree.data != "equality":
             raise ProblemError(f"'{text[:80]}' has no '='.", "Write both sides, as in 'u_xx + u = 0'.")
         left, right = map(self._meaning, tree.children)
@@ -69,17 +73,22 @@ class Scope:
     def number(self, text: str) -> float:
         value = self.formula(text)
         if value.op != "const" or not math.isfinite(value.value):
-            raise ProblemError(
-                f"'{text[:80]}' is not a finite number.", "Use numbers and constants only here."
-            )
+            raise ProblemError(f"'{text[:80]}' is not a finite number.", "Use numbers and constants only here.")
         return float(value.value)
 
-    def _is_factor(self, name: str) -> bool:
-        return name not in FUNCTIONS and (
-            name in self.coordinates or name in self.parameters or name in _CONSTANTS
-        )
+    @property
+    def _vocabulary(self) -> Vocabulary:
+        factors = {*self.coordinates, *self.parameters, *_CONSTANTS} - {*self.unknowns}
+        return Vocabulary(self.coordinates, self.unknowns, sorted(factors), _UNARY)
 
     def _meaning(self, tree: Any) -> Expr:
+        value = self._built(tree)
+        limits.enforce(value.size, limits.FORMULA_SIZE, "The size of the formula, written out,", "Simplify it.")
+        if not math.isfinite(ex.split_coefficient(value)[0]):
+            raise ProblemError("A number in the formula is not finite.", "Check its divisions, roots and powers.")
+        return value
+
+    def _built(self, tree: Any) -> Expr:
         parts = tree.children
         match tree.data:
             case "number":
@@ -95,8 +104,7 @@ class Scope:
             case "laplace":
                 return self._laplace(self._meaning(parts[0]))
             case "power":
-                base, exponent = map(self._meaning, parts)
-                return ex.call("exp", exponent) if base is ex.const(math.e) else base**exponent
+                return self._power(*map(self._meaning, parts))
             case "sum":
                 signs = [1] + [-1 if sign == "-" else 1 for sign in parts[1::2]]
                 return ex.add(*(s * self._meaning(part) for s, part in zip(signs, parts[::2], strict=True)))
@@ -104,9 +112,28 @@ class Scope:
                 return self._product(parts)
             case "relation":
                 return self._relation(parts)
-            case "either":
-                return ex.step(ex.add(*map(self._meaning, parts)))
-        return ex.mul(*map(self._meaning, parts))  # factors side by side, or tests joined by `and`
+            case "beside":
+                return self._beside(parts)
+        if any(part.data not in ("relation", "both", "group") for part in parts):
+            raise ProblemError("'and' and 'or' join tests.", "Write, for example, x > 0 and y < 1.")
+        tests = [self._meaning(part) for part in parts]
+        return ex.mul(*tests) if tree.data == "both" else 1 - ex.mul(*(1 - test for test in tests))
+
+    def _power(self, base: Expr, exponent: Expr) -> Expr:
+        if base is ex.const(math.e):
+            return ex.call("exp", exponent)
+        if exponent.op == "const":
+            limits.enforce(abs(exponent.value), limits.EXPONENT, "An exponent", "Rescale the problem.")
+        return base**exponent
+
+    def _beside(self, parts: Sequence[Any]) -> Expr:
+        for before, after in pairwise(parts):
+            if (after.children[0] if after.data == "power" else after).data == "number":
+                raise ProblemError("A number follows a factor with no operator.", "Put '*' between, or close the gap.")
+            is_exponential = before.data == "power" and before.children[0].children == ["e"]
+            if is_exponential and before.children[1].data != "group" and after.data == "name":
+                raise ProblemError("An exponent as in e^2x is ambiguous.", "Write exp(2*x) or exp(2)*x.")
+        return ex.mul(*map(self._meaning, parts))
 
     def _product(self, parts: Sequence[Any]) -> Expr:
         factors = [self._meaning(parts[0])]
@@ -136,12 +163,13 @@ class Scope:
             return self.parameters.get(name) or ex.const(_CONSTANTS[name])
         if variable := self._field(name):
             return self.on_trace(variable, ()) if self.on_trace else variable
+        if name.lower() == "pi":
+            return self._name("pi")
         if name in FUNCTIONS:
             raise ProblemError(f"The function '{name}' has no brackets.", f"Write {name}(...).")
         known = [*self.coordinates, *self.unknowns, *self.parameters, *_CONSTANTS]
-        raise ProblemError(
-            f"Unknown name '{name}'.", f"{suggest(name, known)} New names go under 'parameters'."
-        )
+        known += [f"{u}_{c * n}" for u in self.unknowns for c in self.coordinates for n in (1, 2) if len(c) == 1]
+        raise ProblemError(f"Unknown name '{name}'.", f"{suggest(name, known)} New names go under 'parameters'.")
 
     def _field(self, name: str) -> Expr | None:
         """An unknown with its derivative suffix or primes."""
@@ -160,6 +188,9 @@ class Scope:
                 f"In '{name}', '{strangers[0]}' is not a coordinate.",
                 f"Differentiate along {', '.join(self.coordinates)}; a normal's sign is never implied.",
             )
+        limits.enforce(
+            len(along) + primes, limits.DERIVATIVE_ORDER, "The order of a derivative", "Rewrite it as a system."
+        )
         return ex.field(self.unknowns.index(unknown), [along.count(c) + primes for c in self.coordinates])
 
     def _call(self, name: str, parts: Sequence[Syntax]) -> Expr:
@@ -200,13 +231,14 @@ class Scope:
         for arg in along:
             if arg.op == "coord":
                 axes.append(arg.value)
-            elif axes and arg.op == "const" and arg.value in range(1, 10):
+            elif axes and arg.op == "const" and arg.value in range(1, 1000):
                 axes += axes[-1:] * (int(arg.value) - 1)
             else:
                 axes = []
                 break
         if not axes:
             raise ProblemError("'diff' needs a coordinate after its formula.", "Write diff(k*u_x, x).")
+        limits.enforce(len(axes), limits.DERIVATIVE_ORDER, "The order of a derivative", "Rewrite it as a system.")
         return reduce(self._differentiate, axes, inner)
 
     def _differentiate(self, inner: Expr, axis: int) -> Expr:

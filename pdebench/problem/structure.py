@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pdebench.problem.box import sample
 from pdebench.problem.calculus import expand, partial, variables_in
 from pdebench.problem.expression import Expr, add, field, fields_in
 from pdebench.problem.model import Condition, Problem
+from pdebench.problem.program import evaluate
 
 _ABSENT = -1e6
 
@@ -83,3 +85,14 @@ def _integrated(formula: Expr, unknown: int, axis: int, order: int, dimension: i
         return lower
     scale = partial(formula, leading)
     return add(*(inner if v is leading else partial(formula, v) / scale * inner for v, inner in terms.items()))
+
+
+def inflow_side(problem: Problem, axis: int, time: int, start: int) -> int | None:
+    """For one equation of odd order along the axis: the end that takes the odd condition, if the sign is clear."""
+    residual, n = problem.equations[0].expanded, len(problem.axes)
+    order = problem.orders[0][axis]
+    speed = partial(residual, pure(0, axis, order, n)) / partial(residual, pure(0, time, 1, n))
+    if len(problem.unknowns) > 1 or problem.orders[0][time] != 1 or speed.has_field:
+        return None
+    signs = set(np.sign(evaluate([speed], sample(problem.axes, 16))[:, 0] * (-1) ** (order // 2 + start)))
+    return 0 if signs == {1} else 1 if signs == {-1} else None

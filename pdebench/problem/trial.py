@@ -77,7 +77,9 @@ class AxisForm:
 
     def terms(self, k: int) -> dict[tuple[Site, int], Array]:
         """∂^k of the network part, as a polynomial factor for each (site, derivative of N)."""
-        found: dict[tuple[Site, int], Array] = {(None, j): comb(k, j) * self._slope(self.w, k - j) for j in range(k + 1)}
+        found: dict[tuple[Site, int], Array] = {
+            (None, j): comb(k, j) * self._slope(self.w, k - j) for j in range(k + 1)
+        }
         for functional, p in zip(self.functionals, self.cardinals, strict=True):
             for (side, n), weight in functional.weights.items():
                 for j in range(n + 1 - self.zeros[side]):

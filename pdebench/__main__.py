@@ -1,0 +1,3 @@
+from pdebench.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Solutions to records: scoring, timing, storage and verdicts."""

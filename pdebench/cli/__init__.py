@@ -1,0 +1,146 @@
+"""The command line. Heavy modules are imported inside the commands, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pdebench import __version__
+from pdebench.errors import ProblemError, printable
+
+app = typer.Typer(
+    help="Does a neural network beat finite differences on your PDE?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A problem file, or a bundled problem's name.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override parameters.a, fdm.points, ann.steps; a list is a sweep."),
+]
+Plugins = Annotated[
+    list[str] | None, typer.Option("--method", metavar="MODULE:CLASS", help="Add your own solver, or an installed one.")
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. [default: under results/]")]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Do only what the folder's last study lacks.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the study in the folder, instead of adding run-2.")
+]
+Threads = Annotated[int, typer.Option(min=1, max=1024, help="Threads for torch, BLAS and the transforms.")]
+Jobs = Annotated[int, typer.Option(min=1, max=256, help="Local processes. Times taken in parallel are marked.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        print(f"pdebench {__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def run(
+    file: File,
+    settings: Set = None,
+    at: Annotated[list[str] | None, typer.Option(metavar="x=0.5,y=0.5", help="Print the values at a point.")] = None,
+    plugins: Plugins = None,
+    out: Out = None,
+    json: Json = False,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+    threads: Threads = 1,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Solve a problem with its file's methods; save records and figures."""
+    from pdebench.cli import studies
+
+    place = studies.Place(out, json, resume, overwrite, jobs, scheduler)
+    raise typer.Exit(studies.run(file, settings or [], at or [], plugins or [], threads, place))
+
+
+@app.command()
+def compare(
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help="Problem files or names.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every bundled problem.")] = False,
+    budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For each climb. [default: 2, or 1 with --all]")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="Seeds or repeats for each contender.")] = 3,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Of gauss-seidel, five-point, high-order, lm, elm and pinn."),
+    ] = None,
+    settings: Set = None,
+    plugins: Plugins = None,
+    out: Out = None,
+    json: Json = False,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+    threads: Threads = 1,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Time all methods at equal accuracy; write report.html."""
+    from pdebench.cli import studies
+
+    place = studies.Place(out, json, resume, overwrite, jobs, scheduler)
+    studies.compare(files or [], every, budget, seeds, only or [], settings or [], plugins or [], threads, place)
+
+
+@app.command()
+def tables(out: Out = None, json: Json = False, resume: Resume = False, overwrite: Overwrite = False) -> None:
+    """Reproduce the tables and figures of Yin, Wei and Wang (2020)."""
+    from pdebench.cli import studies
+
+    studies.tables(studies.Place(out, json, resume, overwrite))
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR")], json: Json = False) -> None:
+    """Render a results folder again from its records, without solving."""
+    from pdebench.cli import studies
+
+    studies.report(folder, json)
+
+
+@app.command()
+def check(file: File, settings: Set = None) -> None:
+    """Show a problem as it was understood, and its trial function."""
+    from pdebench.cli import files
+
+    files.check(file, settings or [])
+
+
+@app.command("list")
+def list_problems() -> None:
+    """List the bundled problems."""
+    from pdebench.cli import files
+
+    files.list_problems()
+
+
+@app.command()
+def new(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Write a commented problem file to start from."""
+    from pdebench.cli import files
+
+    files.new(file)
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may have no Δ
+    try:
+        app(prog_name="pdebench")
+    except ProblemError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        remedy = "Finished records are kept: mend the cause, and repeat the command with --resume."
+        print(printable(f"Error: cannot write the results: {error.strerror or error}. {remedy}"), file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""`pdebench tables`: the experiments of the source papers, and what reproduces."""

@@ -1,0 +1,83 @@
+"""The experiments of configs/paper, as tasks and as the records that they left."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pdebench.bench.records import Case, Record
+from pdebench.bench.study import Results, Study
+from pdebench.bench.tasks import Task
+from pdebench.errors import ProblemError
+from pdebench.problem.document import Entry, read
+from pdebench.problem.loader import bundled, configs, load
+from pdebench.problem.methods import read_methods
+
+
+def config(name: str) -> Entry:
+    return read((configs() / "paper" / f"{name}.yaml").read_bytes())[0]
+
+
+def reproduce(study: Study) -> None:
+    plan = config("experiments").mapping("")
+    seeds = int(plan["seeds"].text("a number"))
+    experiments = {name: entry.mapping("") for name, entry in plan["experiments"].mapping("").items()}
+    names = dict.fromkeys(experiment["problem"].text("a name") for experiment in experiments.values())
+    problems = {name: load(bundled()[name]) for name in names}
+    truths = {name: study.add(problem, seconds=5) for name, problem in problems.items()}
+    tasks = []
+    for name, experiment in experiments.items():
+        source = experiment["problem"].text("a name")
+        problem = problems[source]
+        rows = experiment["rows"].items() if "rows" in experiment else []
+        for number, specs in enumerate(
+            [read_methods(row, {}, problem.coordinates) for row in rows] or [problem.methods]
+        ):
+            for spec in specs:
+                for options in _starts(spec.options, seeds):
+                    drawn = not spec.swept and not options.get("seed")
+                    tasks.append(
+                        Task(problem, truths[source], spec.method, options, f"{name}.{number}", keep_fields=drawn)
+                    )
+    study.perform(tasks)
+
+
+def _starts(options: Mapping[str, Any], seeds: int) -> Iterator[Mapping[str, Any]]:
+    if options.get("optimizer") != "paper":
+        yield options
+        return
+    yield {**options, "start": "stated"}
+    yield from ({**options, "start": "random", "seed": seed} for seed in range(seeds))
+
+
+class Findings:
+    """The records by experiment and row."""
+
+    def __init__(self, results: Results) -> None:
+        if results.missing or not results.manifest.cases:
+            raise ProblemError("The study is not complete.", "Run pdebench tables --resume.", str(results.store.folder))
+        self.results = results
+        self.published: dict[str, Any] = config("published").plain()
+        self._rows: dict[str, dict[str, list[Record]]] = {}
+        self._cases: dict[str, Case] = {}
+        for case in results.manifest.cases:
+            for record in results.records[case.key]:
+                name, _, number = record.label.partition(".")
+                self._rows.setdefault(name, {}).setdefault(number, []).append(record)
+                self._cases[name] = case
+
+    def case(self, experiment: str) -> Case:
+        return self._cases[experiment]
+
+    def rows(self, experiment: str) -> list[list[Record]]:
+        return list(self._rows[experiment].values())
+
+    def runs(self, experiment: str, **options: Any) -> list[Record]:
+        """Those with the given options; None stands for an option that was not given."""
+        records = (record for row in self.rows(experiment) for record in row)
+        return [r for r in records if all(r.options.get(key) == value for key, value in options.items())]
+
+    def trained(self, experiment: str, steps: int) -> list[Record]:
+        """The paper's trainer from each random start, with slope 1."""
+        return self.runs(experiment, steps=steps, start="random", slope=None)
+
+    def fdm(self, experiment: str) -> Record:
+        return next(record for record in self.runs(experiment) if record.method == "fdm")

@@ -1,0 +1,118 @@
+"""Formulas as papers print them and people type them, rewritten in the plain spelling that the grammar reads."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from pdebench.errors import ProblemError
+
+NAME = r"[^\W\d]\w*"
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+BESIDE = "\u2062"  # invisible times: keeps x(1 - x) from reading as a call
+
+_SYMBOLS = str.maketrans(
+    {"π": " pi ", "−": "-", "–": "-", "‐": "-", "·": "*", "⋅": "*", "∙": "*", "×": "*", "∗": "*", "÷": "/"}
+    | {"′": "'", "’": "'", "‘": "'", "”": "''", '"': "''", "≤": "<=", "≥": ">=", "⁄": "/", "√": " sqrt "}
+    | {"[": "(", "]": ")", "{": "(", "}": ")", "∆": " Δ ", "Δ": " Δ ", "\\": " ", "\u200b": "", "\u2061": ""}
+)
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
+_ORDER = r"(?:\^?\(?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2)
+
+
+def plain_name(name: str) -> str:
+    """One form for letters that look alike, such as the micro sign and μ."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def decimal_point(text: str) -> str:
+    """Read 0,5 as 0.5. Thousands look the same as three decimals, and are refused."""
+    if match := re.search(r"(?<![\w.])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])", text):
+        raise ProblemError(
+            f"The number '{match[0]}' is ambiguous.",
+            f"Write {match[0].replace(',', '.')} or {match[0].replace(',', '')}.",
+        )
+    return re.sub(r"(?<![\w.])([0-9]+),(?=[0-9])", r"\1.", text)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    coordinates: Sequence[str]
+    unknowns: Collection[str]
+    factors: Collection[str]  # coordinates, parameters and constants
+    unary: Collection[str]  # functions of one argument
+
+    def respell(self, text: str) -> str:
+        text = re.sub(f"[{_RAISED}]+", lambda m: f"^({plain_name(m[0])})", text)
+        text = re.sub("[ₓₜᵣᵧ]+", lambda m: "_" + m[0].replace("ᵧ", "y"), text)
+        text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
+        text = re.sub(r"_\{\s*(\w+)\s*\}", r"_\1", plain_name(text)).replace("**", "^").replace("==", "=")
+        text = re.sub(r"(∇|\bnabla)\s*\^\s*(2|\(2\))", "Δ", text).translate(_SYMBOLS)
+        text = self._leibniz(self._commas(text))
+        text = re.sub(rf"{NUMBER}|{NAME}", lambda m: m[0] + " " if re.match(NUMBER, m[0]) else self._name(m[0]), text)
+        text = self._bracketed(text)
+        return re.sub(rf"\b{NAME}(?=\s*\()", lambda m: m[0] + BESIDE * (m[0] in self.factors), text)
+
+    def _commas(self, text: str) -> str:
+        """A comma between digits is a decimal one wherever it cannot part arguments."""
+        parts, takes_several = [], [False]
+        for part in re.split(r"([()])", text):
+            if part == "(":
+                head = re.search(rf"({NAME})'*\s*$", parts[-1][-80:])
+                name = head[1] if head else ""
+                single = name in self.factors or name.lower() in {*self.unary} - {
+                    "log",
+                    "atan",
+                }  # log(8,2) may mean a base
+                is_unknown = name.partition("_")[0] in self.unknowns
+                takes_several.append(bool(name) and not single and not (is_unknown and len(self.coordinates) == 1))
+            elif part == ")" and len(takes_several) > 1:
+                takes_several.pop()
+            parts.append(part if takes_several[-1] else decimal_point(part))
+        return "".join(parts)
+
+    def _leibniz(self, text: str) -> str:
+        """∂²u/∂x∂y and du/dx, also with arguments after them."""
+        if not self.unknowns:
+            return text
+        d = "[∂d]" if "d" not in self.factors else "∂"
+        unknown, coordinate = ("|".join(sorted(names, key=len)[::-1]) for names in (self.unknowns, self.coordinates))
+        below = rf"\s*{d}\s*({coordinate}){_ORDER}"
+
+        def suffix(match: re.Match[str]) -> str:
+            along = [name for name, times in re.findall(below, match[3]) for _ in range(int(times or 1))]
+            if len(along) != int(match[1] or 1):
+                raise ProblemError(f"The orders in '{match[0]}' do not match.", "Write, for example, u_xx.")
+            return f" diff({match[2]}{match['place']}, {', '.join(along)})"
+
+        place = r"(?P<place>(?:\([^()]*,[^()]*\)|\([0-9. ]+\))?)"
+        pattern = rf"(?<![^\W\d]){d}{_ORDER}\s*({unknown})\s*/((?:{below})+)(?!\w){place}"
+        return re.sub(pattern, suffix, text)
+
+    def _name(self, name: str) -> str:
+        """An undeclared name may be a Greek letter for its spelled-out twin, or a product such as xy or λu."""
+        stem, mark, suffix = name.partition("_")
+        if name in self.factors or name in self.unknowns or stem in self.unknowns:
+            return name
+        if len(name) > 1 and len(set(name)) == len(name) and set(name) <= set(self.coordinates):
+            return " ".join(name)
+        parts = [self._greek(part) for part in re.findall("[Α-ω]|[^Α-ω]+", stem)]
+        return " ".join(parts) + mark + suffix if parts != [stem] and all(map(self._is_known, parts)) else name
+
+    def _is_known(self, name: str) -> bool:
+        return name in self.factors or name in self.unknowns or name in self.unary
+
+    def _greek(self, letter: str) -> str:
+        if len(letter) > 1 or self._is_known(letter) or not unicodedata.name(letter, "").startswith("GREEK"):
+            return letter
+        spelled = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+        return spelled.title() if letter.isupper() and self._is_known(spelled.title()) else spelled
+
+    def _bracketed(self, text: str) -> str:
+        """sin πx cos 2πt, where nothing that follows could belong to the argument; and sin²(x)."""
+        function = "|".join(name for name in self.unary if name not in self.factors)
+        factor = "|".join([NUMBER, *(rf"{name}\b" for name in self.factors)])
+        square = r"(?:\s*\^\s*(?:[2-9]\b|\([2-9] ?\)))?"
+        bare = rf"\b((?:{function})\b(?>{square}))\s*((?>(?:(?:{factor})\s*)+))(?=$|[-+=),]|(?:{function})\b)"
+        text = re.sub(bare, lambda m: m[0] if "sqrt" in m[1] and len(m[2].split()) > 1 else f"{m[1]}({m[2]})", text)
+        return re.sub(rf"\b({function})\b((?=\s*\^){square})\s*(\((?:[^()]|\([^()]*\))*\))", r"(\1\3\2)", text)

@@ -1,0 +1,1 @@
+"""Records to tables, figures and HTML. Solves nothing. The only importer of matplotlib."""

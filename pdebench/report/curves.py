@@ -1,0 +1,53 @@
+"""Figures of training histories, and of work against precision."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from pdebench.bench.verdicts import measurable
+from pdebench.problem.program import Array
+from pdebench.report.canvas import COLOURS, panels, plain
+from pdebench.report.comparison import Comparison
+from pdebench.report.fields import MOST_PANELS
+
+
+def history_figure(title: str, quantity: str, histories: Mapping[str, Array]) -> Figure:
+    figure, axes = panels(1, 1, (4.6, 3.2), margin=2.7)
+    ax = axes[0, 0]
+    for name, values in list(histories.items())[:MOST_PANELS][::-1]:  # short runs come first, and must not be hidden
+        marker = "." if len(values) < 60 else None
+        ax.plot(np.arange(1, len(values) + 1), np.maximum(values, 1e-35), marker=marker, linewidth=1, label=plain(name))
+    ax.set(xlabel="step", ylabel=quantity, yscale="log")
+    ax.yaxis.set_minor_locator(NullLocator())
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), reverse=True)
+    figure.suptitle(plain(title))
+    return figure
+
+
+def work_precision_figure(comparison: Comparison) -> Figure:
+    """The least error so far against time. The first sample is drawn in full, and the others faintly."""
+    yardstick = comparison.case.yardstick
+    size = yardstick.size or 1.0
+    figure, axes = panels(1, 1, (4.6, 3.4), margin=1.7)
+    ax = axes[0, 0]
+    for i, standing in enumerate(comparison.field):
+        style = {"color": COLOURS[i % len(COLOURS)], "marker": "s" if standing.first.method == "fdm" else "o"}
+        label: str | None = plain(standing.first.label, 26)
+        for record in standing.samples:
+            if steps := [(s.seconds, s.max_error) for s in record.rungs if s.max_error is not None]:
+                seconds, errors = np.array(steps).T
+                errors = np.maximum(np.minimum.accumulate(errors), max(yardstick.error, 1e-16 * size)) / size
+                ax.plot(seconds, errors, **style, label=label, alpha=1 if label else 0.2, markersize=3 * bool(label))
+                label = None
+    for target in measurable(yardstick):
+        ax.axhline(target, color="0.8", linewidth=0.6, zorder=0)
+    if yardstick.lift_error:
+        ax.axhline(yardstick.lift_error / size, color="0.3", linewidth=0.8, linestyle=":", label="lift alone")
+    ax.axvline(comparison.budget, color="0.3", linewidth=0.8, linestyle="--", label="budget")
+    ax.set(xscale="log", yscale="log", xlabel="time, earlier rungs included (s)", ylabel="maximum error / max|u|")
+    ax.minorticks_off()
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    figure.suptitle(plain(comparison.case.name))
+    return figure

@@ -1,0 +1,78 @@
+"""A problem as it was understood, for `pdebench check`."""
+
+from collections.abc import Iterator
+
+from pdebench.problem.corners import CORNER_RADIUS
+from pdebench.problem.expression import ONE, Expr, add, const, coord, mul
+from pdebench.problem.model import Problem
+from pdebench.problem.printing import Text
+from pdebench.problem.trial import Trial, trial_functions
+
+_LONGEST = 400  # operations in a formula that is still worth printing
+
+
+def kind(problem: Problem) -> str:
+    words = ["linear" if problem.linear else "nonlinear"]
+    words.append("system" if len(problem.unknowns) > 1 else "ODE" if len(problem.axes) == 1 else "PDE")
+    return f"{' '.join(words)} in {', '.join(problem.coordinates)}"
+
+
+def describe(problem: Problem) -> Iterator[tuple[str, str]]:
+    """(heading, text) pairs."""
+    write = Text(problem.coordinates, problem.unknowns)
+    start = problem.evolution and problem.axes[problem.evolution[0]]
+    marched = (
+        f", marched from {start.name} = {start.end(problem.evolution[1]):g}" if start and problem.evolution else ""
+    )
+    yield "problem", f"{problem.name}: {kind(problem)}{marched}"
+    for axis in problem.axes:
+        breaks = f", with breakpoints at {', '.join(f'{x:.6g}' for x in axis.breaks)}" if axis.breaks else ""
+        yield "domain", f"{axis.name} in [{axis.lo:.10g}, {axis.hi:.10g}]{', periodic' * axis.periodic}{breaks}"
+    yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
+    yield from (("equations", equation.text) for equation in problem.equations)
+    yield from (("conditions", condition.text) for condition in problem.conditions)
+    for unknown, formula in zip(problem.unknowns, problem.exact or (), strict=False):
+        yield "exact", f"{unknown} = {_short(formula, write)}, verified against the equations and conditions"
+    if problem.reference:
+        yield "reference", f"{len(problem.reference.points):,} points of {problem.reference.name}"
+    trials = trial_functions(problem)
+    for unknown, trial in zip(problem.unknowns, trials, strict=True):
+        yield from (("trial function", line) for line in _trial_lines(problem, unknown, trial, write))
+    carried = [condition for trial in trials for condition in trial.carried]
+    yield from (("by penalty", c.text) for c in problem.conditions if c not in carried)
+    for clash in problem.clashes:
+        place = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.place.items()))
+        yield "clashes", f"at {place}: errors are not judged within {CORNER_RADIUS:.0%} of the box from there"
+    yield from (("note", f"{problem.unknowns[m]} is fixed by giving it zero mean") for m in problem.floating)
+    for spec in problem.methods[:20]:
+        yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
+
+
+def _short(formula: Expr, write: Text) -> str:
+    return write(formula) if formula.size <= _LONGEST else f"a formula of {formula.size:,} operations"
+
+
+def _trial_lines(problem: Problem, unknown: str, trial: Trial, write: Text) -> Iterator[str]:
+    """u = A + M, with M built from the network N axis after axis."""
+    steps, inner = [], "N"
+    for d, form in enumerate(trial.forms):
+        axis = form.axis
+        s = (coord(d) - axis.lo) / axis.length
+        terms = []
+        for (site, k), p in form.terms(0).items():
+            place = [
+                f"{axis.end(site):g}" if site is not None and j == d else c for j, c in enumerate(problem.coordinates)
+            ]
+            name = Expr("name", (), f"{Text.field(write, inner, [axis.name] * k)}({', '.join(place)})")
+            factor = (
+                mul(s ** const(form.zeros[0]), (ONE - s) ** const(form.zeros[1]))
+                if site is None
+                else form.formula(p, d)
+            )
+            terms.append(factor * name)
+        if form.functionals:
+            inner = f"N{len(steps) + 1}"
+            steps.append(f"{inner} = {write(add(*terms))}")
+    yield f"{unknown} = A + {inner}, where N is the network and"
+    yield from steps[::-1]
+    yield f"A = {_short(trial.lift, write)}"

@@ -1,0 +1,125 @@
+"""Figures of solutions and errors: curves, maps, snapshots and slices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from pdebench.bench.records import Case
+from pdebench.problem.program import Array
+from pdebench.report.canvas import panels, plain
+
+Arrays = Mapping[str, Array]
+MOST_PANELS = 12
+
+
+@dataclass(frozen=True)
+class Map:
+    title: str
+    values: Array  # indexed [horizontal, vertical]
+
+
+def plane(case: Case, arrays: Arrays) -> list[str]:
+    """The two coordinates that a map shows."""
+    return [name for name in case.coordinates if len(arrays[name]) > 3]
+
+
+def slices(case: Case, arrays: Arrays, values: Array) -> list[Map]:
+    """One map for two axes; else one for each snapshot or slice."""
+    cut = [d for d, name in enumerate(case.coordinates) if len(arrays[name]) <= 3]
+    maps = []
+    for index in np.ndindex(*(values.shape[d] for d in cut)):
+        at = dict(zip(cut, index, strict=True))
+        title = ", ".join(f"{case.coordinates[d]} = {arrays[case.coordinates[d]][i]:.3g}" for d, i in at.items())
+        maps.append(Map(title, values[tuple(at.get(d, slice(None)) for d in range(values.ndim))]))
+    return maps
+
+
+def draw_maps(figure: Figure, axes: Sequence[Any], maps: Sequence[Map], lines: Arrays, norm: Any, label: str) -> None:
+    """Maps on one colour scale, with its bar to the right of the last column."""
+    (across, x), (up, y) = lines.items()
+    colours = "magma" if isinstance(norm, LogNorm) else "RdBu_r" if norm.vmin == -norm.vmax else "viridis"
+    for ax, item in zip(axes, maps, strict=False):
+        extent = x[0], x[-1], y[0], y[-1]
+        image = ax.imshow(
+            item.values.T, colours, norm, origin="lower", extent=extent, aspect="auto", interpolation="none"
+        )
+        ax.set(title=item.title, xlabel=plain(across), ylabel=plain(up))
+        ax.xaxis.set_major_locator(MaxNLocator(3))
+        ax.yaxis.set_major_locator(MaxNLocator(3))
+    boxes = [ax.get_position() for ax in axes]
+    left, bottom, inch = max(b.x1 for b in boxes), min(b.y0 for b in boxes), 1 / figure.get_figwidth()
+    bar = figure.add_axes((left + 0.1 * inch, bottom, 0.12 * inch, max(b.y1 for b in boxes) - bottom))
+    figure.colorbar(image, bar, label=plain(label))
+    bar.yaxis.set_minor_locator(NullLocator())
+    for ax in axes[len(maps) :]:
+        ax.remove()
+
+
+def value_scale(maps: Sequence[Map]) -> Normalize:
+    finite = np.concatenate([item.values[np.isfinite(item.values)] for item in maps] + [np.zeros(0)])
+    return Normalize(finite.min(), finite.max()) if finite.size else Normalize(0, 1)
+
+
+def solution_figure(case: Case, name: str, arrays: Arrays) -> Figure:
+    """One solution: all its unknowns."""
+    if len(case.coordinates) == 1:
+        figure, axes = panels(1, 1, (5, 3.2), margin=0.3)
+        for unknown in case.unknowns:
+            axes[0, 0].plot(arrays[case.coordinates[0]], arrays[unknown], label=plain(unknown))
+        axes[0, 0].set(xlabel=plain(case.coordinates[0]), ylabel=plain(", ".join(case.unknowns)))
+        axes[0, 0].legend()
+    else:
+        lines = {name: arrays[name] for name in plane(case, arrays)}
+        rows = [slices(case, arrays, arrays[unknown]) for unknown in case.unknowns]
+        profiles = len(case.coordinates) == 2 and "t" in case.coordinates
+        figure, axes = panels(len(rows), len(rows[0]) + profiles, (3.8, 3) if len(rows[0]) == 1 else (2.7, 2.4))
+        for row, maps, unknown in zip(axes, rows, case.unknowns, strict=True):
+            if profiles:
+                _snapshots(row[0], case, arrays, unknown)
+            draw_maps(figure, row[profiles:], maps, lines, value_scale(maps), unknown)
+    figure.suptitle(f"{plain(case.name)}: {plain(name)}")
+    return figure
+
+
+def _snapshots(ax: Any, case: Case, arrays: Arrays, unknown: str) -> None:
+    t = case.coordinates.index("t")
+    space = case.coordinates[1 - t]
+    for i in np.linspace(0, len(arrays["t"]) - 1, 5).astype(int):
+        ax.plot(arrays[space], arrays[unknown].take(i, t), label=f"t = {arrays['t'][i]:.3g}")
+    ax.set(xlabel=plain(space), ylabel=plain(unknown))
+    ax.legend()
+
+
+def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> Figure:
+    """Each solution's largest error over the unknowns, and over the slices, on one logarithmic scale."""
+    errors = {
+        name: np.max([np.abs(arrays[u] - truth[u]) for u in case.unknowns], axis=0)
+        for name, arrays in list(solutions.items())[:MOST_PANELS]
+    }
+    floor = max(case.yardstick.error, 1e-16 * (case.yardstick.size or 1))
+    errors = {name: np.fmax(np.nan_to_num(error, posinf=0), floor) for name, error in errors.items()}
+    if len(case.coordinates) == 1:
+        figure, axes = panels(1, 1, (5, 3.2), margin=2.9)
+        for name, error in errors.items():
+            axes[0, 0].semilogy(truth[case.coordinates[0]], error, label=plain(name), linewidth=1)
+        axes[0, 0].set(xlabel=plain(case.coordinates[0]), ylabel="absolute error")
+        axes[0, 0].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        maps = [
+            Map(plain(name, 36), np.max([item.values for item in slices(case, truth, error)], axis=0))
+            for name, error in errors.items()
+        ]
+        columns = min(len(maps), 4 if len(maps) > 6 else 3)
+        figure, axes = panels(ceil(len(maps) / columns), columns, (3.6, 3) if columns == 1 else (2.7, 2.4))
+        top = max(item.values.max() for item in maps)
+        bottom = min(np.quantile(item.values, 0.3) for item in maps)
+        lines = {name: truth[name] for name in plane(case, truth)}
+        draw_maps(figure, axes.ravel(), maps, lines, LogNorm(min(bottom, top / 100), top), "absolute error")
+    figure.suptitle(f"{plain(case.name)}: error" + ", greatest over the slices" * (len(case.coordinates) > 2))
+    return figure

@@ -1,0 +1,148 @@
+"""One table model, written for the terminal, Markdown, LaTeX and CSV. Every cell is plain text, never markup."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rich import box
+from rich.console import Group
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from pdebench.errors import printable
+
+
+@dataclass(frozen=True)
+class Number:
+    """Rounded for the eye, and whole for a spreadsheet."""
+
+    text: str
+    value: float
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | Number
+DASH = "–"
+
+
+def scientific(value: float | None, bound: bool = False) -> Cell:
+    if value is None:
+        return DASH
+    text = f"{value:.3g}" if 0.1 <= abs(value) < 1000 or not value else re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.2e}")
+    return f"<{text}" if bound else Number(text, value)
+
+
+def duration(seconds: float | None) -> Cell:
+    if seconds is None:
+        return DASH
+    scale, unit = (1, "s") if seconds >= 0.0995 else (1e3, "ms") if seconds >= 0.0995e-3 else (1e6, "µs")
+    return Number(f"{float(f'{seconds * scale:.2g}'):g} {unit}", seconds)
+
+
+def whole(count: int | None) -> Cell:
+    return DASH if count is None else Number(str(count), count)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = field(default_factory=list)
+
+    @property
+    def texts(self) -> list[list[str]]:
+        return [[printable(str(cell)) for cell in row] for row in self.rows]
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], Number) for row in self.rows)
+
+    def terminal(self) -> Group:
+        table = RichTable(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
+        for i, name in enumerate(self.columns):
+            longest = max(len(word) for text in [name, *(row[i] for row in self.texts)] for word in [*text.split(), ""])
+            short = all(len(row[i]) <= 10 for row in self.texts)
+            width = max([longest, *(len(row[i]) for row in self.texts)]) if short else None
+            table.add_column(
+                Text(name), justify="right" if self.is_numeric(i) else "left", width=width, overflow="fold"
+            )
+        for row in self.texts:
+            table.add_row(*map(Text, row))
+        notes = (Text(printable(note), style="dim") for note in self.notes)
+        return Group(Text(printable(self.title), style="bold"), table, *notes, Text())
+
+    def markdown(self) -> str:
+        rule = ["--:" if self.is_numeric(i) else "---" for i in range(len(self.columns))]
+        rows = [list(map(markdown_text, self.columns)), rule, *(list(map(markdown_text, row)) for row in self.texts)]
+        body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        return "\n\n".join([f"## {markdown_text(self.title)}", body, *map(markdown_text, self.notes)]) + "\n"
+
+    def latex(self) -> str:
+        widths = [max(len(row[i]) for row in [[""] * len(self.columns), *self.texts]) for i in range(len(self.columns))]
+        spec = "".join(
+            "r" if self.is_numeric(i) else f"p{{{min(n, 80) * 0.35:.0f}em}}" if n > 40 else "l"
+            for i, n in enumerate(widths)
+        )
+        head, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [self.columns, *self.texts])
+        lines = [rf"\subsection*{{{latex_text(self.title)}}}", rf"\begin{{longtable}}{{{spec}}}", r"\toprule", head]
+        lines += [r"\midrule", *("{}" + row for row in rows), r"\bottomrule", r"\end{longtable}"]
+        return "\n".join([*lines, *(latex_text(note) + r"\par" for note in self.notes)]) + "\n"
+
+    def csv(self) -> str:
+        stream = io.StringIO()
+        csv.writer(stream).writerows([map(_csv_cell, row) for row in [self.columns, *self.rows]])
+        return stream.getvalue()
+
+
+def markdown_text(text: str) -> str:
+    text = re.sub(r"[\\`*\[\]|#$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+    return text.replace("&", "&amp;").replace("<", "&lt;")
+
+
+_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "–": "--",
+    "µ": r"$\mu$",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "Δ": r"$\Delta$",
+    "∞": r"$\infty$",
+    "ε": r"$\varepsilon$",
+    "μ": r"$\mu$",
+    "φ": r"$\phi$",
+    "π": r"$\pi$",
+    "λ": r"$\lambda$",
+    "Ψ": r"$\Psi$",
+    "†": r"\dag{}",
+    '"': "''",
+    "`": "'",
+}
+
+
+def latex_text(text: str) -> str:
+    """Characters that pdfLaTeX has no glyph for are written by their code."""
+    return "".join(
+        _LATEX.get(c, c if c.isascii() or ("À" <= c <= "ÿ" and c not in "ÐÞðþ") else f"(U+{ord(c):04X})")
+        for c in printable(text)
+    )
+
+
+def latex_document(tables: Sequence[Table]) -> str:
+    preamble = [r"\documentclass{article}", r"\usepackage[landscape,margin=15mm]{geometry}"]
+    preamble += [r"\usepackage{booktabs,longtable}", r"\setlength{\parindent}{0pt}", r"\begin{document}\footnotesize"]
+    return "\n".join([*preamble, *(table.latex() for table in tables), r"\end{document}", ""])
+
+
+def _csv_cell(cell: Cell) -> float | str:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(cell, Number):
+        return cell.value
+    text = "" if cell == DASH else printable(cell)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
