@@ -31,7 +31,7 @@ class Agreement:
         self.problem = problem
         self.values: Array | None = None
         self.difference: float | None = None
-        self.estimate = self.least = inf
+        self.estimate = self.least = self.ratio = inf
         self.size = 0.0
         self.stalls = 0  # rungs since the difference last fell, near round-off
 
@@ -48,7 +48,10 @@ class Agreement:
             difference = float(np.abs(values - self.values).max())
             # Differences that shrink by q each time leave an error of difference / (q - 1).
             q = self.difference / difference if self.difference and difference else 1.25
-            self.estimate = max(difference / float(np.clip(q - 1, 0.1, rung.gain)), 4e-16 * self.size)
+            # Slow convergence is uneven too, so there one good step does not count alone.
+            steady = q if q > 20 else min(q, self.ratio)
+            self.estimate = max(difference / float(np.clip(steady - 1, 0.1, rung.gain)), 4e-16 * self.size)
+            self.ratio = q if self.difference else inf
             self.stalls = self.stalls + 1 if difference >= self.least < 1e-8 * self.size else 0
             self.difference, self.least = difference, min(self.least, difference)
         self.values = values

@@ -21,7 +21,7 @@ experiments:
       - *t1
       - *t50
       - ann: {optimizer: paper, steps: 100}
-      - fdm: {order: 2, points: 129}      # not in the paper; 10 nodes would miss bumps this narrow
+      - fdm: {order: 2, points: 257}      # not in the paper; 10 nodes would miss bumps this narrow
   figure4: {problem: burgers-scalar, rows: [*t10]}
 
   # The other two readings of the bound, for the claim that Δw needs one.

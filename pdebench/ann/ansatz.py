@@ -45,7 +45,7 @@ class Formula:
     @cached_property
     def on_tensors(self) -> tuple[Program, Program, Program]:
         """For training: the parts free of unknowns in numpy; from them, in torch, the value alone and all roots."""
-        value, full = (Program(r, torch, lambda node: not node.has_field) for r in (self.roots[:1], self.roots))
+        value, full = (Program(r, torch, data_as_input=True) for r in (self.roots[:1], self.roots))
         return Program([node for node in full.inputs if not node.has_field]), value, full
 
 
@@ -64,8 +64,11 @@ class Ansatz:
         """Without `scaled`, inputs, outputs and residuals keep the problem's own units."""
         self.problem, self.exact, self.scaled, self.device = problem, exact, scaled, device
         self.before: Derivatives | None = None
-        one_axis = len(problem.axes) == 1 and scaled
-        self.edges = [cuts(problem, d) if one_axis else [a.lo, *a.breaks, a.hi] for d, a in enumerate(problem.axes)]
+        # Pieces round a feature pay on one axis only: on more, their number multiplies.
+        self.edges = [
+            cuts(problem, d, features=len(problem.axes) == 1) if scaled else [a.lo, *a.breaks, a.hi]
+            for d, a in enumerate(problem.axes)
+        ]
         self.cells = [Cell(cell, exact, scaled) for cell in subdivide(problem, self.edges)]
         self.count = len(self.cells) * len(problem.unknowns)  # of networks
         self.values = [field(m, [0] * len(problem.axes)) for m in range(len(problem.unknowns))]

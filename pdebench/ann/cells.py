@@ -13,7 +13,6 @@ import numpy as np
 from pdebench.errors import Unsupported
 from pdebench.problem.box import Axis
 from pdebench.problem.calculus import derivative
-from pdebench.problem.corners import find_clashes
 from pdebench.problem.expression import Alpha, Expr
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import restrict
@@ -103,11 +102,17 @@ def part(problem: Problem, intervals: Sequence[tuple[float, float]]) -> Problem:
         for a, (lo, hi) in zip(problem.axes, intervals, strict=True)
     )
     outer = [c for c in problem.conditions if box[c.axis].end(c.side) == problem.axes[c.axis].end(c.side)]
-    cell = replace(problem, axes=box, conditions=tuple(outer))
+    clashes = [
+        replace(clash, conditions=tuple(outer.index(problem.conditions[i]) for i in clash.conditions))
+        for clash in problem.clashes
+        if all(problem.conditions[i] in outer for i in clash.conditions)
+        and all(abs(2 * x - box[d].lo - box[d].hi) <= 1.000001 * box[d].length for d, x in clash.place.items())
+    ]
+    cell = replace(problem, axes=box, conditions=tuple(outer), clashes=tuple(clashes), singular_faces=())
     if any(a.breaks for a in problem.axes) and not any(a.breaks for a in box):
         cell = replace(
             cell,
             equations=tuple(replace(e, residual=restrict(e.residual, box)) for e in problem.equations),
             conditions=tuple(replace(c, residual=restrict(c.residual, box)) for c in outer),
         )
-    return replace(cell, clashes=find_clashes(cell))
+    return cell

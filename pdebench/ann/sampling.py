@@ -58,12 +58,14 @@ class Sampler:
         return points
 
     def emphasis(self, ansatz: Ansatz, statement: Statement, points: Array) -> Array:
-        """Points count less near a jump in the data, which no smooth function can fit, and where Chebyshev points crowd."""
+        """Points count less near jumps and singularities, which no smooth function can fit, and where Chebyshev points crowd."""
         weights = np.ones(len(points))
         box = ansatz.problem.axes
-        for clash in (clash for clash in ansatz.problem.clashes if clash.jump):
+        for clash in (c for c in ansatz.problem.clashes if c.jump or len(statement.formulas) > 1):
             distance = np.sqrt(sum(((points[:, d] - x) / box[d].length) ** 2 for d, x in clash.place.items()))
             weights *= np.minimum(1, distance / CORNER_RADIUS) ** (2 if statement.faces else 3)
+        for d, side in ansatz.problem.singular_faces if not statement.faces else ():
+            weights *= np.minimum(1, 5 * np.abs(points[:, d] - box[d].end(side)) / box[d].length) ** 2
         if self.kind == "chebyshev" and not self.grid and not statement.faces and len(box) > 1:
             s = to_unit(ansatz.cells[statement.formulas[0].cell].box, points)
             weights *= np.prod(np.maximum(4 * s * (1 - s), 0) ** 0.25, axis=1)

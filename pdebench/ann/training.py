@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 from functools import cache
 from itertools import islice
-from math import inf, isfinite
+from math import inf
 
 import numpy as np
 
@@ -127,6 +127,7 @@ class Trainer:
         period = 250 if self.optimizer != "lm" else 25 if deep or last else 8  # steps between looks at fresh points
         steps, taken, looked, stuck = self._steps(collocation, model), 0, inf, False
         history: list[float] = []
+        ceiling = 1e10 * max(1.0, collocation.norm(model) ** 2)
         while not self._finished() and goal.remaining() > 0 and not stuck:
             if (step := next(steps, None)) is None:
                 stuck = True
@@ -134,7 +135,7 @@ class Trainer:
             moved, loss = step
             ledger.loss.append(loss)
             ledger.dw.append(float((moved.theta - model.theta).abs().max()) * (2 if self.optimizer == "paper" else 1))
-            if not isfinite(loss):
+            if not loss < ceiling:
                 raise SolveError(f"Training diverged at step {len(ledger.loss)}. Lower 'learning_rate', or bound it.")
             model, taken = moved, taken + 1
             due = taken % period == 0

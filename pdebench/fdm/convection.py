@@ -7,10 +7,10 @@ import numpy as np
 
 from pdebench.fdm.grid import Grid
 from pdebench.fdm.laws import Law
-from pdebench.fdm.lines import DISSIPATION, Uniform
+from pdebench.fdm.lines import FROM_LEFT, FROM_RIGHT, Uniform
 from pdebench.fdm.system import Term
 from pdebench.problem.calculus import partial
-from pdebench.problem.expression import ZERO, Expr, call, step
+from pdebench.problem.expression import ZERO, Expr, call, step, where
 from pdebench.problem.program import Array
 from pdebench.problem.structure import order_in, pure
 
@@ -19,7 +19,7 @@ def stabilised(laws: Sequence[Law], grid: Grid, u: Array | None, marching: bool)
     """For b u_x + a u_xx on a uniform line, with `u` as a sample of the solution.
 
     Order 2 raises |a| to |b| h / 2 where it is less, which keeps the solution monotone, and changes nothing
-    on a grid that resolves the layer. Without diffusion, marching gets an upwind bias of the scheme's own order.
+    on a grid that resolves the layer. Without diffusion, marching gets upwind stencils.
     """
     result = []
     for m, law in enumerate(laws):
@@ -29,7 +29,8 @@ def stabilised(laws: Sequence[Law], grid: Grid, u: Array | None, marching: bool)
                 continue
             b, a = (partial(law.equation, pure(m, d, k, len(grid))) for k in (1, 2))
             if a is ZERO and marching:
-                extra -= call("abs", b) * pure(m, d, DISSIPATION, len(grid))
+                left, right, central = (pure(m, d, k, len(grid)) for k in (FROM_LEFT, FROM_RIGHT, 1))
+                extra += b * (where(step(b), right, left) - central)
             elif a is not ZERO and b is not ZERO and line.order == 2:
                 lack = call("abs", b) * float((line.lengths / (line.counts - 1)).max() / 2) - call("abs", a)
                 if _positive_somewhere(lack, grid, u):

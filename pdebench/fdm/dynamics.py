@@ -38,16 +38,23 @@ class Dynamics:
         """The values on all nodes. The result is overwritten by the next call."""
         flat, time, system = self.u.reshape(-1), self._time(t), self.system
         flat[self.inner] = y
+        previous = np.inf
         for _ in range(40 if len(self.outer) else 0):
-            if self._inverse is None or not self._fixed_constraints:
+            if self._inverse is None:
                 matrix = self._assembled(Jacobian(system, self.u, time, system.constraints))
                 self._inverse = invert(matrix[self.outer][:, self.outer])
             step = self._inverse @ system.residual(self.u, time, system.constraints).reshape(-1)[self.outer]
-            if not np.isfinite(step).all():
+            length = np.abs(step).max()
+            if not length < np.inf:
                 raise SolveError(f"The solution is not finite at time {t:.6g}: it may blow up. Check the signs.")
             flat[self.outer] -= step
-            if self._fixed_constraints or np.abs(step).max() <= 1e-8 * np.abs(flat).max():
+            if self._fixed_constraints or length <= 1e-14 * np.abs(flat).max():
                 break
+            if length > 0.03 * previous:  # the inverse is renewed only when it no longer serves
+                if length < 1e-11 * np.abs(flat).max():
+                    break
+                self._inverse = None
+            previous = length
         return self.u
 
     def rate(self, t: float, y: Array) -> Array:

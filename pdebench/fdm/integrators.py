@@ -1,7 +1,7 @@
 """The choice among scipy's integrators, from the spectrum and the structure of the Jacobian."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ from scipy import integrate, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from pdebench.fdm.dynamics import Dynamics
-from pdebench.fdm.lines import Matrix
+from pdebench.fdm.linear import lu_cost
+from pdebench.fdm.lines import Matrix, as_dense
 from pdebench.fdm.separable import Separable
 from pdebench.problem.program import Array
 
 _DENSE = 200  # unknowns up to which LSODA factors the whole Jacobian
+_FILLED = 3000  # the same where a sparse factorisation would fill in
 _FEW_STEPS = 100  # ρT up to which an explicit method is not held back by stability
 _MANY_STEPS = 3e5  # ρT past which even an oscillating system is cheaper to march implicitly
 
@@ -24,36 +26,74 @@ def _same(y: Array) -> Array:
 
 @dataclass(frozen=True)
 class Integrator:
-    """A scipy solver class with its options, which works on `forward(y)`."""
+    """One of scipy's solvers, working on z = forward(y)."""
 
     kind: Any
-    options: dict[str, Any]
+    jacobian: Callable[[float, Array], Matrix]  # of z' by z, or close to it
+    band: int | None = None  # its half width, for LSODA
     forward: Callable[[Array], Array] = _same
     backward: Callable[[Array], Array] = _same
+    modal: bool = False
+    max_step: float = np.inf  # finite for an oscillating system that is marched explicitly
 
     @property
     def name(self) -> str:
         return str(self.kind.__name__)
 
+    def options(self) -> dict[str, Any]:
+        if self.kind is integrate.DOP853:
+            return {}
+        if self.kind is not integrate.LSODA:
+            return {"jac": self.jacobian}
+        if self.band is None:
+            return {"jac": lambda t, z: as_dense(self.jacobian(t, z))}
+        return {"jac": self._packed, "lband": self.band, "uband": self.band}
+
+    def _packed(self, t: float, z: Array) -> Array:
+        entries, width = self.jacobian(t, z).tocoo(), self.band or 0
+        inside = np.abs(entries.row - entries.col) <= width
+        packed = np.zeros((2 * width + 1, len(z)))
+        packed[(width + entries.row - entries.col)[inside], entries.col[inside]] = entries.data[inside]
+        return packed
+
 
 def choose(dynamics: Dynamics, t: float, y: Array, duration: float) -> Integrator:
-    def dense(t: float, y: Array) -> Array:
-        matrix = dynamics.jacobian(t, y)
-        return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
-
-    system = dynamics.system
-    if system.size == len(system.laws):  # ODEs may turn stiff on the way, which LSODA detects
-        return Integrator(integrate.LSODA, {"jac": dense})
+    if dynamics.system.size == len(dynamics.system.laws):  # ODEs are tried explicitly until they prove stiff
+        return Integrator(integrate.DOP853, dynamics.jacobian)
     radius, oscillates = _spectrum(dynamics, t, y)
-    if radius * duration < (_MANY_STEPS if oscillates else _FEW_STEPS):
-        return Integrator(integrate.DOP853, {"max_step": 5 / max(radius, 1e-300)} if oscillates else {})
+    if oscillates and radius * duration < _MANY_STEPS:
+        return Integrator(integrate.DOP853, dynamics.jacobian, max_step=5 / max(radius, 1 / duration))
     if oscillates:  # BDF is unstable near the imaginary axis
-        return Integrator(integrate.Radau, {"jac": dynamics.jacobian})
+        return Integrator(integrate.Radau, dynamics.jacobian)
+    return Integrator(integrate.DOP853, dynamics.jacobian) if radius * duration < _FEW_STEPS else _stiff(dynamics, t, y)
+
+
+def reconsider(method: Integrator, solver: Any, dynamics: Dynamics) -> Integrator:
+    """After some steps: another integrator if stability, not accuracy, is what keeps the steps short."""
+    explicit = method.kind is integrate.DOP853 and method.max_step == np.inf
+    if not (explicit or (method.kind is integrate.LSODA and not solver.njev)):
+        return method
+    radius, oscillates = _spectrum(dynamics, solver.t, method.backward(solver.y))
+    if oscillates or radius * solver.step_size < (3 if explicit else 0.3):
+        return method
+    if explicit:
+        return (
+            Integrator(integrate.LSODA, dynamics.jacobian)
+            if len(solver.y) <= _DENSE
+            else replace(method, kind=integrate.BDF)
+        )
+    return replace(method, kind=integrate.BDF)  # LSODA can overlook stiffness
+
+
+def _stiff(dynamics: Dynamics, t: float, y: Array) -> Integrator:
+    system, whole = dynamics.system, Integrator(integrate.LSODA, dynamics.jacobian)
     if len(y) <= _DENSE:
-        return Integrator(integrate.LSODA, {"jac": dense})
+        return whole
     if sum(line.size > 1 for line in system.grid) > 1 and (modal := _modal(dynamics, t, y)):
         return modal
-    return _banded(dynamics, t, y) or Integrator(integrate.BDF, {"jac": dynamics.jacobian})
+    if len(y) <= _FILLED and lu_cost(system)[0] > 4 * system.size**2:
+        return whole
+    return _banded(dynamics, t, y) or Integrator(integrate.BDF, dynamics.jacobian)
 
 
 def _spectrum(dynamics: Dynamics, t: float, y: Array) -> tuple[float, bool]:
@@ -87,7 +127,7 @@ def _modal(dynamics: Dynamics, t: float, y: Array) -> Integrator | None:
         return None
     if any(np.iscomplexobj(part.eigenvalues) for part in parts):
         return None
-    diagonal = np.concatenate([part.eigenvalues.ravel() for part in parts])[None]
+    diagonal = sparse.diags_array(np.concatenate([part.eigenvalues.ravel() for part in parts]), format="coo")
     ends = np.cumsum([0] + [part.eigenvalues.size for part in parts])
 
     def by_unknown(transform: Callable[[Separable, Array], Array]) -> Callable[[Array], Array]:
@@ -98,8 +138,8 @@ def _modal(dynamics: Dynamics, t: float, y: Array) -> Integrator | None:
             ]
         )
 
-    options = {"jac": lambda t, z: diagonal, "lband": 0, "uband": 0}
-    return Integrator(integrate.LSODA, options, by_unknown(Separable.forward), by_unknown(Separable.backward))
+    forward, backward = by_unknown(Separable.forward), by_unknown(Separable.backward)
+    return Integrator(integrate.LSODA, lambda t, z: diagonal, 0, forward, backward, modal=True)
 
 
 def _banded(dynamics: Dynamics, t: float, y: Array) -> Integrator | None:
@@ -112,13 +152,8 @@ def _banded(dynamics: Dynamics, t: float, y: Array) -> Integrator | None:
     if width**2 * len(y) > 3e8:
         return None
 
-    def packed(t: float, z: Array) -> Array:
+    def jacobian(t: float, z: Array) -> Matrix:
         entries = dynamics.jacobian(t, z[position]).tocoo()
-        i, j = position[entries.row], position[entries.col]
-        inside = np.abs(i - j) <= width
-        band = np.zeros((2 * width + 1, len(z)))
-        band[(width + i - j)[inside], j[inside]] = entries.data[inside]
-        return band
+        return sparse.coo_array((entries.data, (position[entries.row], position[entries.col])), shape=entries.shape)
 
-    options = {"jac": packed, "lband": width, "uband": width}
-    return Integrator(integrate.LSODA, options, lambda y: y[order], lambda z: z[position])
+    return Integrator(integrate.LSODA, jacobian, width, lambda y: y[order], lambda z: z[position])

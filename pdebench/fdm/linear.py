@@ -101,6 +101,7 @@ class Krylov:
         """`inverse` is P, and may overwrite its argument."""
         self.jacobian, self.name, self.inverse, self.exact, self.goal = jacobian, name, inverse, exact, goal
         self.steps = 0
+        self.patience = np.inf  # seconds of iteration after which another solver would have been faster
 
     def approximate(self, b: Array) -> Array:
         return self.inverse(b.copy())
@@ -122,7 +123,10 @@ class Krylov:
             return x, crest * norm
         operator = LinearOperator((n, n), self._apply, dtype=float)
         restart = int(np.clip(self.goal.memory / (24 * n), 5, 60))
-        solution, missed = gmres(operator, rhs, atol=target, rtol=0, restart=restart, maxiter=240 // restart)
+        most = int(np.clip(self.patience / (2e-4 + 5e-8 * n), 20, 300))
+        solution, missed = gmres(
+            operator, rhs, atol=target, rtol=0, restart=min(restart, most), maxiter=max(1, most // restart)
+        )
         if missed:
             target = float(np.linalg.norm(rhs - self._apply(solution)))
             if not target < 1e-3 * norm:
@@ -144,6 +148,12 @@ def _transform(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylo
     exact, stable = all(part.exact for part in parts), all(part.stable for part in parts)
     name = "sine transform" if stable else "diagonalised"
     return Krylov(jacobian, name if exact else f"GMRES + {name}", inverse, exact and stable, goal)
+
+
+def _transform_if_faster(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylov:
+    solver = _transform(jacobian, floating, goal)
+    solver.patience = 2 * lu_cost(jacobian.system)[1]
+    return solver
 
 
 def _multigrid(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylov:
@@ -171,12 +181,12 @@ def candidates(name: str, system: System) -> list[str]:
         return [name]
     if len(system.grid) == 1 or system.size < 200:
         return ["direct"]
-    return ["transform", "direct"]
+    return ["auto", "direct"]
 
 
 def make_solver(name: str, jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Solver:
     if name in ("gauss-seidel", "sor"):
         return Relaxation(jacobian, bool(floating), goal, over=name == "sor")
     kinds: dict[str, Callable[[Jacobian, Sequence[int], Goal], Solver]]
-    kinds = {"direct": Direct, "transform": _transform, "multigrid": _multigrid}
+    kinds = {"auto": _transform_if_faster, "direct": Direct, "transform": _transform, "multigrid": _multigrid}
     return kinds[name](jacobian, floating, goal)

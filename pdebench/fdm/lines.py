@@ -22,10 +22,14 @@ Matrix = Any
 
 Indices = NDArray[np.intp]
 
-DISSIPATION = -1
-"""Stands for a derivative's order, and selects half the difference of the left- and right-biased ∂/∂x."""
+FROM_LEFT, FROM_RIGHT = -1, -2
+"""These stand for a derivative's order, and select ∂/∂x with its stencil shifted one node upwind."""
 
 _DENSE = 72
+
+
+def as_dense(matrix: Matrix) -> Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 class Line(ABC):
@@ -88,9 +92,17 @@ class Uniform(Line):
 
     def _piece(self, n: int, length: float, k: int) -> Matrix:
         h = length / (n - (not self.cyclic))
-        if k == DISSIPATION:
-            return (self._banded(n, 1, -1) - self._banded(n, 1, 1)) / (2 * h)
+        if k < 0:
+            return self._upwind(n) / h if k == FROM_LEFT else -self._upwind(n)[::-1][:, ::-1] / h
         return self._banded(n, k, 0) * h**-k
+
+    def _upwind(self, n: int) -> Matrix:
+        """Next to the inflow, a stencil is unstable if it reaches more than three nodes downwind. So order 6 is cut."""
+        matrix = self._banded(n, 1, -1)
+        for i in (1, 2) if self.order > 4 and n > 6 and not self.cyclic else ():
+            row = weights.differentiation(*weights.uniform(i + 4), 1)[i]
+            matrix[i, :7] = np.pad(row, (0, 3 - i))
+        return matrix
 
     def _banded(self, n: int, k: int, shift: int) -> Matrix:
         width = min(n, self.order + k - (k + 1) % 2 if k else 1)

@@ -2,6 +2,7 @@
 
 import warnings
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from pdebench.fdm.convection import stabilised
 from pdebench.fdm.dynamics import Dynamics
 from pdebench.fdm.grid import GridFunction, tabulate
 from pdebench.fdm.history import NODES, History
-from pdebench.fdm.integrators import Integrator, choose
+from pdebench.fdm.integrators import Integrator, choose, reconsider
 from pdebench.fdm.laws import Evolution
 from pdebench.fdm.lines import Chebyshev, Fourier
 from pdebench.fdm.meshes import Mesh
@@ -34,8 +35,11 @@ class Marching:
         return float(mesh.nodes * len(self.evolution.laws) * 4000)
 
     def prepare(self, mesh: Mesh) -> None:
-        """Before a single mesh: make the error in time small beside that in space."""
+        """Before a mesh of a given size: make the error in time small beside that in space."""
         self.rtol = float(np.clip(1e-3 * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0, 1e-11, 1e-6))
+        if self.sizes is not None and self.goal.refines:
+            size = float(self.sizes.max()) or 1.0
+            self.rtol = max(min(self.rtol, 0.02 * self.goal.tolerance(size) / size), _TIGHTEST)
 
     def stage(self, mesh: Mesh) -> Stage:
         evolution, grid, unknowns = self.evolution, list(mesh.grid()), len(self.problem.unknowns)
@@ -48,10 +52,7 @@ class Marching:
         dynamics.span = _inside(times[0], times[-1])
         atol = self.rtol * np.repeat(self._scales(dynamics, times, y), start[0].size)[dynamics.inner]
         integrator = choose(dynamics, times[0], y, self.problem.axes[t].length)
-        if integrator.forward(np.ones(len(y))).std() > 0:  # in a basis of modes, amplitudes are sums over the nodes
-            atol = np.full(len(y), atol.min() * 3)
-        else:
-            atol = integrator.forward(atol)
+        atol = np.full(len(y), atol.min()) if integrator.modal else integrator.forward(atol)
         peaks = np.zeros(len(start))
 
         def store(time: float, z: Array) -> Array:
@@ -62,15 +63,21 @@ class Marching:
         history, z, steps = History(times[0], store), integrator.forward(y), 0
         for span in pairwise(times):
             dynamics.span = _inside(*span)
-            z, taken = self._march(dynamics, integrator, span, z, atol, history)
+            z, taken, integrator = self._march(dynamics, integrator, span, z, atol, history)
             steps += taken
         values = np.concatenate(history.panels)[:: -1 if evolution.side else 1]
         grid[t] = Chebyshev(sorted(history.edges), [NODES] * len(history.panels))
         function = GridFunction(grid, np.ascontiguousarray(values.swapaxes(0, t + 2)[0]))
         exhausted = self.rtol <= _TIGHTEST and not mesh.space
+        allowed = self.rtol * float(peaks[:unknowns].max())
         self.sizes = peaks
         self._tighten(mesh, function)
-        return Stage(function, integrator.name, steps, last=exhausted)
+        
+        def doubt(tol: float) -> str | None:
+            """Steps that stability or `max_step` sets are the same on two rungs, and so is their error."""
+            return "The integrator's own tolerance is still above 'tol'." if allowed > tol else None
+
+        return Stage(function, integrator.name, steps, doubt=doubt, last=exhausted)
 
     def _scales(self, dynamics: Dynamics, times: list[float], y: Array) -> Array:
         """The size of each component, against which small values count as zero."""
@@ -90,12 +97,15 @@ class Marching:
 
     def _march(
         self, dynamics: Dynamics, method: Integrator, span: tuple[float, float], z: Array, atol: Array, history: History
-    ) -> tuple[Array, int]:
+    ) -> tuple[Array, int, Integrator]:
         def rate(time: float, z: Array) -> Array:
             return method.forward(dynamics.rate(time, method.backward(z)))
 
-        options = {"max_step": abs(span[1] - span[0]) / 12} | method.options
-        solver = method.kind(rate, span[0], z, span[1], rtol=self.rtol, atol=atol, **options)
+        def start(time: float, z: Array) -> Any:
+            longest = min(method.max_step, abs(span[1] - span[0]) / (4 if method.name == "DOP853" else 12))
+            return method.kind(rate, time, z, span[1], rtol=self.rtol, atol=atol, max_step=longest, **method.options())
+
+        solver = start(span[0], z)
         steps, ceiling = 0, 1e30 * atol.max() / self.rtol
         while solver.status == "running":
             with warnings.catch_warnings(action="ignore"):  # the status tells the same
@@ -110,10 +120,14 @@ class Marching:
             if 3 * history.nbytes > self.goal.memory:
                 raise MemoryError("The solution's history does not fit")
             steps += 1
-            if steps % 64 == 0:
+            if steps % 40 == 0:
                 self.goal.report(f"time {solver.t:.4g}")
+                better = reconsider(method, solver, dynamics) if solver.status == "running" else method
+                if better is not method:
+                    method = better
+                    solver = start(solver.t, solver.y)
             self.goal.check_time()
-        return solver.y, steps
+        return solver.y, steps, method
 
     def _tighten(self, mesh: Mesh, function: GridFunction) -> None:
         """Always by a factor, so that the difference of two rungs shows the error in time too."""

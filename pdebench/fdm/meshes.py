@@ -97,6 +97,6 @@ class Mesh:
                 elif n < _WIDEST_PANEL / 1.5 or whole:
                     pieces.append((a, n + max(2, n // (2 if len(self.space) < 4 else 3))))
                 else:
-                    pieces += [(a, ceil(0.7 * n)), ((a + b) / 2, ceil(0.7 * n))]
+                    pieces += [(a, n), ((a + b) / 2, n)]  # with fewer nodes, a singularity would gain nothing
             edges[d], counts[d] = [*(a for a, _ in pieces), edges[d][-1]], [n for _, n in pieces]
         return replace(self, edges=edges, counts=counts)

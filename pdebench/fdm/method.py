@@ -80,7 +80,7 @@ def _climb(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int |
             stage = _stage(engine, mesh, goal)
         except SolveError as error:
             failures += 1
-            if isinstance(error, Unsupported) or failures > _MOST_FAILURES or mesh.nodes > 3000:
+            if isinstance(error, Unsupported) or failures > _MOST_FAILURES or mesh.nodes > 20_000:
                 raise
             mesh = mesh.finer(None, 0)
             continue

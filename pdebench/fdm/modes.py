@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, linalg, sparse
 
 from pdebench.fdm.grid import along
-from pdebench.fdm.lines import Matrix
+from pdebench.fdm.lines import Matrix, as_dense
 from pdebench.problem.program import Array
 
 
@@ -41,7 +41,7 @@ class Eigenvectors:
             self.eigenvalues, q = linalg.eigh_tridiagonal(diagonal, np.sign(upper) * np.sqrt(lower * upper))
             self.vectors, self.inverse = scale[:, None] * q, q.T / scale
             return
-        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+        matrix = as_dense(matrix)
         if np.allclose(matrix, matrix.T, rtol=1e-10, atol=0):
             self.eigenvalues, self.vectors = np.linalg.eigh(matrix)
             self.inverse = self.vectors.T

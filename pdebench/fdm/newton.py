@@ -12,7 +12,7 @@ from pdebench.method import Goal
 from pdebench.problem.model import Problem
 from pdebench.problem.program import Array
 
-_MOST_STEPS = 60
+_MOST_STEPS = 50
 _ROUND_OFF = 2e-14
 _NO_ROOT = "Newton's method diverged: the problem may have no solution. If it has one, give a 'guess' near it."
 
@@ -45,7 +45,7 @@ def _iterate(system: System, problem: Problem, u: Array | None, accuracy: float,
     if problem.linear and solver.exact:
         u = None
     f = system.residual(u)
-    inner_steps, previous = 0, np.inf
+    inner_steps, previous, crawls = 0, np.inf, 0
     for step in range(1, _MOST_STEPS + 1):
         floor = accuracy if u is None else max(accuracy, _ROUND_OFF * _size(u))
         merit = 0.0 if problem.linear else float(np.linalg.norm(solver.approximate(f)))
@@ -73,6 +73,9 @@ def _iterate(system: System, problem: Problem, u: Array | None, accuracy: float,
                     raise SolveError(_NO_ROOT)
                 new = u - damping * delta
                 f = system.residual(new)
+            crawls = crawls + 1 if damping < 0.05 else 0
+            if crawls > 3:  # the iterates are heading for a singular Jacobian
+                raise SolveError(_NO_ROOT)
             inner_steps += solver.steps
             solver = make_solver(name, Jacobian(system, new), problem.floating, goal)
         u, previous = new, length

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from pdebench.fdm.grid import along, spread
 from pdebench.fdm.jacobian import Jacobian, Product
-from pdebench.fdm.lines import Indices, Matrix, Uniform
+from pdebench.fdm.lines import Indices, Matrix, Uniform, as_dense
 from pdebench.fdm.modes import Eigenvectors, Modes, Sines, bands, sines
 from pdebench.fdm.system import block_key
 from pdebench.problem.program import Array
@@ -32,10 +32,6 @@ def _same(a: Any, b: Any) -> bool:
     return a is b or bool(np.abs(a - b).max() <= 1e-13 * np.abs(a).max())
 
 
-def _dense(matrix: Matrix) -> Array:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
-
-
 class AxisOperator:
     """A_d on the inner nodes, with the axis's constraints eliminated."""
 
@@ -43,7 +39,7 @@ class AxisOperator:
         self.outer = outer
         self.inverse = np.linalg.inv(constraints[:, outer])
         extension = -self.inverse @ constraints[:, inner]
-        coupling = _dense(operator[:, outer])
+        coupling = as_dense(operator[:, outer])
         wrap = sparse.csr_array if sparse.issparse(operator) else np.asarray
         self.matrix = operator[:, inner] + wrap(coupling) @ wrap(extension)
         # Only a few nodes lie within a stencil of a constraint.
@@ -126,7 +122,7 @@ class Separable:
                 self.exact = False
                 continue
             self.exact &= _same(p.coefficient, c)
-            stencils = _dense(line.matrix(k)[p.derivative.index[d]])
+            stencils = as_dense(line.matrix(k)[p.derivative.index[d]])
             rows[np.searchsorted(outer, p.block.index[d])] += np.reshape(c, (-1, 1)) * stencils
         return rows, self.inner[d], outer
 

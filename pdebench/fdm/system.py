@@ -84,26 +84,32 @@ class Term:
         self.derivatives = {v: Derivative(grid, v, index) for v in fields_in(formula)}
         self._coordinates = [spread(line.positions[index[d]], d, len(grid)) for d, line in enumerate(grid)]
 
+        self._data: dict[Expr, Any] = {}
+        self._programs: dict[tuple[Expr, ...], Program] = {}
+        self._time: Time = None
+
     @cached_property
     def value(self) -> Program:
-        return Program([self.formula])
+        return Program([self.formula], data_as_input=True)
 
     @cached_property
     def slopes(self) -> Program:
-        return Program([partial(self.formula, v) for v in self.derivatives])
+        return Program([partial(self.formula, v) for v in self.derivatives], data_as_input=True)
 
-    @cached_property
-    def at_zero(self) -> Program:
-        return Program([substitute(self.formula, dict.fromkeys(self.derivatives, ZERO))])
+    def at_zero(self) -> Any:
+        return Program([substitute(self.formula, dict.fromkeys(self.derivatives, ZERO))])(self._coordinates)[0]
 
     def run(self, program: Program, u: Array | None, time: Time) -> list[Any]:
-        inputs = {}
-        for node in program.inputs:
-            if node.op == "coord":
-                inputs[node] = np.float64(time[1]) if time and node.value == time[0] else self._coordinates[node.value]
-            elif u is not None:
-                inputs[node] = self.derivatives[node](u)
-        return program.run(inputs)
+        """Data are kept from call to call, until the time that they depend on changes."""
+        if time and time != self._time:
+            self._time, self._coordinates[time[0]] = time, np.array(time[1])
+            self._data = {node: value for node, value in self._data.items() if not node.depends_on(time[0])}
+        if missing := tuple(node for node in program.inputs if not node.has_field and node not in self._data):
+            if missing not in self._programs:
+                self._programs[missing] = Program(missing)
+            self._data.update(zip(missing, self._programs[missing](self._coordinates), strict=True))
+        fields = {v: np.float64(0) if u is None else self.derivatives[v](u) for v in program.inputs if v.has_field}
+        return program.run(self._data | fields)
 
 
 @dataclass(frozen=True)
@@ -137,7 +143,7 @@ class System:
         """F(u), on the given blocks' rows only. None stands for u = 0, and costs only the data."""
         result = np.zeros(self.shape)
         for block in self.blocks if blocks is None else blocks:
-            values = (term.run(term.at_zero if u is None else term.value, u, time)[0] for term in block.terms)
+            values = (term.at_zero() if u is None else term.run(term.value, u, time)[0] for term in block.terms)
             result[block.unknown][block.key] = reduce(np.add, values)
         return result
 

@@ -122,9 +122,7 @@ def narrow(table: Table) -> Table:
         dw_mark,
     ) in table.rows:
         what = f"{method}, {parameters}".replace(" start", "").replace(" = ", "=")
-        marked = [
-            f"{v} {m}".removesuffix(f" {DASH}") for v, m in ((error, error_mark), (dw, dw_mark))
-        ]
+        marked = [f"{v} {m}".removesuffix(f" {DASH}") for v, m in ((error, error_mark), (dw, dw_mark))]
         rows.append([number, what, nodes, time, *marked])
         if old_time != DASH and "stated" not in str(parameters):
             rows.append(["", "  published", "", old_time, old_error, old_dw])

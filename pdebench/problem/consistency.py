@@ -54,6 +54,12 @@ def _pole(data: Sequence[Expr], points: Array) -> Array | None:
     nodes = walk(data)
     divisors = [n.args[0] for n in nodes if n.op == "pow" and n.args[1].op == "const" and n.args[1].value <= -1]
     divisors += [call("cos", n.args[0]) for n in nodes if n.op == "call" and n.value == "tan"]
+    for divisor in divisors:  # grows while it is read: a product or a power vanishes where its factors do
+        divisors += (
+            divisor.args[: 1 if divisor.op == "pow" else None]
+            if divisor.op in ("mul", "pow") and len(divisors) < 99
+            else ()
+        )
     for divisor in list(dict.fromkeys(divisors))[:20]:
         g = Program([divisor])
         values = g.at(points)[0]

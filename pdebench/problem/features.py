@@ -5,13 +5,15 @@ function, and its argument is smooth: a line search on the argument leads to the
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from pdebench.problem.box import Box, from_unit, quasi_random
-from pdebench.problem.expression import Expr, walk
-from pdebench.problem.model import Feature
-from pdebench.problem.program import Array, Program
+from pdebench.problem.calculus import partial
+from pdebench.problem.expression import ZERO, Expr, fields_in, substitute, walk
+from pdebench.problem.model import Feature, Problem
+from pdebench.problem.program import Array, Program, evaluate
 
 NARROW = 0.08
 """A feature is listed if it is narrower than this share of the box."""
@@ -84,3 +86,19 @@ def around(features: Sequence[Feature], box: Box, count: int, seed: int = 0) -> 
         if (lo < hi).all():
             clouds.append(lo + (hi - lo) * quasi_random(max(8, count // len(features)), len(box), seed))
     return np.concatenate(clouds)
+
+
+def find_singular_faces(problem: Problem) -> tuple[tuple[int, int], ...]:
+    """The faces toward which a source, over the equation's highest coefficient, keeps growing as 1/x or log x do."""
+    box, ratios = problem.axes, []
+    for equation in problem.equations:
+        variables = fields_in(equation.expanded)
+        leading = partial(equation.expanded, max(variables, key=lambda v: sum(v.value[1])))
+        ratios.append(substitute(equation.expanded / leading, dict.fromkeys(variables, ZERO)))
+    unit, faces = quasi_random(8, len(box)), list(product(range(len(box)), (0, 1)))
+    near = np.tile(unit, (len(faces), 3, 1, 1))
+    for i, (d, side) in enumerate(faces):
+        near[i, :, :, d] = np.abs(side - np.array([[1e-5], [1e-8], [1e-11]]))
+    values = np.abs(evaluate(ratios, from_unit(box, near.reshape(-1, len(box))))).reshape(len(faces), 3, -1).max(axis=2)
+    growing = (values[:, 1] > 1.2 * values[:, 0]) & (values[:, 2] > 1.2 * values[:, 1])
+    return tuple(face for face, grows in zip(faces, growing, strict=True) if grows)

@@ -61,13 +61,20 @@ def restrict(formula: Expr, cell: Box) -> Expr:
     return transform(formula, settle)
 
 
-def cuts(problem: Problem, d: int) -> list[float]:
-    """An axis's ends and breakpoints, and cuts on both sides of each narrow feature."""
+def cuts(problem: Problem, d: int, features: bool = True) -> list[float]:
+    """An axis's ends and breakpoints, with pieces that shrink toward narrow features and singular faces."""
     axis = problem.axes[d]
+    wanted = []  # (the gap to keep from other cuts, position)
+    for feature in problem.features if features else ():
+        reach = 2 * feature.widths[d]
+        while reach < 0.4 * axis.length:  # a feature's tails would slip between the nodes of a long piece
+            wanted += [(reach / 2, feature.centre[d] - reach), (reach / 2, feature.centre[d] + reach)]
+            reach *= 4
+    for side in (side for face, side in problem.singular_faces if face == d):
+        reaches = axis.length * 5.0 ** -np.arange(1, 11 if len(problem.axes) == 1 else 5)
+        wanted += [(reach / 2, axis.end(side) + reach * (1 - 2 * side)) for reach in reaches]
     edges = [axis.lo, *axis.breaks, axis.hi]
-    for feature in sorted(problem.features, key=lambda feature: feature.widths[d]):
-        width = feature.widths[d]
-        for x in (feature.centre[d] - 2 * width, feature.centre[d] + 2 * width):
-            if axis.lo < x < axis.hi and min(abs(x - edge) for edge in edges) > width:
-                edges.append(x)
+    for gap, x in sorted(wanted):
+        if axis.lo < x < axis.hi and min(abs(x - edge) for edge in edges) > gap:
+            edges.append(float(x))
     return sorted(edges)

@@ -39,17 +39,22 @@ def _operation(node: Expr, library: ModuleType) -> Callable[..., Any]:
 class Program:
     """Formulas compiled once to a list of array operations.
 
-    The inputs are the coordinates, fields and flux terms, and any node for which `is_input` holds.
+    The inputs are the coordinates, fields and flux terms, or with `data_as_input` the largest parts free of
+    unknowns in place of the coordinates.
     Arrays broadcast, so data on a tensor grid cost little when the coordinates are sparse.
     A formula that is a number gives a float.
     """
 
-    def __init__(
-        self, roots: Sequence[Expr], library: ModuleType = np, is_input: Callable[[Expr], bool] | None = None
-    ) -> None:
+    def __init__(self, roots: Sequence[Expr], library: ModuleType = np, data_as_input: bool = False) -> None:
         def enter(node: Expr) -> bool:
-            return node.op != "flux" and not (is_input and is_input(node))
+            return node.op != "flux" and (node.has_field or not data_as_input)
 
+        if data_as_input:
+            grouped: dict[Expr, Expr] = {}
+            for node in walk(roots, lambda node: node.has_field):
+                args = tuple(grouped[arg] for arg in node.args) if node.has_field else node.args
+                grouped[node] = _data_grouped(Expr(node.op, args, node.value))
+            roots = [grouped[root] for root in roots]
         nodes = walk(roots, enter)
         self.roots = list(roots)
         self._constants = {node: node.value for node in nodes if node.op == "const"}
@@ -79,7 +84,7 @@ class Program:
 
     def __call__(self, coordinates: Sequence[Any] | Array, fields: Mapping[Expr, Any] | None = None) -> list[Any]:
         """With numpy: one array per axis, and values for the fields and flux terms. Overflow is silent."""
-        given = {node: np.asarray(coordinates[node.value], float) for node in self.inputs if node.op == "coord"}
+        given = {node: np.asarray(coordinates[node.value], float)[()] for node in self.inputs if node.op == "coord"}
         with np.errstate(all="ignore"):
             return self.run({**given, **(fields or {})})
 
@@ -89,6 +94,14 @@ class Program:
         for row, value in zip(values, self(np.ascontiguousarray(points.T), fields), strict=True):
             row[:] = value
         return values
+
+
+def _data_grouped(node: Expr) -> Expr:
+    """Join the data of a sum or product into one input, which the caller can keep."""
+    data = tuple(arg for arg in node.args if not arg.has_field)
+    if node.op not in ("add", "mul") or not 1 < len(data) < len(node.args):
+        return node
+    return Expr(node.op, (Expr(node.op, data), *(arg for arg in node.args if arg.has_field)))
 
 
 def _small_first(node: Expr) -> Sequence[Expr]:

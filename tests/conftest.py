@@ -1,0 +1,33 @@
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from pdebench import cli
+
+settings.register_profile("quick", max_examples=150, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs the command line in this process, in an empty folder. A traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pdebench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return Finished(ending.value.code or 0, *capsys.readouterr())
+
+    return run
