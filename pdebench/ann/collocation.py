@@ -14,6 +14,8 @@ from pdebench.ann.network import Model, Pass
 from pdebench.ann.sampling import Sampler
 from pdebench.problem.program import Array
 
+_CHUNK = 2048  # points handled at once, which bounds the intermediate arrays
+
 Term = tuple[int, Pass, Tensor]
 """A network, its pass, and the residual's slope by each of the pass's jets."""
 
@@ -95,11 +97,16 @@ class Collocation:
         """`penalty` weighs conditions against equations. `points`, by statement, replace the sampler's own."""
         self.ansatz, self.sampler, self.penalty = ansatz, sampler, penalty
         self.linear = all(formula.linear for statement in ansatz.statements for formula in statement.formulas)
-        self.groups = []
+        self.groups: list[_Rows] = []
+        self.points = []  # by statement, in the order of the rows
         for i, statement in enumerate(ansatz.statements):
             x = points[i] if points else sampler.points(ansatz, statement)
             weights = sampler.emphasis(ansatz, statement, x) * (penalty if statement.faces else 1)
-            self.groups.append(_Rows(ansatz, statement, x, weights / np.sqrt(len(x) if ansatz.scaled else 1)))
+            weights /= np.sqrt(len(x) if ansatz.scaled else 1)
+            step = _CHUNK if ansatz.device.type == "cpu" else len(x)
+            groups = [_Rows(ansatz, statement, x[k : k + step], weights[k : k + step]) for k in range(0, len(x), step)]
+            self.groups += [group for group in groups if len(group.points)]
+            self.points.append(np.concatenate([group.points for group in groups]))
         self.rows = [slice(a, b) for a, b in pairwise([0, *accumulate(len(g.points) for g in self.groups)])]
         self.count = self.rows[-1].stop
         self._last: tuple[Model, list[list[list[Pass]]]] | None = None

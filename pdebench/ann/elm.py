@@ -67,7 +67,7 @@ def fit(
     ridge = Ridge(matrix, strength)
     delta = ridge.solve(r)
     model = model.moved(delta)
-    r = collocation.residual(model)
+    r = r.addmv(matrix[:-n], delta) if collocation.linear else collocation.residual(model)
     loss, dw = [float(r @ r)], [float(delta.abs().max())]
     fresh = collocation.linear  # whether the factors are those of the present weights
     while not collocation.linear and len(loss) < (steps or _MOST_STEPS) and goal.remaining() > 0:

@@ -19,8 +19,8 @@ _MEMORY = 50
 class LevenbergMarquardt:
     """With the geodesic acceleration of Transtrum and Sethna (2012). The damping carries over to new points."""
 
-    def __init__(self) -> None:
-        self.damping = 1e-4
+    def __init__(self, damping: float = 1e-4) -> None:
+        self.damping = damping
 
     def __call__(self, collocation: Collocation, model: Model) -> Steps:
         while True:

@@ -13,7 +13,7 @@ class Ridge:
     """The QR factors of J above λI. They give the same answer on each run, which pivoted drivers do not."""
 
     def __init__(self, matrix: Tensor, strength: float) -> None:
-        """`matrix` is J above as many rows of zeros as it has columns, and is overwritten."""
+        """`matrix` is J above as many rows of zeros as it has columns, whose diagonal is overwritten."""
         n = matrix.shape[1]
         matrix[-n:].diagonal().fill_(strength * float(matrix.norm()) / n**0.5 + 1e-150)
         self.factors, self.tau = torch.geqrf(matrix)

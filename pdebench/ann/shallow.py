@@ -88,11 +88,12 @@ class _FeaturePass:
     def __init__(self, network: Features, v: Tensor, site: Site) -> None:
         self.network, self.v, self.site, self.tables = network, v, site, _tables(site)
         self.powers = (network.hidden[1:] ** self.tables.exponents[:, 0]).prod(1)
-        orders = np.sum(site.betas, axis=1)
-        if network.activation.name == "sin":  # its derivatives repeat, so two arrays serve all orders
-            self.powers *= v.new_tensor((-(network.activation.slope**2)) ** (orders // 2))[:, None]
-            orders %= 2
-        self.groups = {int(k): np.flatnonzero(orders == k).tolist() for k in np.unique(orders)}
+        period = 2 if network.activation.name == "sin" else site.top + 1  # sin'' = -sin, so two arrays serve all orders
+        self.groups: dict[int, list[int]] = {}
+        for i, beta in enumerate(site.betas):
+            self.groups.setdefault(sum(beta) % period, []).append(i)
+        if period <= site.top:
+            self.powers *= v.new_tensor([[(-(network.activation.slope**2)) ** (sum(b) // 2)] for b in site.betas])
 
     def _blocks(self) -> Iterator[tuple[slice, list[Tensor]]]:
         step = len(self.site.x) if self.v.is_cuda else max(16, _CHUNK // len(self.v))

@@ -122,7 +122,7 @@ class Trainer:
             )
 
         start = projected(collocation, model, goal) if self.optimizer == "lm" else None
-        self._lm.damping = 1e-10 if start else 1e-4
+        self._lm = optimisers.LevenbergMarquardt(1e-10 if start else 1e-4)
         model = start or self._toward_guess(model, sampler)
         period = 250 if self.optimizer != "lm" else 25 if deep or last else 8  # steps between looks at fresh points
         steps, taken, looked, stuck = self._steps(collocation, model), 0, inf, False
@@ -172,10 +172,11 @@ class Trainer:
         pool = Collocation(self.ansatz, Sampler(6 * sampler.count, sampler.kind, seed), self.penalty)
         r = pool.residual(model).abs().nan_to_num(0).cpu().numpy()
         points = []
-        for rows, group, old in zip(pool.rows, pool.groups, collocation.groups, strict=True):
-            density = 1 + r[rows] / (r[rows].mean() or 1)
-            size = min(len(old.points), len(group.points))
-            points.append(rng.choice(group.points, size, replace=False, p=density / density.sum()))
+        residuals = np.split(r, np.cumsum([len(x) for x in pool.points]))
+        for residual, candidates, old in zip(residuals, pool.points, collocation.points, strict=False):
+            density = 1 + residual / (residual.mean() or 1)
+            size = min(len(old), len(candidates))
+            points.append(rng.choice(candidates, size, replace=False, p=density / density.sum()))
         return Collocation(self.ansatz, sampler, self.penalty, points)
 
 

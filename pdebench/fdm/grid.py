@@ -28,6 +28,8 @@ def spread(vector: Array, axis: int, dimension: int) -> Array:
 def along(matrix: Matrix, values: Array, axis: int) -> Array:
     """Apply a matrix along one axis."""
     shape = values.shape
+    if values.size == shape[axis]:  # a vector, which is the hot path of marching on one axis
+        return np.asarray(matrix @ values.ravel()).reshape(*shape[:axis], -1, *shape[axis + 1 :])
     before, after = shape[:axis], shape[axis + 1 :]
     if prod(before) == 1:
         result = matrix @ values.reshape(shape[axis], -1)

@@ -47,3 +47,14 @@ class History:
         self.nbytes += self.panels[-1].nbytes
         self._length = reach[last] * (2 if excess < 0.3 or last == 0 else 1.2)
         del self._steps[: last + 1]
+
+    def joined(self, axis: int, backward: bool) -> Array:
+        """All panels along the stored values' axis of length 1, in ascending time. They are released one by one."""
+        shape = list(self.panels[0].shape[1:])
+        shape[axis] = NODES * len(self.panels)
+        values = np.empty(shape)
+        by_time = np.moveaxis(values, axis, 0)[:: -1 if backward else 1]
+        while self.panels:
+            panel = self.panels.pop()
+            by_time[NODES * len(self.panels) :][:NODES] = panel.squeeze(axis + 1)
+        return values

@@ -8,14 +8,13 @@ import numpy as np
 from scipy import integrate, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from pdebench.fdm.dynamics import Dynamics
+from pdebench.fdm.dynamics import DENSE, Dynamics
 from pdebench.fdm.linear import lu_cost
 from pdebench.fdm.lines import Matrix, as_dense
 from pdebench.fdm.separable import Separable
 from pdebench.problem.program import Array
 
-_DENSE = 200  # unknowns up to which LSODA factors the whole Jacobian
-_FILLED = 3000  # the same where a sparse factorisation would fill in
+_FILLED = 3000  # unknowns up to which a dense factorisation is used where a sparse one would fill in
 _FEW_STEPS = 100  # ρT up to which an explicit method is not held back by stability
 _MANY_STEPS = 3e5  # ρT past which even an oscillating system is cheaper to march implicitly
 
@@ -68,10 +67,10 @@ def choose(dynamics: Dynamics, t: float, y: Array, duration: float) -> Integrato
     return Integrator(integrate.DOP853, dynamics.jacobian) if radius * duration < _FEW_STEPS else _stiff(dynamics, t, y)
 
 
-def reconsider(method: Integrator, solver: Any, dynamics: Dynamics) -> Integrator:
+def reconsider(method: Integrator, solver: Any, dynamics: Dynamics, steps: int) -> Integrator:
     """After some steps: another integrator if stability, not accuracy, is what keeps the steps short."""
     explicit = method.kind is integrate.DOP853 and method.max_step == np.inf
-    if not (explicit or (method.kind is integrate.LSODA and not solver.njev)):
+    if not (explicit or (method.kind is integrate.LSODA and not solver.njev and steps > 100)):
         return method
     radius, oscillates = _spectrum(dynamics, solver.t, method.backward(solver.y))
     if oscillates or radius * solver.step_size < (3 if explicit else 0.3):
@@ -79,7 +78,7 @@ def reconsider(method: Integrator, solver: Any, dynamics: Dynamics) -> Integrato
     if explicit:
         return (
             Integrator(integrate.LSODA, dynamics.jacobian)
-            if len(solver.y) <= _DENSE
+            if dynamics.system.size <= DENSE
             else replace(method, kind=integrate.BDF)
         )
     return replace(method, kind=integrate.BDF)  # LSODA can overlook stiffness
@@ -87,11 +86,11 @@ def reconsider(method: Integrator, solver: Any, dynamics: Dynamics) -> Integrato
 
 def _stiff(dynamics: Dynamics, t: float, y: Array) -> Integrator:
     system, whole = dynamics.system, Integrator(integrate.LSODA, dynamics.jacobian)
-    if len(y) <= _DENSE:
+    if len(y) < 150:
         return whole
     if sum(line.size > 1 for line in system.grid) > 1 and (modal := _modal(dynamics, t, y)):
         return modal
-    if len(y) <= _FILLED and lu_cost(system)[0] > 4 * system.size**2:
+    if system.size <= DENSE or (len(y) <= _FILLED and lu_cost(system)[0] > 4 * system.size**2):
         return whole
     return _banded(dynamics, t, y) or Integrator(integrate.BDF, dynamics.jacobian)
 

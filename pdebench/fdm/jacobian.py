@@ -50,7 +50,8 @@ class Jacobian:
             rows, columns, values = p.derivative.entries
             c = np.broadcast_to(p.coefficient, p.block.shape).ravel()[rows] if np.ndim(p.coefficient) else p.coefficient
             parts.append((self.system.rows(p.block)[rows], columns, values * c))
-        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        empty = np.zeros(0, np.int32)
+        rows, columns, values = map(np.concatenate, zip(*parts, (empty, empty, empty), strict=True))
         return rows, columns, values
 
     @cached_property

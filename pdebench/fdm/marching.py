@@ -53,11 +53,11 @@ class Marching:
         atol = self.rtol * np.repeat(self._scales(dynamics, times, y), start[0].size)[dynamics.inner]
         integrator = choose(dynamics, times[0], y, self.problem.axes[t].length)
         atol = np.full(len(y), atol.min()) if integrator.modal else integrator.forward(atol)
-        peaks = np.zeros(len(start))
+        peaks = np.zeros_like(start)
 
         def store(time: float, z: Array) -> Array:
             u = dynamics.complete(time, integrator.backward(z))
-            np.maximum(peaks, np.abs(u).reshape(len(u), -1).max(axis=1), out=peaks)
+            np.maximum(peaks, np.abs(u), out=peaks)
             return u[:unknowns].copy()
 
         history, z, steps = History(times[0], store), integrator.forward(y), 0
@@ -65,14 +65,13 @@ class Marching:
             dynamics.span = _inside(*span)
             z, taken, integrator = self._march(dynamics, integrator, span, z, atol, history)
             steps += taken
-        values = np.concatenate(history.panels)[:: -1 if evolution.side else 1]
         grid[t] = Chebyshev(sorted(history.edges), [NODES] * len(history.panels))
-        function = GridFunction(grid, np.ascontiguousarray(values.swapaxes(0, t + 2)[0]))
+        function = GridFunction(grid, history.joined(t + 1, backward=bool(evolution.side)))
         exhausted = self.rtol <= _TIGHTEST and not mesh.space
         allowed = self.rtol * float(peaks[:unknowns].max())
-        self.sizes = peaks
+        self.sizes = peaks.reshape(len(peaks), -1).max(axis=1)
         self._tighten(mesh, function)
-        
+
         def doubt(tol: float) -> str | None:
             """Steps that stability or `max_step` sets are the same on two rungs, and so is their error."""
             return "The integrator's own tolerance is still above 'tol'." if allowed > tol else None
@@ -106,7 +105,11 @@ class Marching:
             return method.kind(rate, time, z, span[1], rtol=self.rtol, atol=atol, max_step=longest, **method.options())
 
         solver = start(span[0], z)
-        steps, ceiling = 0, 1e30 * atol.max() / self.rtol
+        # An unstable mesh shows early once a coarser one has told the solution's size.
+        steps, ceiling = (
+            0,
+            1e150 if self.sizes is None else 1e4 * np.sqrt(len(z)) * max(self.sizes.max(), atol.max() / self.rtol),
+        )
         while solver.status == "running":
             with warnings.catch_warnings(action="ignore"):  # the status tells the same
                 solver.step()
@@ -122,7 +125,7 @@ class Marching:
             steps += 1
             if steps % 40 == 0:
                 self.goal.report(f"time {solver.t:.4g}")
-                better = reconsider(method, solver, dynamics) if solver.status == "running" else method
+                better = reconsider(method, solver, dynamics, steps) if solver.status == "running" else method
                 if better is not method:
                     method = better
                     solver = start(solver.t, solver.y)

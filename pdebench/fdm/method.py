@@ -82,6 +82,8 @@ def _climb(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int |
             failures += 1
             if isinstance(error, Unsupported) or failures > _MOST_FAILURES or mesh.nodes > 20_000:
                 raise
+            if isinstance(engine, Marching):
+                engine.sizes = None  # the coarser mesh may be the one that was wrong
             mesh = mesh.finer(None, 0)
             continue
         seconds = goal.elapsed() - started

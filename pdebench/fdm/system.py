@@ -103,7 +103,8 @@ class Term:
         """Data are kept from call to call, until the time that they depend on changes."""
         if time and time != self._time:
             self._time, self._coordinates[time[0]] = time, np.array(time[1])
-            self._data = {node: value for node, value in self._data.items() if not node.depends_on(time[0])}
+            if self.formula.depends_on(time[0]):
+                self._data = {node: value for node, value in self._data.items() if not node.depends_on(time[0])}
         if missing := tuple(node for node in program.inputs if not node.has_field and node not in self._data):
             if missing not in self._programs:
                 self._programs[missing] = Program(missing)
@@ -125,9 +126,13 @@ class Block:
     def key(self) -> tuple[Any, ...]:
         return block_key(self.index)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.index))
+
+    @cached_property
+    def size(self) -> int:
+        return prod(self.shape)
 
 
 class System:

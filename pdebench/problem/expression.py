@@ -179,7 +179,9 @@ def power(base: Expr, exponent: Expr) -> Expr:
 def call(name: str, argument: Expr) -> Expr:
     if argument.op == "const":
         with np.errstate(all="ignore"):
-            return const(apply(np, name, argument.value))
+            value = apply(np, name, argument.value)
+        # sin(pi) is 0: what is left is the rounding of pi.
+        return ZERO if name in ("sin", "cos") and abs(value) < 3e-16 * abs(argument.value) < 1e-12 else const(value)
     return Expr("call", (argument,), name)
 
 

@@ -108,6 +108,7 @@ class Trial:
         return [f.condition for form in self.forms for f in form.functionals if f.condition]
 
 
+@np.errstate(all="ignore")  # a lift that overflows fails its verification
 def trial_functions(problem: Problem, exact: bool = True) -> list[Trial]:
     """One for each unknown. Without `exact`, only u = N."""
     clashing = [problem.conditions[i] for clash in problem.clashes for i in clash.conditions]

@@ -1,0 +1,80 @@
+"""Timing and memory, shared by the benchmarks."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+import pdebench
+from pdebench.bench.truth import Truth
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: str
+    peer: str
+    result: str
+    target: str
+    met: bool
+
+
+def seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The median. Work that takes seconds is repeated less."""
+    samples: list[float] = []
+    while len(samples) < repeats and (len(samples) < 1 or sum(samples) < 5):
+        start = perf_counter()
+        work()
+        samples.append(perf_counter() - start)
+    return median(samples)
+
+
+def peak_bytes(work: Callable[[], object]) -> float:
+    """The rise of the resident memory at its peak (Linux)."""
+
+    def status(key: str) -> int:
+        return 1024 * int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    work()
+    return status("VmHWM") - before
+
+
+def time_to(
+    error: float, truth: Truth, method: Any, problem: pdebench.Problem, l2: bool = False, **options: Any
+) -> float:
+    """Seconds until a rung truly has this maximum (or relative L2) error; set-up and earlier rungs count."""
+    reached = inf
+
+    def observe(rung: pdebench.Rung, spent: float) -> bool:
+        nonlocal reached
+        if truth.errors(np.reshape(rung.evaluate(truth.points), truth.values.shape))[l2] <= error:
+            reached = spent
+        return reached < inf
+
+    pdebench.solve(problem, method, observe=observe, tol=error, **options)
+    return reached
+
+
+def show(time: float) -> str:
+    return "not reached" if time == inf else f"{time:.3g} s" if time >= 0.1 else f"{1e3 * time:.3g} ms"
+
+
+def faster(work: str, ours: float, name: str, theirs: float, target: float) -> Row:
+    ratio = theirs / ours
+    result = f"{ratio:.3g}x" if ratio < 1000 else f"{ratio:,.0f}x"
+    return Row(work, show(ours), f"{name}: {show(theirs)}", result, f"{target:g}x", ratio >= target)
+
+
+def within(work: str, ours: float, name: str, theirs: float, target: float) -> Row:
+    ratio = ours / theirs
+    return Row(
+        work, show(ours), f"{name}: {show(theirs)}", f"{ratio:.2f}x its time", f"{target:g}x or less", ratio <= target
+    )

@@ -1,0 +1,102 @@
+"""The network back end against jinns and DeepXDE."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from math import inf
+from statistics import median
+
+import numpy as np
+import torch
+
+import pdebench
+from benchmarks.measure import Row, faster, seconds, time_to
+from pdebench.ann.activation import Activation
+from pdebench.ann.ansatz import Ansatz
+from pdebench.ann.collocation import Collocation
+from pdebench.ann.elm import features, fit, natural_range
+from pdebench.ann.initial import initial_model, projected
+from pdebench.ann.network import Model
+from pdebench.ann.optimisers import LevenbergMarquardt
+from pdebench.ann.sampling import Sampler
+from pdebench.bench.truth import Truth, establish
+from pdebench.problem.options import AnnOptions
+
+SEEDS = range(5)
+
+
+def _lagaris(number: int) -> tuple[pdebench.Problem, Truth]:
+    problem = pdebench.load(f"problem{number}")
+    return problem, establish(problem, 0)
+
+
+def against_jinns() -> Iterator[Row]:
+    from benchmarks.jinns_peer import times_to
+
+    for number, units in ((5, 28), (8, 56)):
+        problem, truth = _lagaris(number)
+        whole = median(seconds(lambda p=problem, s=s: pdebench.solve(p, "ann", tol=1e-7, seed=s)) for s in SEEDS)
+        best, trained = (
+            median(_training(problem, truth, seed, optimizer=name, hidden=units) for seed in SEEDS)
+            for name in ("elm", "lm")
+        )
+        total, compiled = times_to(1e-7, number, truth, len(SEEDS))
+        yield faster(f"Network, tol = 1e-7, problem {number}, everything included", whole, "jinns", total, 40)
+        yield faster(f"Training to 1e-7, problem {number}, elm", best, "jinns, compiled", compiled, 10)
+        yield faster(f"Training to 1e-7, problem {number}, lm (all weights)", trained, "jinns, compiled", compiled, 2)
+
+
+def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str, hidden: int) -> float:
+    """The optimiser alone, on points that are already laid out, as jinns is timed after it has compiled."""
+    ansatz, goal, sine = Ansatz(problem, True, True, torch.device("cpu")), pdebench.Goal(), Activation("sin")
+    collocation = Collocation(ansatz, Sampler((2 if optimizer == "elm" else 8) * hidden + 30, seed=seed), 10.0)
+    layer = features(ansatz, hidden, np.full(2, 0.7 * natural_range(hidden, 2, sine)), sine, seed)
+    network = initial_model(ansatz, [hidden], sine, AnnOptions(seed=seed))
+
+    @torch.inference_mode()
+    def train(steps: int) -> Model:
+        if optimizer == "elm":
+            return fit(collocation, layer.moved(layer.theta), None, goal, steps).model
+        start = projected(collocation, network, goal)
+        lm = LevenbergMarquardt(1e-10 if start else 1e-4)
+        return list(islice(lm(collocation, start or network), steps))[-1][0]
+
+    for steps in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100, 200):
+        if truth.errors(ansatz.fields(train(steps))(truth.points))[0] <= 1e-7:
+            return seconds(partial(train, steps), 9)
+    return inf
+
+
+def best_in_a_second() -> Iterator[Row]:
+    for number, target in ((5, 1e-13), (8, 1e-11)):
+        problem, truth = _lagaris(number)
+        solutions = [pdebench.solve(problem, "ann", tol=1e-15, time_limit=1, seed=seed) for seed in SEEDS]
+        error = median(truth.errors(s.evaluate(truth.points))[0] for s in solutions)
+        yield Row(
+            f"Best network error in 1 s, problem {number}", f"{error:.1e}", "", "", f"{target:g}", error <= target
+        )
+
+
+def against_deepxde() -> Iterator[Row]:
+    from benchmarks.deepxde_adapter import DeepXDE
+
+    problem, truth = _lagaris(8)
+    pdebench.solve(problem, DeepXDE(), time_limit=0.1)
+    ours = median(pdebench.solve(problem, "ann", tol=1e-5, seed=seed).seconds for seed in SEEDS)
+    theirs = min(
+        median(time_to(1e-5, truth, DeepXDE(), problem, seed=seed, time_limit=25, **settings) for seed in range(3))
+        for settings in ({"hidden": 16, "activation": "sin", "side": 10}, {"hidden": "12x12", "side": 12})
+    )
+    yield faster("Network to 1e-5, problem 8, set-up included", ours, "DeepXDE", theirs, 100)
+
+
+def shock_against_deepxde() -> Iterator[Row]:
+    from benchmarks.deepxde_adapter import DeepXDE
+
+    problem = pdebench.load("burgers-shock")
+    truth, limit = establish(problem, 10), 300
+    ours = median(time_to(1e-3, truth, "ann", problem, l2=True, seed=seed) for seed in range(3))
+    settings = {"hidden": "20x20x20", "side": 55, "even": True, "adam": 1000, "stride": 100}
+    theirs = time_to(1e-3, truth, DeepXDE(), problem, l2=True, time_limit=limit, **settings)
+    name = "DeepXDE" if theirs < inf else "DeepXDE, not there after"
+    yield faster("Network, Burgers shock to relative L2 1e-3", ours, name, min(theirs, limit), 10)

@@ -1,0 +1,38 @@
+"""pdebench and its peers side by side, on one core in float64: python -m benchmarks.speed [GROUP]..."""
+
+import os
+import sys
+
+
+def main() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # before the imports
+    from benchmarks import grids, hard, networks, scaling
+    from pdebench.bench.machine import machine
+    from pdebench.bench.tasks import warm_up
+    from pdebench.report.table import Table
+
+    groups = {
+        "jinns": networks.against_jinns,
+        "second": networks.best_in_a_second,
+        "deepxde": networks.against_deepxde,
+        "shock": networks.shock_against_deepxde,
+        "poisson": grids.poisson,
+        "variable": grids.variable_coefficients,
+        "sweeps": grids.gauss_seidel,
+        "marching": grids.marching,
+        "scaling": scaling.tenfold,
+        "hard": hard.hard_problems,
+    }
+    warm_up("fdm", ())
+    warm_up("ann", ())
+    rows = []
+    for name in sys.argv[1:] or [name for name in groups if name != "hard"]:
+        for row in groups[name]():
+            rows.append([row.work, row.ours, row.peer, row.result, row.target, "met" if row.met else "missed"])
+            print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
+    print(Table(machine()["cpu"], ["work", "pdebench", "peer", "result", "target", ""], rows).markdown())
+
+
+if __name__ == "__main__":
+    main()
