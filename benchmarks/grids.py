@@ -1,6 +1,7 @@
 """The finite-difference back end against pyamg, findiff, py-pde and bare kernels, on the same discrete problems."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from math import inf
 
 import numpy as np
@@ -161,7 +162,7 @@ def marching() -> Iterator[Row]:
 
                 def march(grid: object = grid, stepper: Callable = stepper, start: np.ndarray = exact[0]) -> np.ndarray:
                     state, frames = pde.ScalarField(grid, start.copy()), [start]
-                    for a, b in zip(times, times[1:], strict=False):
+                    for a, b in pairwise(times):
                         stepper(state, a, b)
                         frames.append(state.data.copy())
                     return np.array(frames)

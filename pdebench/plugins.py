@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from pdebench.errors import ProblemError, suggest
 from pdebench.method import Method
@@ -47,7 +48,7 @@ def find_method(name: str) -> Method:
     module, attribute = _address(name)
     if name not in _BUILT_IN:
         source_of(name)
-    kind = getattr(import_module(module), attribute, None)
+    kind: Any = getattr(import_module(module), attribute, None)
     if not hasattr(kind, "rungs"):
         raise ProblemError(f"'{name}' is not a class with a method 'rungs'.", "See docs/plugins.md.")
     method: Method = kind() if isinstance(kind, type) else kind

@@ -126,7 +126,7 @@ class Ansatz:
         if self.before:
             axis, start = self._start
             frozen = np.where(np.arange(points.shape[1]) == axis, start, points)
-            return self.before(variables, frozen) * np.array([[not v.value[1][axis]] for v in variables])
+            return np.where([[v.value[1][axis]] for v in variables], 0.0, self.before(variables, frozen))
         key = tuple(variables)
         if key not in self._guesses:
             self._guesses[key] = Program([derivative(self._guess[v.value[0]], v.value[1]) for v in variables])
@@ -150,7 +150,7 @@ class Ansatz:
         if not self.scaled:  # this makes the factor w a product of distances to the faces, such as x(2π - x)
             return np.array([np.prod([f.axis.length ** sum(f.zeros) for f in t.forms]) for t in self.cells[0].trials])
         for statement in self.statements:
-            misfit, stiffness = 0.0, 0.0
+            misfit, stiffness = np.zeros((2, 1))
             for i, formula in enumerate(statement.formulas):
                 cell = self.cells[formula.cell]
                 points = sample_face(cell.box, dict(statement.faces[i : i + 1]), 64)

@@ -68,8 +68,8 @@ class Cell:
         for (m, sites), by_beta in found.items():
             coefficients = np.zeros((len(variables), len(by_beta), len(points)))
             for j, by_variable in enumerate(by_beta.values()):
-                for i, values in by_variable.items():
-                    coefficients[i, j] = values
+                for i, coefficient in by_variable.items():
+                    coefficients[i, j] = coefficient
             x = points.copy()
             for d, side in enumerate(sites):
                 if side is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -35,7 +35,7 @@ class _Part:
             data = formula.on_tensors[0]
             self.data = dict(zip(data.roots, ansatz.tensor(data.at(points)), strict=True))
             self.offset, self.weights = ansatz.tensor(lift), ansatz.tensor(weights)
-            self.guess = lambda: ansatz.tensor(ansatz.guess(formula.variables, points))
+            self.guess: Callable[[], Tensor] = lambda: ansatz.tensor(ansatz.guess(formula.variables, points))
         self.sites = [(i, site, ansatz.tensor(c)) for i, site, c in sites]
 
     def passes(self, model: Model) -> list[Pass]:

@@ -106,7 +106,7 @@ class _DeepPass:
         end = out.shape[1]
         for h, bar in self._backward(c):
             start = end - (h.shape[2] + 1) * bar.shape[2]
-            block = out[:, start:end].unflatten(1, (-1, bar.shape[2]))
+            block = out[:, start:end].view(len(out), -1, bar.shape[2])
             block[:, 0] += bar[0]
             for inputs, outputs in zip(h, bar, strict=True):
                 block[:, 1:].addcmul_(inputs[:, :, None], outputs[:, None])

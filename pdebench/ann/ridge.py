@@ -43,7 +43,7 @@ def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = 
             for network, site, c in ansatz.sites(i, [variable], sample(cell.box, count)):
                 weights = ansatz.tensor(c[0] / ansatz.sizes[m] / np.sqrt(count))
                 model.at(network, site).add_jacobian(weights, block[:, model.slices[network]])
-    values = torch.stack(blocks).unflatten(0, (len(ansatz.cells), -1))
+    values = torch.stack(blocks).view(len(ansatz.cells), -1, count, n)
     for m in ansatz.problem.floating:
         values[:, m] -= values[:, m].mean((0, 1))
     values = values.flatten(0, 2)

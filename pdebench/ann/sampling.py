@@ -58,7 +58,7 @@ class Sampler:
         return points
 
     def emphasis(self, ansatz: Ansatz, statement: Statement, points: Array) -> Array:
-        """Points count less near jumps and singularities, which no smooth function can fit, and where Chebyshev points crowd."""
+        """Points count less where they crowd, and near jumps and singularities, which no smooth function can fit."""
         weights = np.ones(len(points))
         box = ansatz.problem.axes
         for clash in (c for c in ansatz.problem.clashes if c.jump or len(statement.formulas) > 1):

@@ -135,7 +135,9 @@ class Widener:
             ranges = self.grown(best, width) if best else np.full(self.dimension, 0.7 * self.natural(width))
             fall = 30 if weights < 600 else 8  # past which a search is not worth its cost
             wanted = max(ledger.tolerance / self.ansatz.sizes.max(), ROUND_OFF, best.residual / fall if best else 1e-4)
-            layer = self.layer(width, ranges, best and best.fit.model, wanted if self.goal.refines else ROUND_OFF)
+            layer = self.layer(
+                width, ranges, best.fit.model if best else None, wanted if self.goal.refines else ROUND_OFF
+            )
             seconds = 2 * (self.goal.elapsed() - started)
             ledger.loss += layer.fit.loss
             ledger.dw += layer.fit.dw

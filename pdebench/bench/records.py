@@ -36,6 +36,7 @@ class Record(Stored):
     relative_l2: float | None = None
     max_dw: float | None = None
     error_is_bound: bool = False  # the errors are the reference's own, below which nothing can be measured
+    mean_squared_error: float | None = None
     nodal_error: float | None = None
     below: float | None = None  # the share of test points at which the solution lies under the truth
     label: str = ""

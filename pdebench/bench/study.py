@@ -48,7 +48,8 @@ class Study:
                 coordinates=problem.coordinates,
                 unknowns=list(problem.unknowns),
                 domain=[(axis.lo, axis.hi) for axis in problem.axes],
-                statements=[(s.text, s.latex) for s in (*problem.equations, *problem.conditions)]
+                statements=[(e.text, e.latex) for e in problem.equations]
+                + [(c.text, c.latex) for c in problem.conditions]
                 + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
                 parameters=dict(problem.parameters),
                 text=problem.text,

@@ -30,7 +30,10 @@ from pdebench.solution import Solution
 from pdebench.solving import DEFAULT_TIME_LIMIT, solve
 
 RACE_MEMORY = 1e9  # bytes for one rung, the same for every contender
-_WARM_UP = "{domain: {x: [0, 1], y: [0, 2]}, equation: u_xx + u_yy = u^2, exact: sin(x*y), %s}"
+_WARM_UP = [
+    "{domain: {x: [0, 1], y: [0, 2]}, equation: u_xx + u_yy = u^2, exact: sin(4*x*y), %s}",
+    "{domain: {x: [0, 1], t: [0, 2]}, equation: u_t = u_xx, exact: sin(9*x*t), %s}",
+]
 
 
 def problem_key(problem: Problem) -> str:
@@ -92,18 +95,19 @@ class Task:
 
 
 @cache
-def warm_up(method: str, variant: tuple[tuple[str, str], ...]) -> None:
+def warm_up(method: str, variant: tuple[tuple[str, str], ...], marching: bool = True) -> None:
     """Pay for imports and first calls on another problem, so that no timed run does."""
-    problem = loads(_WARM_UP % "source: from exact, conditions: from exact")[0]
     options: dict[str, Any] = dict(variant)
-    with suppress(Exception):  # a plug-in need not support this problem
-        solve(problem, method, accuracy=1e-11, time_limit=0.05, **options)
+    for text in _WARM_UP[: 1 + marching]:
+        with suppress(Exception):  # a plug-in need not support this problem
+            problem = loads(text % "source: from exact, conditions: from exact")[0]
+            solve(problem, method, accuracy=1e-11, time_limit=0.05, **options)
     gc.freeze()  # later collections need not walk the libraries' objects
 
 
 def perform(task: Task, report: Callable[[str], None] = lambda text: None) -> Outcome:
     variant = tuple((k, v) for k, v in task.options.items() if k in ("solver", "optimizer", "device"))
-    warm_up(task.method, variant)
+    warm_up(task.method, variant, task.problem.evolution is not None)
     steps: list[Step] = []
     best: tuple[float, Rung] | None = None
 
@@ -168,6 +172,7 @@ def _scored(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
         record.error_is_bound = errors[0] < floor
         record.max_error = _finite(max(errors[0], floor))
         record.relative_l2 = _finite(floor / (truth.yardstick.size or inf) if record.error_is_bound else errors[1])
+        record.mean_squared_error = _finite(float(np.mean((values - truth.values)[: truth.evenly] ** 2)))
         record.below = float(np.mean(values[: truth.evenly] < truth.values[: truth.evenly]))
     if rung.nodes is not None and prod(map(len, rung.nodes)) <= 70_000 and (exact := exact_fields(problem)):
         nodes = tensor(rung.nodes)

@@ -70,7 +70,8 @@ class Standing:
         pairs = [(s.spacing, s.max_error) for s in self.first.rungs if s.spacing and s.max_error][-3:]
         if len({h for h, _ in pairs}) < 2 or pairs[-1][1] < 1e-13 * self.size:
             return None
-        return float(np.polyfit(*np.log(pairs).T, 1)[0])
+        log_h, log_error = np.log(pairs).T
+        return float(np.polyfit(log_h, log_error, 1)[0])
 
     @property
     def fault(self) -> str | None:
@@ -132,7 +133,7 @@ def decide(case: Case, field: Sequence[Standing], target: float, budget: float) 
 def times(ratio: float) -> str:
     if ratio >= 1e6:
         return "∞" if ratio == inf else f"{ratio:.0e}x".replace("e+0", "e").replace("e+", "e")
-    return f"{ratio:.1f}x" if ratio < 10 else f"{float(f'{ratio:.2g}'):,.0f}x"
+    return f"{ratio:.1f}x" if ratio < 9.95 else f"{float(f'{ratio:.2g}'):,.0f}x"
 
 
 def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:

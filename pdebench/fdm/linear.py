@@ -76,7 +76,7 @@ class Direct:
             lu, pivots, info = lapack.dgetrf(matrix.T, overwrite_a=True)
             if info:
                 raise SolveError(SINGULAR)
-            self._solve = lambda b: lapack.dgetrs(lu, pivots, b, trans=1)[0]
+            self._solve: Callable[[Array], Array] = lambda b: lapack.dgetrs(lu, pivots, b, trans=1)[0]
             return
         try:
             self._solve = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve

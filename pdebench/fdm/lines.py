@@ -20,7 +20,8 @@ from pdebench.problem.program import Array
 Matrix = Any
 """A numpy array where that is faster, else a scipy CSR array."""
 
-Indices = NDArray[np.intp]
+Indices = NDArray[Any]
+"""Integers."""
 
 FROM_LEFT, FROM_RIGHT = -1, -2
 """These stand for a derivative's order, and select ∂/∂x with its stencil shifted one node upwind."""
@@ -180,7 +181,9 @@ class Fourier(Line):
     def stencils(self, x: Array) -> tuple[Indices, Array]:
         index = np.arange(self.size)[:, None]
         angle = np.pi * (self._locate(x)[1] % 1 - index / self.size)
-        return index, weights.interpolation(np.sin(angle) if self.size % 2 else np.tan(angle), (-1.0) ** index)
+        return index, weights.interpolation(
+            np.sin(angle) if self.size % 2 else np.tan(angle), 1.0 - 2.0 * (index % 2).astype(float)
+        )
 
     def tails(self, values: Array, axis: int) -> list[float]:
         modes = np.fft.rfft(values, axis=axis).take([-2, -1], axis)

@@ -13,8 +13,8 @@ from pdebench.fdm.grid import GridFunction, tabulate
 from pdebench.fdm.history import NODES, History
 from pdebench.fdm.integrators import Integrator, choose, reconsider
 from pdebench.fdm.laws import Evolution
-from pdebench.fdm.lines import Chebyshev, Fourier
-from pdebench.fdm.meshes import Mesh
+from pdebench.fdm.lines import Chebyshev
+from pdebench.fdm.meshes import Mesh, highest_modes
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.system import System
 from pdebench.method import Goal
@@ -76,7 +76,7 @@ class Marching:
             """Steps that stability or `max_step` sets are the same on two rungs, and so is their error."""
             return "The integrator's own tolerance is still above 'tol'." if allowed > tol else None
 
-        return Stage(function, integrator.name, steps, doubt=doubt, last=exhausted)
+        return Stage(function, integrator.name, steps, doubt=doubt, last=exhausted, noise=allowed)
 
     def _scales(self, dynamics: Dynamics, times: list[float], y: Array) -> Array:
         """The size of each component, against which small values count as zero."""
@@ -138,9 +138,7 @@ class Marching:
         if mesh.order and mesh.space:
             wanted = min(self.rtol / 2**mesh.order, 0.01 * ((mesh.spacing or 1) / 2) ** mesh.order)
         else:
-            lines = [(d, function.grid[d]) for d in mesh.space]
-            tails = [max(g.tails(function.values, d + 1)) for d, g in lines if isinstance(g, Chebyshev | Fourier)]
-            useful = max(1e-3 * max(tails, default=0), 0.02 * self.goal.tolerance(size)) / size
+            useful = max(1e-3 * highest_modes(function, mesh.time), 0.02 * self.goal.tolerance(size)) / size
             wanted = min(self.rtol / (3 if mesh.space else 10), max(useful, 1e-3 * self.rtol))
         self.rtol = max(wanted, _TIGHTEST)
 

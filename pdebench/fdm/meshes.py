@@ -17,6 +17,13 @@ from pdebench.problem.pieces import cuts
 _WIDEST_PANEL = 40  # nodes, past which a Chebyshev piece is halved instead of enriched
 
 
+def highest_modes(function: GridFunction, without: int | None = None) -> float:
+    """The largest tail over the spectral lines, apart from one axis."""
+    lines = [(d, line) for d, line in enumerate(function.grid) if d != without]
+    tails = (max(line.tails(function.values, d + 1)) for d, line in lines if isinstance(line, Chebyshev | Fourier))
+    return max(tails, default=0.0)
+
+
 @dataclass(frozen=True)
 class Mesh:
     """Pieces and node counts by axis, ends included. `order` None is spectral; axis `time` has no nodes."""

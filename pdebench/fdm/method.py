@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pdebench.errors import SolveError, Unsupported
+from pdebench.fdm import spacetime
 from pdebench.fdm.laws import evolution
 from pdebench.fdm.marching import Marching
-from pdebench.fdm.meshes import Mesh
+from pdebench.fdm.meshes import Mesh, highest_modes
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.steady import Steady
 from pdebench.method import Goal, Rung, below_given_size
@@ -16,6 +17,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.options import FdmOptions
 
 _STENCILS = {1: "three-point", 2: "five-point", 3: "seven-point"}
+_ROUND_OFF = "The solution is resolved to round-off. Raise 'tol'."
 _MOST_FAILURES = 4  # a mesh may be too coarse to have a solution at all
 
 
@@ -44,7 +46,13 @@ class FiniteDifferences:
         if fixed:
             yield from _up_to(engine, mesh, goal, points)
             return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
-        return (yield from _climb(engine, mesh, goal, points))
+        reached = np.inf
+        for grid, stage in spacetime.stages(problem, marched, goal) if marched and not (options.order or order) else ():
+            yield _rung(grid, stage, points)
+            if stage.last:
+                return _ROUND_OFF
+            reached = highest_modes(stage.function)
+        return (yield from _climb(engine, mesh, goal, points, reached))
 
 
 def _check_memory(engine: Steady | Marching, mesh: Mesh, goal: Goal) -> None:
@@ -72,7 +80,10 @@ def _up_to(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int |
     yield _rung(mesh, _stage(engine, mesh, goal), points)
 
 
-def _climb(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int | None]) -> Generator[Rung, None, str]:
+def _climb(
+    engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int | None], reached: float
+) -> Generator[Rung, None, str]:
+    """Rungs that cannot be better than `reached` only lead the refinement."""
     failures = 0
     while True:
         started = goal.elapsed()
@@ -87,11 +98,12 @@ def _climb(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int |
             mesh = mesh.finer(None, 0)
             continue
         seconds = goal.elapsed() - started
-        yield _rung(mesh, stage, points)
+        if reached == np.inf or max(stage.noise, highest_modes(stage.function, mesh.time)) < reached:
+            yield _rung(mesh, stage, points)
         size = float(np.abs(stage.function.values).max())
-        finer = mesh.finer(stage.function, max(goal.tolerance(size) / 30, 2e-15 * size))
+        finer = mesh.finer(stage.function, max(goal.tolerance(size) / 30, 2e-15 * size, stage.noise))
         if stage.last or (mesh.space and finer.nodes == mesh.nodes and isinstance(engine, Steady)):
-            return "The solution is resolved to round-off. Raise 'tol'."
+            return _ROUND_OFF
         goal.check_time(0.7 * seconds * finer.nodes / mesh.nodes)
         mesh = finer
 
@@ -102,9 +114,9 @@ def _rung(mesh: Mesh, stage: Stage, points: list[int | None]) -> Rung:
     if mesh.order == 2 and max(map(max, problem.orders)) <= 2:
         scheme = _STENCILS.get(len(mesh.space), scheme)
     nodes = [line.nodes for line in function.grid]
-    if mesh.time is not None:
-        axis = problem.axes[mesh.time]
-        nodes[mesh.time] = np.linspace(axis.lo, axis.hi, points[mesh.time] or 11)
+    for d, axis in enumerate(problem.axes):
+        if d == mesh.time or (axis.name == "t" and points[d] and mesh.order is None):
+            nodes[d] = np.linspace(axis.lo, axis.hi, points[d] or 11)
     return Rung(
         function,
         size=mesh.nodes * len(problem.unknowns),

@@ -128,7 +128,7 @@ class Separable:
 
     def _factor(self, d: int) -> None:
         """One tridiagonal system for each mode of the other axes, joined end to end."""
-        lower, diagonal, upper = bands(self.axes[d].matrix) or ()
+        lower, diagonal, upper = (self.axes[d].matrix.diagonal(k) for k in (-1, 0, 1))
         shifts = np.moveaxis(self.eigenvalues, d, -1).reshape(-1, 1)
         off = [np.tile(np.append(band, 0), len(shifts))[:-1] for band in (lower, upper)]
         factor, self._substitute = lapack.get_lapack_funcs(("gttrf", "gttrs"), (shifts,))

@@ -14,3 +14,4 @@ class Stage:
     solved: bool = True
     doubt: Callable[[float], str | None] | None = None
     last: bool = False  # a further stage would be the same
+    noise: float = 0.0  # errors that a finer mesh would not remove

@@ -154,7 +154,8 @@ class System:
 
     def rows(self, block: Block) -> Indices:
         """The block's rows in the whole system."""
-        return np.ravel_multi_index(np.ix_([block.unknown], *block.index), self.shape).ravel().astype(np.int32)
+        index: Any = np.ix_(np.array([block.unknown]), *block.index)
+        return np.ravel(np.ravel_multi_index(index, self.shape)).astype(np.int32)
 
     @cached_property
     def inner(self) -> NDArray[np.bool_]:

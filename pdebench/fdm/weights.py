@@ -14,7 +14,7 @@ def uniform(n: int) -> tuple[Array, Array]:
 
 def chebyshev(n: int) -> tuple[Array, Array]:
     """Chebyshev–Lobatto nodes of [0, 1] and their barycentric weights."""
-    w = (-1.0) ** np.arange(n)
+    w = np.resize([1.0, -1.0], n)
     w[[0, -1]] /= 2
     return np.sin(np.pi / 2 * np.arange(n) / (n - 1)) ** 2, w
 

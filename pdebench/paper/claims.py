@@ -98,8 +98,8 @@ def _signal(findings: Findings) -> Claim:
     forced = np.mean([PAPER_DECAY ** (r.steps or 0) < step for r in runs])
     evidence = (
         f"Of {len(runs)} runs with max Δw < {step:g}, {share:.0%} have an error of at most {small:g}, and the worst has "
-        f"{scientific(max(r.max_error or inf for r in runs))}. In {forced:.0%} of them the bound alone forces so small "
-        "a step. A share of 90% counts, and of 50% in part."
+        f"{scientific(max(r.max_error or inf for r in runs))}. In {forced:.0%} of them the bound alone forces so "
+        "small a step. A share of 90% counts, and of 50% in part."
     )
     return f"4. max Δw < {step:g} signals a small error.", evidence, verdict([bool(share >= 0.9), bool(share >= 0.5)])
 
@@ -127,4 +127,4 @@ def _burgers(findings: Findings) -> list[Claim]:
 def claims_table(findings: Findings) -> Table:
     rows = [*(test(findings) for test in (_speed, _correlation, _slope, _bound, _signal)), *_burgers(findings)]
     note = "Errors are medians over the random starts. A claim holds in part if it passes some of its tests."
-    return Table("The paper's claims", ["claim", "evidence", "verdict"], rows, [note])
+    return Table("The paper's claims", ["claim", "evidence", "verdict"], rows, [note], "claims")

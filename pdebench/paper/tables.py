@@ -1,12 +1,9 @@
 """Measured values beside the published ones."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
-from math import inf, prod
+from math import inf
 from statistics import median
-
-import numpy as np
 
 from pdebench.bench.records import Record
 from pdebench.bench.verdicts import times
@@ -45,10 +42,8 @@ def _spread(values: Sequence[float | None]) -> Cell:
     if all(value is None for value in values):
         return DASH
     numbers = [inf if value is None else value for value in values]
-    text = str(scientific(middle(numbers)))
-    if len(numbers) > 1:
-        text += f" ({scientific(min(numbers))}–{scientific(max(numbers))})"
-    return Number(text, middle(numbers))
+    spread = f"{scientific(min(numbers))}–{scientific(max(numbers))}" * (len(numbers) > 1)
+    return Number(str(scientific(middle(numbers))), middle(numbers), spread)
 
 
 def _line(
@@ -97,14 +92,9 @@ def paper_table(findings: Findings, name: str) -> Table:
     return Table(title, _COLUMNS, rows, notes)
 
 
-def _without_range(cell: Cell) -> Cell:
-    return Number(cell.text.partition(" (")[0], cell.value) if isinstance(cell, Number) else cell
-
-
 def narrow(table: Table) -> Table:
-    """For a terminal: medians without their ranges, and what is published under what is measured."""
-    table = replace(table, rows=[list(map(_without_range, row)) for row in table.rows])
-    if list(table.columns) != _COLUMNS:
+    """For a terminal: what is published stands under what is measured."""
+    if table.sheet:
         return table
     rows: list[list[Cell]] = []
     for (
@@ -122,7 +112,9 @@ def narrow(table: Table) -> Table:
         dw_mark,
     ) in table.rows:
         what = f"{method}, {parameters}".replace(" start", "").replace(" = ", "=")
-        marked = [f"{v} {m}".removesuffix(f" {DASH}") for v, m in ((error, error_mark), (dw, dw_mark))]
+        marked = [
+            f"{getattr(v, 'text', v)} {m}".removesuffix(f" {DASH}") for v, m in ((error, error_mark), (dw, dw_mark))
+        ]
         rows.append([number, what, nodes, time, *marked])
         if old_time != DASH and "stated" not in str(parameters):
             rows.append(["", "  published", "", old_time, old_error, old_dw])
@@ -145,16 +137,14 @@ def lagaris_table(findings: Findings) -> Table:
         "Maximum errors: the median and range over seeds, with 10x10 training points. The last row of each problem is "
         f"this project's best network. The mark is for the error off the points. Published: {published['source']}"
     )
-    return Table("Lagaris's Table 1", columns, rows, [note])
+    return Table("Lagaris's Table 1", columns, rows, [note], "lagaris")
 
 
 def tutorial_table(findings: Findings) -> Table:
     published, (record,) = findings.published["tutorial"], findings.runs("tutorial")
-    case, store = findings.case("tutorial"), findings.results.store
-    difference = store.arrays(record.key)["u"] - store.arrays(f"truth-{case.key}")["u"]
-    error, old = float(np.mean(difference**2)), published["mean_squared_error"]
+    error, old = middle([record.mean_squared_error]), published["mean_squared_error"]
     row: list[Cell] = [f"{record.scheme}, {record.shape}, {record.steps} steps", duration(record.seconds)]
     row += [published["time"], scientific(record.max_error), scientific(error), old, mark(error, old)]
     columns = ["network", "time", "published time", "max error", "mean squared error", "published", "mark"]
-    note = f"The mean is over {prod(difference.shape):,} even points. Published: {published['source']}"
-    return Table("The Poisson tutorial", columns, [row], [note])
+    note = f"Errors are off the training points. Published: {published['source']}"
+    return Table("The Poisson tutorial", columns, [row], [note], "tutorial")

@@ -149,7 +149,7 @@ def _check_growth(problem: Problem, t: int, side: int) -> None:
                     [(1j * k / a.length) ** n for d, (a, n) in enumerate(zip(box, alpha, strict=True)) if d != t]
                 )
                 polynomial[-1 - alpha[t]] += c * waves / box[t].length ** alpha[t]
-            roots = np.roots(polynomial) * (-1 if side else 1) if np.isfinite(polynomial).all() else []
+            roots = np.roots(np.nan_to_num(polynomial, posinf=0, neginf=0)) * (-1 if side else 1)
             rates.append(max((root.real for root in roots if root.real > 1e-6 * abs(root)), default=0))
         if rates[1] > max(100, 30 * rates[0]):
             raise ProblemError(

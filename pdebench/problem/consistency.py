@@ -135,7 +135,8 @@ def check_balance(problem: Problem) -> None:
     divergence = sum((differentiate(a[d] * pure(0, d, 1, n), d) for d in range(n)), source)
     generic = {v: np.float64(np.sin(i + 1)) for i, v in enumerate(fields_in(residual, divergence))}
     forms = [plain_form(c) for c in problem.conditions]
-    if not np.allclose(*evaluate([residual, divergence], sample_face(box, {}, 16), generic).T, rtol=1e-9, atol=0):
+    given, conservative = evaluate([residual, divergence], sample_face(box, {}, 16), generic).T
+    if not np.allclose(given, conservative, rtol=1e-9, atol=0):
         return
     if any(form is None or list(form.coefficients) != [1] for form in forms) or problem.evolution:
         return

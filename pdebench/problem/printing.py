@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import pi
 
 from pdebench.problem.expression import ONE, Expr, const, split_coefficient
 
@@ -28,6 +29,8 @@ class Text:
     def _write(self, node: Expr) -> tuple[str, int]:
         args = node.args
         match node.op:
+            case "const" if 0 < abs(k := node.value / pi) < 100 and abs(k - round(k, 2)) < 1e-15 * abs(k):
+                return self._write(round(k, 2) * Expr("name", (), "pi"))
             case "const":
                 return self.number(node.value), _ATOM if 1e-4 <= node.value < 1e10 or not node.value else _SUM
             case "name" | "coord":

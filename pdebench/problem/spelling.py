@@ -55,7 +55,8 @@ class Vocabulary:
 
     def _commas(self, text: str) -> str:
         """A comma between digits is a decimal one wherever it cannot part arguments."""
-        parts, takes_several = [], [False]
+        parts: list[str] = []
+        takes_several = [False]
         for part in re.split(r"([()])", text):
             if part == "(":
                 head = re.search(rf"({NAME})'*\s*$", parts[-1][-80:])

@@ -66,14 +66,14 @@ class AxisForm:
             cardinals[chosen] = np.linalg.pinv(matrix[:, chosen] / sizes) / np.transpose(sizes)
         alone = {next(iter(f.weights)) for f in functionals if len(f.weights) == 1}
         a, b = (next(k for k in degrees if (side, k) not in alone) for side in (0, 1))
-        return AxisForm(axis, functionals, [poly.polytrim(p) for p in cardinals.T], (a, b))
+        return AxisForm(axis, functionals, [np.asarray(poly.polytrim(p), float) for p in cardinals.T], (a, b))
 
     @cached_property
     def w(self) -> Array:
         return np.asarray(poly.polyfromroots([0] * self.zeros[0] + [1] * self.zeros[1]) * (-1) ** self.zeros[1])
 
     def _slope(self, p: Array, k: int) -> Array:
-        return np.array([perm(n, k) * p[n] for n in range(k, len(p))] or [0.0]) / self.axis.length**k
+        return np.array([perm(n, k) * p[n] / self.axis.length**k for n in range(k, len(p))] or [0.0])
 
     def terms(self, k: int) -> dict[tuple[Site, int], Array]:
         """∂^k of the network part, as a polynomial factor for each (site, derivative of N)."""
@@ -136,9 +136,9 @@ def _trial(problem: Problem, m: int, conditions: Sequence[Condition], periodic: 
             functionals = [Functional({(1, k): 1.0, (0, k): -1.0}, ZERO) for k in range(problem.orders[m][d])]
         if prod(1 + len(form.functionals) for form in forms) * (1 + len(functionals)) > MOST_LIFT_TERMS:
             functionals = []
-        forms.append(form := AxisForm.of(axis, functionals))
+        forms.append(AxisForm.of(axis, functionals))
         gaps = [f.data - add(*_applied(f, lift, box, d)) for f in functionals]
-        lift += add(*(form.formula(p, d) * gap for p, gap in zip(form.cardinals, gaps, strict=True)))
+        lift += add(*(forms[d].formula(p, d) * gap for p, gap in zip(forms[d].cardinals, gaps, strict=True)))
     return Trial(forms, lift)
 
 

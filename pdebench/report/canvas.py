@@ -13,7 +13,7 @@ COLOURS = ["#0072B2", "#56B4E9", "#009E73", "#D55E00", "#E69F00", "#CC79A7", "#0
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler('color', {COLOURS})",
     "legend.fontsize": 8,
     "legend.frameon": False,
     "svg.hashsalt": "pdebench",

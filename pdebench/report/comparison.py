@@ -1,5 +1,6 @@
 """The tables of `pdebench compare`."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ class Comparison:
                     if best and best.max_error is not None
                     else DASH,
                     DASH if order is None else Number(f"{order:.1f}", order),
-                    whole(best and best.size),
+                    whole(best.size if best else None),
                     duration(best.evaluation_seconds * 1000) if best and best.evaluation_seconds else DASH,
                 ]
             )
@@ -59,9 +60,8 @@ class Comparison:
         if target not in measurable(self.case.yardstick):
             return DASH
         if timing.median < inf:
-            least, most = (str(duration(t)) if t < inf else "∞" for t in (timing.least, timing.most))
-            least = least.removesuffix(" " + most.rpartition(" ")[2])
-            return Number(f"{duration(timing.median)} ({least}–{most})", timing.median)
+            spread = "–".join(str(duration(t)) if t < inf else "∞" for t in (timing.least, timing.most))
+            return Number(str(duration(timing.median)), timing.median, re.sub(r" (\w+)(–.* \1)$", r"\2", spread))
         if fault := standing.fault:
             return fault.partition(":")[0]
         return f"not reached in {self.budget:g} s" if any(r.out_of_time for r in standing.samples) else "stalled"
@@ -112,4 +112,6 @@ def summary_table(comparisons: Sequence[Comparison], budget: float) -> Table:
         notes.append("† The budget decided: the other kind ran out of time, so the ratio is a lower bound.")
     if any(record.parallel for record in samples):
         notes.append("These runs were timed in parallel, so their times disturb each other.")
-    return Table("Who is faster at equal accuracy", ["problem", *(f"at {power(t)}" for t in TARGETS)], rows, notes)
+    return Table(
+        "Who is faster at equal accuracy", ["problem", *(f"at {power(t)}" for t in TARGETS)], rows, notes, "summary"
+    )

@@ -54,7 +54,8 @@ def _short(formula: Expr, write: Text) -> str:
 
 def _trial_lines(problem: Problem, unknown: str, trial: Trial, write: Text) -> Iterator[str]:
     """u = A + M, with M built from the network N axis after axis."""
-    steps, inner = [], "N"
+    steps: list[str] = []
+    inner = "N"
     for d, form in enumerate(trial.forms):
         axis = form.axis
         s = (coord(d) - axis.lo) / axis.length

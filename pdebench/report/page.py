@@ -1,15 +1,16 @@
 """report.html: one file that needs nothing else."""
 
-import io
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.mathtext import math_to_image
+from matplotlib.mathtext import MathTextParser
 
 from pdebench.bench.records import Case
+from pdebench.report.canvas import encode
 from pdebench.report.table import Table
 
 
@@ -29,12 +30,14 @@ def _typeset(latex: str) -> str | None:
     """None for what is too long for a line, or uses letters that matplotlib cannot set."""
     if not 0 < len(latex) < 600:
         return None
-    stream = io.BytesIO()
+    text, font = f"${latex}$", FontProperties(size=13, math_fontfamily="cm")
     try:
-        math_to_image(f"${latex}$", stream, FontProperties(size=12, math_fontfamily="cm"), format="svg")
+        width, height, depth, _, _ = MathTextParser("path").parse(text, 72, font)
     except (ValueError, RecursionError):
         return None
-    return _data(stream.getvalue(), "svg+xml")
+    figure = Figure(((width + 4) / 72, (height + 4) / 72))
+    figure.text(2 / (width + 4), (depth + 2) / (height + 4), text, fontproperties=font)
+    return _data(encode(figure, "svg"), "svg+xml")
 
 
 def page(title: str, summary: Table | None, sections: Sequence[Section], provenance: str) -> str:

@@ -64,11 +64,10 @@ def write_tables(results: Results, stem: str, tables: Sequence[Table], more_mark
     store.write(f"{stem}.md", "\n".join(filter(None, parts)) + "\n")
     store.write(f"{stem}.tex", latex_document(tables))
     # The byte order mark makes spreadsheets read UTF-8.
-    for columns in dict.fromkeys(tuple(table.columns) for table in tables):
-        alike = [table for table in tables if tuple(table.columns) == columns]
-        joined = Table("", ["table", *columns], [[table.title, *row] for table in alike for row in table.rows])
-        first = columns == tuple(tables[0].columns)
-        store.write(f"{stem}.csv" if first else f"{stem}-{slug(alike[0].title)}.csv", "\ufeff" + joined.csv())
+    for sheet in dict.fromkeys(table.sheet for table in tables):
+        alike = [table for table in tables if table.sheet == sheet]
+        joined = Table("", ["table", *alike[0].columns], [[table.title, *row] for table in alike for row in table.rows])
+        store.write(f"{stem}{'-' * bool(sheet)}{sheet}.csv", "\ufeff" + joined.csv())
 
 
 def _field_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:

@@ -69,7 +69,7 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
         for i, record in enumerate(records, 1)
         for point in record.at
     ]
-    return Table(f"{case.name}: values", ["#", "method", *names], rows) if rows else None
+    return Table(f"{case.name}: values", ["#", "method", *names], rows, sheet="values") if rows else None
 
 
 def provenance(manifest: Manifest) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rich import box
-from rich.console import Group
+from rich.console import Group, JustifyMethod
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -20,9 +20,10 @@ class Number:
 
     text: str
     value: float
+    spread: str = ""  # the range of the samples, for which a terminal has no room
 
     def __str__(self) -> str:
-        return self.text
+        return f"{self.text} ({self.spread})" if self.spread else self.text
 
 
 Cell = str | Number
@@ -53,6 +54,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = field(default_factory=list)
+    sheet: str = ""  # tables with the same sheet share their columns, and a CSV file
 
     @property
     def texts(self) -> list[list[str]]:
@@ -62,15 +64,13 @@ class Table:
         return any(isinstance(row[column], Number) for row in self.rows)
 
     def terminal(self) -> Group:
+        texts = [[printable(c.text if isinstance(c, Number) else c) for c in row] for row in self.rows]
         table = RichTable(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
         for i, name in enumerate(self.columns):
-            longest = max(len(word) for text in [name, *(row[i] for row in self.texts)] for word in [*text.split(), ""])
-            short = all(len(row[i]) <= 10 for row in self.texts)
-            width = max([longest, *(len(row[i]) for row in self.texts)]) if short else None
-            table.add_column(
-                Text(name), justify="right" if self.is_numeric(i) else "left", width=width, overflow="fold"
-            )
-        for row in self.texts:
+            widest = max((len(text) for text in [*name.split(), *(row[i] for row in texts)]), default=1)
+            justify: JustifyMethod = "right" if self.is_numeric(i) else "left"
+            table.add_column(Text(name), justify=justify, width=widest if widest <= 14 else None, overflow="fold")
+        for row in texts:
             table.add_row(*map(Text, row))
         notes = (Text(printable(note), style="dim") for note in self.notes)
         return Group(Text(printable(self.title), style="bold"), table, *notes, Text())

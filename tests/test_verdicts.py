@@ -1,0 +1,86 @@
+import json
+from math import inf
+
+import pytest
+
+from pdebench.bench.records import Case, Record, Step, Yardstick
+from pdebench.bench.verdicts import disagreements
+from pdebench.paper.tables import mark
+from pdebench.report.comparison import Comparison
+
+
+def case(**yardstick):
+    measure = Yardstick(kind="exact", description="", size=2.0, **yardstick)
+    fields = {"coordinates": [], "unknowns": [], "domain": [], "statements": [], "parameters": {}, "text": ""}
+    return Case(key="", name="", yardstick=measure, **fields)
+
+
+def record(method, **fields):
+    return Record(key="", problem="", method=method, label=method, options={}, message="", **fields)
+
+
+def samples(method, times, out_of_time=True):
+    """Each reaches all targets at once, or none."""
+    return [
+        record(
+            method,
+            status="stopped",
+            out_of_time=out_of_time and t == inf,
+            rungs=[Step(seconds=min(t, 1), max_error=1.0 if t == inf else 1e-9, size=1)],
+        )
+        for t in times
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fdm", "ann", "words"),
+    [
+        ([0.01, 0.01, 0.02], [0.3, 0.4, 0.5], "At 1e-9 of max|u|, finite differences (fdm) won by 40x (15x to 50x)"),
+        ([0.3, 0.4, 0.5], [0.1, 0.1, 0.2], "the network (ann) won by 4.0x"),
+        ([0.1, 0.2, 0.3], [0.25, 0.4, 0.5], "too close to call"),
+        ([0.3, 0.4, 0.5], [0.01, 0.01, inf], "too close to call"),
+        ([0.01, 0.01, 0.01], [0.5, inf, inf], "by more than 200x"),
+        ([0.01] * 3, [inf] * 3, "the budget decided"),
+        ([inf], [inf], "no contender reached 1e-3 in 2 s"),
+    ],
+)
+def test_verdicts(fdm, ann, words):
+    assert words in Comparison.of(case(), samples("fdm", fdm) + samples("ann", ann), 2.0).verdict
+
+
+def test_a_stall_is_not_blamed_on_the_budget():
+    assert "stalled" in Comparison.of(case(), samples("fdm", [0.1]) + samples("ann", [inf], False), 2.0).verdict
+
+
+def test_no_winner_where_the_lift_suffices_or_the_reference_ends():
+    comparison = Comparison.of(case(lift_error=1e-4, error=1e-9), samples("fdm", [0.1]) + samples("ann", [0.5]), 2.0)
+    assert [decision.outcome for decision in comparison.decisions] == ["lift", "won", "unmeasured"]
+
+
+def test_back_ends_on_different_branches():
+    rows = [record(method, status="converged", tol=1e-6, probe=[u]) for method, u in (("fdm", 0.14), ("ann", 4.09))]
+    assert "different solutions" in disagreements(case(), rows)[0]
+
+
+@pytest.mark.parametrize(
+    ("measured", "published", "expected"),
+    [(0.25, "0.2–0.3", "within"), (0.1, "0.2–0.3", "better"), (0.0014, "0.001", "within"), (0.88, "0.87", "worse")],
+)
+def test_marks(measured, published, expected):
+    assert mark(measured, published) == expected
+
+
+def test_a_race_end_to_end(command, tmp_path):
+    finished = command("compare", "heat-robin", "--budget", "0.5", "--seeds", "2", "--json")
+    runs = json.loads(finished.out)["runs"]
+    assert [run["seed"] for run in runs] == sorted(run["seed"] for run in runs)  # interleaved
+    assert len({run["label"] for run in runs}) == 6
+    assert all(step["seconds"] <= 0.5 for run in runs for step in run["rungs"])
+    folder = tmp_path / "results/compare"
+    page = (folder / "report.html").read_text("utf-8")
+    assert "Gauss–Seidel skipped" in page
+    assert page.count("data:image/png") == 3
+    assert "http" not in "".join(part for part in page.split('"') if not part.startswith("data:"))
+    (folder / "report.html").unlink()
+    assert command("report", folder).status == 0
+    assert (folder / "report.html").read_text("utf-8") == page
