@@ -31,6 +31,7 @@ def meaning(p):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("domain", "Domain").replace("fdm", "FDM").replace("tol", "TOL").replace("direct", "Direct"),
         CLEAN.replace("0.5", "0,5"),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("k*sin(pi*x)", "k·sin(πx)").replace("u''", "Ψ″").replace("u(", "Ψ("),
         CLEAN.replace("k", "lambda"),
         CLEAN.replace("k", "NO"),

@@ -48,6 +48,24 @@ def test_a_source_that_is_singular_on_the_boundary(method):
     assert_meets(problem(LINE, "u'' = 1/x", ENDS, exact="x*log(x)"), method, 1e-4)
 
 
+def test_a_thin_boundary_layer(method):
+    assert_meets(problem(LINE, "1e-4*u'' + u' = 1", ENDS, exact="x - 1 + exp(-1e4*x)"), method, 1e-6)
+
+
+def test_all_conditions_on_one_unknown(method):
+    exact = "{u: x^2*(1 - x)^2/24, v: (1 - 6*x + 6*x^2)/12}"
+    clamped = problem(LINE, ["u'' = v", "v'' = 1"], [*ENDS, "u'(0) = 0", "u'(1) = 0"], unknowns="[u, v]", exact=exact)
+    assert_meets(clamped, method, 1e-9)
+
+
+def test_growth_from_a_tiny_start(method):
+    assert_meets(problem("{t: [0, 1]}", "u' = 20*u", ["u(0) = 1e-8"], exact="1e-8*exp(20*t)"), method, 1e-6)
+
+
+def test_a_stiff_start(method):
+    assert_meets(manufactured("{t: [0, 1]}", "u' + 1e4*u = 0", "cos(t) - exp(-1e4*t)"), method, 1e-6)
+
+
 def test_a_singular_start(method):
     lane_emden = problem("{x: [0, 3]}", "u'' + 2*u'/x + u^5 = 0", ["u(0) = 1", "u'(0) = 0"], exact="(1 + x^2/3)^-0.5")
     assert_meets(lane_emden, method, 1e-7)

@@ -25,6 +25,7 @@ def load_with(folder, name):
         ROWS.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         ROWS.replace(",", ";").replace(".", ",").encode(),
         'Mesures, été\n\n"X", "U",\n"0,25","-0,1875",\n,,\n5E-01,-0.25,\n'.replace("-0.25", "-25e-2").encode("cp1252"),
+        "x (m),u [K]\nm,K\n# a remark\n０.25,(0.1875)\n0.5,0.25-\n".encode(),
         b"# u note x\n-0.1875 a 0.25\n-0.25 b 0.5\n",
     ],
 )
@@ -41,6 +42,7 @@ def test_csv_as_spreadsheets_save_it(tmp_path, content):
         ("x,u\n0,5,1,5\n", "line 2: This row has 4 cells"),
         ("x;u\n0.5;1,250\n", "line 2: .*decimals or thousands"),
         ("x,u\n0.5,#N/A\n", "line 2: '#N/A' is not a number"),
+        ("x,u\n#REF!,1\n0.5,1\n", "line 2: '#REF!' is not a number"),
         ("x,u\n2,0\n", "outside the domain"),
         ("x,u\n", "empty"),
     ],

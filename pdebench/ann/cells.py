@@ -11,7 +11,7 @@ from math import prod
 import numpy as np
 
 from pdebench.errors import Unsupported
-from pdebench.problem.box import Axis
+from pdebench.problem.box import Axis, just_inside
 from pdebench.problem.calculus import derivative
 from pdebench.problem.expression import Alpha, Expr
 from pdebench.problem.model import Problem
@@ -41,6 +41,7 @@ class Cell:
         self.radius = np.array([a.length / 2 if scaled else 1.0 for a in self.box])
         carried = [c for trial in self.trials for c in trial.carried]
         self.penalised = [c for c in problem.conditions if c not in carried]
+        self._interior = np.array([just_inside(a.lo, a.hi) for a in self.box]).T
         self._lifts: dict[tuple[Expr, ...], Program] = {}
         self._terms: dict[tuple[int, int, int], dict[tuple[Site, int], Array]] = {}
 
@@ -49,7 +50,7 @@ class Cell:
         key = tuple(variables)
         if key not in self._lifts:
             self._lifts[key] = Program([derivative(self.trials[v.value[0]].lift, v.value[1]) for v in variables])
-        return self._lifts[key].at(points)
+        return self._lifts[key].at(np.clip(points, self._interior[0], self._interior[1]))
 
     def projections(self, variables: Sequence[Expr], points: Array) -> Iterator[Projection]:
         """The network's share of the same derivatives: N at the points and at their projections on the faces."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pdebench.problem.calculus import differentiate, partial
 from pdebench.problem.expression import ZERO, Expr, field, fields_in, substitute
-from pdebench.problem.model import Problem
+from pdebench.problem.model import Condition, Problem
 from pdebench.problem.structure import continuous_quantities, governing_equations, owned_conditions, pure
 
 
@@ -22,6 +22,26 @@ class Law:
 
 
 def steady_laws(problem: Problem) -> list[Law]:
+    """An unknown with more conditions than its order lends them to one with fewer, as u does in u'' = v, v'' = f."""
+    owned = owned_conditions(problem)
+    for d in range(len(problem.axes)):
+        for own, orders in zip(owned, problem.orders, strict=True):
+            here = sorted((c for c in own if c.axis == d), key=lambda c: (_highest(c), c.side))
+            for condition in here[orders[d] :]:
+                room = [
+                    row[d] - sum(c.axis == d for c in other) for other, row in zip(owned, problem.orders, strict=True)
+                ]
+                if max(room) > 0:
+                    own.remove(condition)
+                    owned[room.index(max(room))].append(condition)
+    return _laws(problem, owned)
+
+
+def _highest(condition: Condition) -> int:
+    return int(max(v.value[1][condition.axis] for v in fields_in(condition.residual)))
+
+
+def _laws(problem: Problem, conditions: Sequence[Sequence[Condition]]) -> list[Law]:
     axes = range(len(problem.axes))
     return [
         Law(
@@ -30,7 +50,7 @@ def steady_laws(problem: Problem) -> list[Law]:
             [continuous_quantities(problem, m, d) for d in axes],
             [axis.periodic for axis in problem.axes],
         )
-        for m, (equation, owned) in enumerate(zip(governing_equations(problem), owned_conditions(problem), strict=True))
+        for m, (equation, owned) in enumerate(zip(governing_equations(problem), conditions, strict=True))
     ]
 
 
@@ -74,7 +94,7 @@ def evolution(problem: Problem) -> Evolution | None:
 
     if not all(map(in_state, [*rates, *(c.residual for c in problem.conditions)])):
         return None
-    steady = steady_laws(problem)
+    steady = _laws(problem, owned_conditions(problem))
     laws = [
         Law(
             reduced(rates[m] if j + 1 == orders[m] else pure(m, t, j + 1, n)),

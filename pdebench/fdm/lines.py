@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from pdebench.fdm import weights
+from pdebench.problem.box import just_inside
 from pdebench.problem.program import Array
 
 Matrix = Any
@@ -60,8 +61,9 @@ class Line(ABC):
 
     @cached_property
     def positions(self) -> Array:
-        """Where data are evaluated: a node on a cut is moved a few ulps into its own piece."""
-        x, nudge = self.nodes.copy(), 8 * np.spacing(np.abs(self.edges).max())
+        """Where data are evaluated: a node on an end or a cut is moved a few ulps into its own piece."""
+        x = np.clip(self.nodes, *just_inside(*self.edges[[0, -1]]))
+        nudge = 8 * np.spacing(np.abs(self.edges).max())
         x[self.starts[1:-1] - 1] -= nudge
         x[self.starts[1:-1]] += nudge
         return x

@@ -84,7 +84,7 @@ def _climb(
     engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int | None], reached: float
 ) -> Generator[Rung, None, str]:
     """Rungs that cannot be better than `reached` only lead the refinement."""
-    failures = 0
+    failures = confirmations = 0
     while True:
         started = goal.elapsed()
         try:
@@ -102,7 +102,9 @@ def _climb(
             yield _rung(mesh, stage, points)
         size = float(np.abs(stage.function.values).max())
         finer = mesh.finer(stage.function, max(goal.tolerance(size) / 30, 2e-15 * size, stage.noise))
-        if stage.last or (mesh.space and finer.nodes == mesh.nodes and isinstance(engine, Steady)):
+        if finer.nodes == mesh.nodes and isinstance(engine, Steady):  # resolved, but the ladder wants to see it
+            finer, confirmations = mesh.scaled(1.1), confirmations + 1
+        if stage.last or confirmations > 2:
             return _ROUND_OFF
         goal.check_time(0.7 * seconds * finer.nodes / mesh.nodes)
         mesh = finer

@@ -13,6 +13,12 @@ from pdebench.errors import ProblemError
 from pdebench.problem.program import Array
 
 
+def just_inside(lo: float, hi: float) -> tuple[float, float]:
+    """An interval's ends moved in by no more than round-off, where data such as x log x have their limits."""
+    tiny = 1e-70 * (hi - lo)
+    return max(float(np.nextafter(lo, hi)), lo + tiny), min(float(np.nextafter(hi, lo)), hi - tiny)
+
+
 @dataclass(frozen=True)
 class Axis:
     name: str

@@ -14,7 +14,7 @@ from pdebench.problem.consistency import check_balance, check_exact, check_finit
 from pdebench.problem.corners import find_clashes
 from pdebench.problem.document import Entry
 from pdebench.problem.expression import ZERO, Expr
-from pdebench.problem.features import find_features, find_singular_faces
+from pdebench.problem.features import find_features, find_layers, find_singular_faces
 from pdebench.problem.model import Condition, Equation, Problem
 from pdebench.problem.pieces import find_breaks
 from pdebench.problem.printing import Latex, Text
@@ -45,7 +45,9 @@ def build(name: str, entries: Entries, parameters: Entries) -> Problem:
     if exact:
         check_exact(problem, exact, entries["exact"].line)
     check_balance(problem)
-    return replace(problem, clashes=find_clashes(problem), singular_faces=find_singular_faces(problem))
+    return replace(
+        problem, clashes=find_clashes(problem), layers=find_layers(problem), singular_faces=find_singular_faces(problem)
+    )
 
 
 def _implied_unknowns(statements: Entry, conditions: Entry, declared: Sequence[str]) -> Entry:

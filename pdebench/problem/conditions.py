@@ -7,7 +7,7 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.problem import limits
-from pdebench.problem.box import Box, sample
+from pdebench.problem.box import Box, just_inside, sample
 from pdebench.problem.calculus import derivative, expand, is_linear, partial
 from pdebench.problem.expression import ZERO, Expr, const, coord, field, fields_in, substitute, walk
 from pdebench.problem.model import Condition, Problem
@@ -68,11 +68,10 @@ def from_exact(problem: Problem, exact: Sequence[Expr], line: int | None, scope:
 
 
 def on_face(formula: Expr, box: Box, axis: int, side: int) -> Expr:
-    """Where the formula is 0/0 or 0·∞ at the coordinate 0, as x log x is, this is its limit from inside."""
-    end = box[axis].end(side)
-    value = substitute(formula, {coord(axis): const(end)})
-    if end == 0 and any(node.op == "const" and np.isnan(node.value) for node in walk([value])):
-        return substitute(formula, {coord(axis): const(box[axis].length * (-1e-70 if side else 1e-70))})
+    """Where the formula is 0/0 or 0·∞ on the face, as x log x is, this is its limit from inside."""
+    value = substitute(formula, {coord(axis): const(box[axis].end(side))})
+    if any(node.op == "const" and np.isnan(node.value) for node in walk([value])):
+        return substitute(formula, {coord(axis): const(just_inside(box[axis].lo, box[axis].hi)[side])})
     return value
 
 

@@ -60,6 +60,10 @@ class Entry:
 
 
 class _Loader(yaml.BaseLoader):
+    def __init__(self, stream: Any) -> None:
+        super().__init__(stream)
+        self.buffer = self.buffer.replace("\xa0", " ")  # text pasted from a web page
+
     def fetch_more_tokens(self) -> None:
         limits.enforce(self.flow_level + len(self.indents), limits.NESTING, "The nesting of the YAML", "Flatten it.")
         super().fetch_more_tokens()

@@ -9,11 +9,12 @@ from itertools import product
 
 import numpy as np
 
-from pdebench.problem.box import Box, from_unit, quasi_random
+from pdebench.problem.box import Box, from_unit, quasi_random, sample_face
 from pdebench.problem.calculus import partial
 from pdebench.problem.expression import ZERO, Expr, fields_in, substitute, walk
 from pdebench.problem.model import Feature, Problem
 from pdebench.problem.program import Array, Program, evaluate
+from pdebench.problem.structure import pure
 
 NARROW = 0.08
 """A feature is listed if it is narrower than this share of the box."""
@@ -102,3 +103,24 @@ def find_singular_faces(problem: Problem) -> tuple[tuple[int, int], ...]:
     values = np.abs(evaluate(ratios, from_unit(box, near.reshape(-1, len(box))))).reshape(len(faces), 3, -1).max(axis=2)
     growing = (values[:, 1] > 1.2 * values[:, 0]) & (values[:, 2] > 1.2 * values[:, 1])
     return tuple(face for face, grows in zip(faces, growing, strict=True) if grows)
+
+
+def find_layers(problem: Problem) -> tuple[Feature, ...]:
+    """For steady a u_xx + b u_x + c u: a/b wide at the outflow, or sqrt(-a/c) at both ends, if under 0.5% of the box."""
+    if len(problem.unknowns) > 1 or problem.evolution:
+        return ()
+    box, layers = problem.axes, []
+    for d, side in product(range(len(box)), (0, 1)):
+        slopes = [partial(problem.equations[0].expanded, pure(0, d, k, len(box))) for k in (2, 1, 0)]
+        if problem.orders[0][d] != 2 or box[d].periodic or any(slope.has_field for slope in slopes):
+            continue
+        point = sample_face(box, {d: box[d].end(side) + 0.05 * box[d].length * (1 - 2 * side)}, 1)
+        coefficients = np.nan_to_num(evaluate(slopes, point)[0], posinf=0, neginf=0)
+        rate = max(
+            np.roots(coefficients * (np.abs(coefficients) > 1e-100 * np.abs(coefficients).max())).real * (2 * side - 1),
+            default=0,
+        )  # of the fastest mode that decays inward
+        if 200 < rate * box[d].length < 1e9:
+            point[0, d] = box[d].end(side)
+            layers.append(Feature(tuple(point[0]), tuple(2 / rate if j == d else np.inf for j in range(len(box)))))
+    return tuple(layers)

@@ -87,6 +87,7 @@ class Problem:
     guess: tuple[Expr, ...] | None = None
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()
+    layers: tuple[Feature, ...] = ()  # at faces where the operator allows a thin boundary layer
     singular_faces: tuple[tuple[int, int], ...] = ()  # (axis, side) toward which a source grows without bound
     # What follows is for scoring and reporting. `blind` removes it.
     exact: tuple[Expr, ...] | None = None

@@ -6,6 +6,7 @@ import numpy as np
 
 from pdebench.problem import limits
 from pdebench.problem.box import Axis, Box
+from pdebench.problem.corners import CORNER_RADIUS
 from pdebench.problem.expression import Expr, const, transform, walk
 from pdebench.problem.model import Problem
 from pdebench.problem.program import Array, Program, evaluate
@@ -62,10 +63,14 @@ def restrict(formula: Expr, cell: Box) -> Expr:
 
 
 def cuts(problem: Problem, d: int, features: bool = True) -> list[float]:
-    """An axis's ends and breakpoints, with pieces that shrink toward narrow features and singular faces."""
+    """An axis's ends and breakpoints, with pieces that shrink toward singular faces and, if asked, narrow features."""
     axis = problem.axes[d]
     wanted = []  # (the gap to keep from other cuts, position)
-    for feature in problem.features if features else ():
+    for clash in (clash for clash in problem.clashes if features and d in clash.place):
+        # The polynomial that rings at the clash then stays where errors are not judged.
+        reaches = axis.length * CORNER_RADIUS * np.array([0.6, 4])
+        wanted += [(reach / 2, clash.place[d] + sign * reach) for reach in reaches for sign in (-1, 1)]
+    for feature in (*problem.features, *problem.layers) if features else ():
         reach = 2 * feature.widths[d]
         while reach < 0.4 * axis.length:  # a feature's tails would slip between the nodes of a long piece
             wanted += [(reach / 2, feature.centre[d] - reach), (reach / 2, feature.centre[d] + reach)]

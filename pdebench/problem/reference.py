@@ -18,7 +18,7 @@ from pdebench.problem.program import Array
 from pdebench.problem.spelling import plain_name
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?P<mark>[ ',.])[0-9]{3}((?P=mark)[0-9]{3})*((?!(?P=mark))[.,][0-9]+)?")
 
 
 def read_reference(path: Path, box: Box, unknowns: Sequence[str]) -> Reference:
@@ -69,22 +69,31 @@ def _csv(content: bytes, names: Sequence[str]) -> Array:
     cells: list[tuple[int, str]] = []
     for row in reader:
         line = start + reader.line_num
-        if not "".join(row).strip() or row[0].startswith("#"):
+        row = [plain_name(cell).strip() for cell in row]
+        is_comment = re.match("#(\\s|#|$)", lines[line - 1])  # but #N/A is a cell
+        if not any(row) or is_comment or (line == start + 1 and not re.search("[0-9#]", lines[start])):  # units
             continue
-        if any(cell.strip() for cell in row[width:]) or len(row) <= max(columns):
+        if any(row[width:]) or len(row) <= max(columns):
             remedy = "Give one for each heading. With decimal commas, part the cells with ';'."
             raise ProblemError(f"This row has {len(row)} cells under {width} headings.", remedy, line=line)
-        cells += [(line, row[column].strip().replace("−", "-")) for column in columns]
-    for line, cell in cells:
-        if not _NUMBER.fullmatch(cell):
-            raise ProblemError(
-                f"'{cell[:40]}' is not a number.", "Write it like -1234.5, or remove the row.", line=line
-            )
-    commas = [(line, cell) for line, cell in cells if "," in cell]
-    if commas and (any("." in cell for _, cell in cells) or all(_THOUSANDS.fullmatch(cell) for _, cell in commas)):
-        cause = f"The comma in '{commas[0][1]}' may mark decimals or thousands."
-        raise ProblemError(cause, "Use decimal points, and no thousands separators.", line=commas[0][0])
+        cells += [(line, _plain_number(row[column], line)) for column in columns]
+    # 1,250 and 1.250 are decimals only if the other cells use the same mark.
+    marks = {mark: [(line, cell) for line, cell in cells if mark in cell] for mark in ",."}
+    if marks[","] and (marks["."] or all(_GROUPED.fullmatch(cell) for _, cell in marks[","])):
+        line, cell = next((pair for pair in marks[","] + marks["."] if _GROUPED.fullmatch(pair[1])), marks[","][0])
+        cause = f"The mark in '{cell}' may stand for decimals or thousands."
+        raise ProblemError(cause, "Use decimal points throughout, and no thousands separators.", line=line)
     return np.array([float(cell.replace(",", ".")) for _, cell in cells]).reshape(-1, len(names))
+
+
+def _plain_number(cell: str, line: int) -> str:
+    """Without an accountant's minus, and without thousands separators that can be nothing else."""
+    text = re.sub(r"^\((.*)\)$|^([^-]*)-$", r"-\1\2", cell.replace("−", "-"))
+    if not _NUMBER.fullmatch(text) and (grouped := _GROUPED.fullmatch(text)):
+        text = text.replace(grouped["mark"], "")
+    if not _NUMBER.fullmatch(text):
+        raise ProblemError(f"'{cell[:40]}' is not a number.", "Write it like -1234.5, or remove the row.", line=line)
+    return text
 
 
 def _header(lines: Sequence[str], names: Sequence[str]) -> tuple[int, str, list[int], int]:
@@ -92,7 +101,7 @@ def _header(lines: Sequence[str], names: Sequence[str]) -> tuple[int, str, list[
     for number, line in enumerate(lines[:100], 1):
         for delimiter in ",;\t| ":
             row = next(csv.reader([line.lstrip("# ")], delimiter=delimiter, skipinitialspace=True))
-            headings = [plain_name(cell).strip() for cell in row]
+            headings = [re.sub(r"[(\[].*", "", plain_name(cell)).strip() for cell in row]  # without units
             # Letter case counts only where it tells two names apart, as with T and t.
             found = [
                 [i for i, h in enumerate(headings) if h == name]
@@ -103,6 +112,4 @@ def _header(lines: Sequence[str], names: Sequence[str]) -> tuple[int, str, list[
                 if max(map(len, found)) > 1:
                     raise ProblemError("A heading is repeated.", "Keep one of the two columns.", line=number)
                 return number, delimiter, [columns[0] for columns in found], len(row)
-    raise ProblemError(
-        f"No row holds the headings {', '.join(names)}.", "Put them above the data, without units.", line=1
-    )
+    raise ProblemError(f"No row holds the headings {', '.join(names)}.", "Put them above the data.", line=1)
