@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run tables compare test lint clean
+.PHONY: run tables compare test lint bench reliability fuzz paper clean
 
 run: $(READY)
 	$(BIN)/pdebench run configs/problem5.yaml
@@ -20,6 +20,23 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: .venv/.peers
+	$(BIN)/python -m benchmarks.speed $(GROUPS)
+
+reliability: $(READY)
+	$(BIN)/python -m benchmarks.reliability
+
+fuzz: $(READY)
+	$(BIN)/python -m benchmarks.fuzz 600
+
+# The one run that is committed.
+paper: $(READY)
+	$(BIN)/pdebench tables --out results/paper --overwrite
+
+.venv/.peers: $(READY)
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[peers]'
+	touch $@
 
 clean:
 	rm -rf .venv .mypy_cache .pytest_cache .ruff_cache .hypothesis

@@ -29,19 +29,22 @@ Function = Callable[[torch.Tensor], torch.Tensor]
 def _constrained(inner: Function, form: AxisForm, d: int) -> Function:
     """One axis of Lagaris's trial function, with derivatives on the faces by autograd."""
 
+    terms = form.terms(0)
+
     def outer(x: torch.Tensor) -> torch.Tensor:
-        s, total = (x[:, d] - form.axis.lo) / form.axis.length, 0
-        for (side, k), p in form.terms(0).items():
-            at = (
-                x
-                if side is None
-                else x * (torch.arange(x.shape[1]) != d) + form.axis.end(side) * torch.eye(x.shape[1])[d]
-            )
+        s, parts = (x[:, d] - form.axis.lo) / form.axis.length, []
+        for side in dict.fromkeys(side for side, _ in terms):
+            on_axis = torch.arange(x.shape[1]) == d
+            at = x if side is None else torch.where(on_axis, form.axis.end(side), x)
             value = inner(at)
-            for _ in range(k):
-                value = torch.autograd.grad(value.sum(), at, create_graph=True)[0][:, d]
-            total = total + sum(float(c) * s**n for n, c in enumerate(p) if c) * value
-        return total
+            for k in range(1 + max(k for site, k in terms if site == side)):
+                value = torch.autograd.grad(value.sum(), at, create_graph=True)[0][:, d] if k else value
+                if (side, k) in terms:
+                    *lower, factor = terms[side, k].tolist()
+                    for c in lower[::-1]:
+                        factor = factor * s + c if c else factor * s
+                    parts.append(factor * value)
+        return sum(parts[1:], parts[0])
 
     return outer
 
@@ -55,19 +58,16 @@ class _Network(dde.nn.FNN):
         super().__init__([len(problem.axes), *layers, 1], activation, "Glorot normal")
         lo, length = torch.tensor([[a.lo, a.length] for a in problem.axes]).T
         self.apply_feature_transform(lambda x: 2 * (x - lo) / length - 1)
-        self.forms, self.lift = trial.forms, Program([trial.lift], torch)
+        self.lift, self.part = Program([trial.lift], torch), lambda x: dde.nn.FNN.forward(self, x)[:, 0]
+        for d, form in enumerate(trial.forms):
+            self.part = _constrained(self.part, form, d) if form.functionals else self.part
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        def part(x: torch.Tensor) -> torch.Tensor:
-            return dde.nn.FNN.forward(self, x)[:, 0]
-
-        for d, form in enumerate(self.forms):
-            part = _constrained(part, form, d)
-        return (self.lift.run(_coordinates(self.lift, x))[0] + part(x))[:, None]
+        return (self.lift.run(_coordinates(self.lift, x))[0] + self.part(x))[:, None]
 
 
 class DeepXDE:
-    """Options: hidden, activation, side (points on each axis), adam (steps before L-BFGS), even, stride."""
+    """Options: hidden, activation, side (points on each axis) or scattered, adam (first steps), stride."""
 
     def rungs(self, problem: Problem, options: Any, goal: Goal) -> Iterator[Rung]:
         trial, *others = trial_functions(problem)
@@ -76,8 +76,8 @@ class DeepXDE:
         given, n = options.model_extra, len(problem.axes)
         layers = [int(width) for width in str(given.get("hidden", "12x12")).split("x")]
         side = given.get("side", max(4, round(150 ** (1 / n))))
-        line = (np.arange(side) + 0.5) / side
-        anchors = from_unit(problem.axes, tensor([line if given.get("even") else toward_faces(line)] * n))
+        anchors = from_unit(problem.axes, tensor([toward_faces((np.arange(side) + 0.5) / side)] * n))
+        points = {"num_domain": given["scattered"]} if "scattered" in given else {"anchors": anchors}
         residual = Program([problem.equations[0].expanded], torch)
 
         def equation(x: torch.Tensor, u: torch.Tensor) -> torch.Tensor:
@@ -98,7 +98,7 @@ class DeepXDE:
             lo, hi = ([axis.end(end) for axis in problem.axes] for end in (0, 1))
             geometry = dde.geometry.Hypercube(lo, hi) if n > 1 else dde.geometry.Interval(lo[0], hi[0])
             network = _Network(problem, trial, layers, given.get("activation", "tanh"))
-            model = dde.Model(dde.data.PDE(geometry, equation, [], anchors=anchors), network)
+            model = dde.Model(dde.data.PDE(geometry, equation, [], **points), network)
             if steps := given.get("adam", 0):
                 model.compile("adam", lr=3e-3, verbose=0)
                 model.train(iterations=steps, verbose=0)

@@ -143,6 +143,8 @@ def climb(method: Method, problem: Problem, options: Options, goal: Goal, observ
         return state.short(cause, out_of_time=True)
     except SolveError as error:
         return state.result("failed", str(error), applies=not isinstance(error, Unsupported))
+    except np.linalg.LinAlgError as error:
+        return state.result("failed", f"The linear algebra broke down ({error}). Check the problem's scales.")
     except MemoryError as error:
         return state.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")
 

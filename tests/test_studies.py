@@ -44,6 +44,14 @@ def test_earlier_results_are_kept_unless_asked(command, sweep, tmp_path):
     assert (out / "notes.txt").exists()
 
 
+def test_the_users_own_files_are_not_overwritten(command, sweep, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/results.csv").write_text("mine")
+    assert "run-2" in command(*sweep, "--overwrite").err
+    assert (tmp_path / "out/results.csv").read_text() == "mine"
+    assert "Reused 3" in command(*sweep, "--resume").err
+
+
 def test_resume_does_only_what_is_missing(command, sweep, tmp_path):
     out = tmp_path / "out"
     command(*sweep)

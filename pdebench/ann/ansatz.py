@@ -64,6 +64,7 @@ class Ansatz:
         """Without `scaled`, inputs, outputs and residuals keep the problem's own units."""
         self.problem, self.exact, self.scaled, self.device = problem, exact, scaled, device
         self.before: Derivatives | None = None
+        self.remarks: list[str] = []
         # Pieces round a feature pay on one axis only: on more, their number multiplies.
         self.edges = [
             cuts(problem, d, features=len(problem.axes) == 1) if scaled else [a.lo, *a.breaks, a.hi]
@@ -202,4 +203,4 @@ class Ansatz:
         notes = [f"Held by penalty, not exactly: {'; '.join(texts)}."] if texts and self.exact else []
         if len(self.cells) > 1:
             notes.append(f"A network on each of {len(self.cells)} pieces, with values and fluxes matched.")
-        return notes
+        return notes + self.remarks

@@ -124,6 +124,10 @@ class Collocation:
         ]
         return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
 
+    def steepness(self, model: Model) -> Tensor:
+        """For each row, the largest of the network's derivatives that enter it."""
+        return torch.cat([passes[0][0].jets.abs().amax(0) for passes in self._passes(model)])
+
     def norm(self, model: Model) -> float:
         return float(self.residual(model).norm().nan_to_num(np.inf))
 

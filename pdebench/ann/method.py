@@ -16,6 +16,7 @@ from pdebench.problem.box import sample
 from pdebench.problem.model import Problem
 from pdebench.problem.options import AnnOptions
 
+_USED_BY = {"bound": ["paper"], "start": ["paper"], "learning_rate": ["paper", "adam", "adam+lbfgs"]}
 _SMALL = 60  # units up to which `auto` trains a given layer whole
 _BEYOND_TRAINING = 1e-7  # a scaled residual that no deep network would improve on
 
@@ -30,6 +31,10 @@ class NeuralNetwork:
     def rungs(self, problem: Problem, options: AnnOptions, goal: Goal) -> Generator[Rung, None, str | None]:
         optimizer = _optimizer(options)
         ansatz = Ansatz(problem, options.constraints == "exact", optimizer != "paper", _device(options.device))
+        if unused := [
+            key for key, users in _USED_BY.items() if key in options.model_fields_set and optimizer not in users
+        ]:
+            ansatz.remarks.append(f"This optimiser has no use for: {', '.join(unused)}.")
         lift = np.abs(ansatz.guess(ansatz.values, sample(problem.axes, 32))).max()
         ledger = Ledger(goal, max(lift, ansatz.sizes.max()))
         if optimizer in ("auto", "elm"):

@@ -5,8 +5,6 @@ from functools import cache
 from itertools import islice
 from math import inf
 
-import numpy as np
-
 from pdebench.ann import optimisers
 from pdebench.ann.activation import Activation
 from pdebench.ann.ansatz import Ansatz
@@ -15,6 +13,7 @@ from pdebench.ann.initial import initial_model, projected, widened
 from pdebench.ann.ledger import ROUND_OFF, Candidate, Ledger
 from pdebench.ann.network import Model
 from pdebench.ann.optimisers import Steps
+from pdebench.ann.redrawing import redrawn
 from pdebench.ann.ridge import amplification
 from pdebench.ann.sampling import Sampler, sampler_for
 from pdebench.errors import SolveError
@@ -148,7 +147,7 @@ class Trainer:
                     history.append(min([latest.residual, *history[-1:]]))
                     stuck = options.steps is None and _stalled(history, deep, last)
             if due and redraws:
-                collocation = self._redrawn(collocation, model, options.seed + 2 + len(ledger.loss))
+                collocation = redrawn(collocation, model, options.seed + 2 + len(ledger.loss))
                 steps = self._steps(collocation, model)
         self._reached = history[-1] if history else self._reached
         solved = stuck and self.optimizer != "paper"
@@ -165,19 +164,6 @@ class Trainer:
             if loss < 1e-5:
                 break
         return model
-
-    def _redrawn(self, collocation: Collocation, model: Model, seed: int) -> Collocation:
-        """New points, with density 1 + |r| / mean |r| (Wu, Zhu, Tan, Kartha and Lu, 2023)."""
-        sampler, rng = collocation.sampler, np.random.default_rng(seed)
-        pool = Collocation(self.ansatz, Sampler(6 * sampler.count, sampler.kind, seed), self.penalty)
-        r = pool.residual(model).abs().nan_to_num(0).cpu().numpy()
-        points = []
-        residuals = np.split(r, np.cumsum([len(x) for x in pool.points]))
-        for residual, candidates, old in zip(residuals, pool.points, collocation.points, strict=False):
-            density = 1 + residual / (residual.mean() or 1)
-            size = min(len(old), len(candidates))
-            points.append(rng.choice(candidates, size, replace=False, p=density / density.sum()))
-        return Collocation(self.ansatz, sampler, self.penalty, points)
 
 
 def _stalled(history: Sequence[float], deep: bool, last: bool) -> bool:

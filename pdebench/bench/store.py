@@ -22,6 +22,12 @@ from pdebench.errors import ProblemError
 from pdebench.problem.program import Array
 
 MANIFEST = "study.json"
+_WRITTEN = [
+    *("records", "fields", "figures", "report.html", "report.json"),
+    *(f"{stem}.{kind}" for stem in ("results", "report", "tables") for kind in ("md", "tex", "csv")),
+    *("results-values.csv", "report-summary.csv", "tables-lagaris.csv", "tables-tutorial.csv", "tables-claims.csv"),
+    MANIFEST,
+]
 Model = TypeVar("Model", bound=Stored)
 
 
@@ -40,7 +46,9 @@ class Store:
         places = (Store(folder / f"run-{n}" if n > 1 else folder) for n in count(1))
         try:
             if resume:
-                studies = list(takewhile(lambda store: (store.folder / MANIFEST).exists(), places))
+                studies = [
+                    store for store in takewhile(Store._is_occupied, places) if (store.folder / MANIFEST).exists()
+                ]
                 if alike := [store for store in studies if store.manifest().kind == manifest.kind]:
                     alike[-1].save(MANIFEST, alike[-1].manifest())  # shows now whether the folder is writable
                     return alike[-1]
@@ -54,20 +62,28 @@ class Store:
             raise ProblemError(cause, "Give another with --out.", str(folder)) from None
         return store
 
+    def _is_occupied(self) -> bool:
+        """By a study, or by the user's own files of the names that one writes."""
+        return any((self.folder / name).exists() for name in _WRITTEN)
+
     def _reserve(self) -> bool:
         """Making a folder is atomic, so of two commands only one gets this place."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        if self._is_occupied():
+            return False
         try:
             (self.folder / "records").mkdir()
         except FileExistsError:
             return False
-        return not (self.folder / MANIFEST).exists()
+        return True
 
     def _clear(self) -> None:
         self.manifest()  # a folder is cleared only if it is one of ours
-        for part in ("records", "fields", "figures"):
-            shutil.rmtree(self.folder / part, ignore_errors=True)
-        (self.folder / MANIFEST).unlink()
+        for path in (self.folder / name for name in _WRITTEN):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
 
     def write(self, name: str, content: bytes | str) -> Path:
         path = self.folder / name

@@ -76,12 +76,12 @@ class Study:
         view = np.array([arrays[name] for name in problem.unknowns]) if problem.unknowns[0] in arrays else None
         return Truth(yardsticks[0], arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view)
 
-    def perform(self, tasks: Sequence[Task], runner: Runner | None = None) -> list[Record]:
+    def perform(self, tasks: Sequence[Task]) -> list[Record]:
         """The tasks' records, in order."""
         unique = {task.key: task for task in tasks}
-        for key, task in unique.items():
-            runs = self._cases[problem_key(task.problem)].runs
-            runs += [key] * (key not in runs)
+        listed = {key for case in self._cases.values() for key in case.runs}
+        for key in (key for key in unique if key not in listed):
+            self._cases[problem_key(unique[key].problem)].runs.append(key)
         self.store.save(MANIFEST, self.manifest)
         records = {key: self.store.record(key) for key in unique if self.store.has(key)}
         missing = [task for key, task in unique.items() if key not in records]
@@ -94,7 +94,7 @@ class Study:
 
         if missing:
             report()
-        for outcome in (runner or self.runner).outcomes(missing, report):
+        for outcome in self.runner.outcomes(missing, report):
             record = records[outcome.record.key] = outcome.record
             if outcome.arrays:  # before the record, whose presence says that the task is done
                 self.store.save_arrays(record.key, outcome.arrays)

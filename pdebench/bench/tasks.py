@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from math import inf, isfinite, prod
 from time import perf_counter
 from typing import Any
@@ -36,6 +36,7 @@ _WARM_UP = [
 ]
 
 
+@lru_cache(maxsize=1024)
 def problem_key(problem: Problem) -> str:
     """Changes with the problem's text, its overrides and its data, and with the software and the machine."""
     data = problem.reference.points.tobytes() + problem.reference.values.tobytes() if problem.reference else b""

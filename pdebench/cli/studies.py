@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -146,11 +146,12 @@ def _present(store: Store, as_json: bool) -> None:
         "tables": (paper_report, write_paper),
     }[results.manifest.kind]
     built = build(results)
-    if as_json:
-        print(json.dumps(built.document, allow_nan=False), flush=True)
-    else:
-        console = Console()
-        for table in built.tables:
-            console.print(table.terminal())
-    write(results, built)
+    try:
+        with Console(stderr=True).status("Drawing figures") if sys.stderr.isatty() else nullcontext():
+            write(results, built)  # first, so that a closed pipe loses nothing
+    finally:
+        if as_json:
+            print(json.dumps(built.document, allow_nan=False))
+        for table in built.tables if not as_json else ():
+            Console().print(table.terminal())
     _say(f"Saved in {store.folder}" + ": open report.html" * (results.manifest.kind == "compare"))

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from math import prod
 
 import numpy as np
 from scipy import sparse
 
-from pdebench.fdm.lines import Indices, Line, Matrix
+from pdebench.fdm.lines import Indices, Line, Matrix, as_dense
 from pdebench.problem.expression import Expr
 from pdebench.problem.program import Array, Program
 
@@ -73,27 +74,34 @@ class GridFunction:
         widths = [len(line.stencils(points[:1, d])[1]) for d, line in enumerate(self.grid)]
         # A matrix product over all nodes is about 30 times as fast, per node, as gathering the nearby ones.
         whole = self.values[0].size < 30 * prod(widths)
-        held = max(self.values[0].size // self.grid[0].size, *shape_of(self.grid)) if whole else prod(widths)
+        sizes = shape_of(self.grid)
+        held = max(prod(sizes[: self._half]), prod(sizes[self._half :])) if whole else prod(widths)
         chunk = max(16, _CHUNK // held)
         for start in range(0, len(points), chunk):
             stencils = [line.stencils(x) for line, x in zip(self.grid, points[start : start + chunk].T, strict=True)]
             result[:, start : start + chunk] = self._contract(stencils) if whole else self._gather(stencils)
         return result.T
 
+    @property
+    def _half(self) -> int:
+        return (len(self.grid) + 1) // 2
+
     def _contract(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
-        matrices = [_as_matrix(*stencil, line.size) for stencil, line in zip(stencils, self.grid, strict=True)]
-        first, *rest = (m.T if isinstance(m, np.ndarray) else m.toarray().T for m in matrices)
-        partial = self.values.reshape(len(self.values), len(first), -1).transpose(0, 2, 1) @ first
-        for w in rest:
-            partial = np.einsum("mijp,ip->mjp", partial.reshape(len(partial), len(w), -1, w.shape[1]), w)
-        return np.asarray(partial[:, 0])
+        """Half of the axes in one matrix product, which keeps both its factors small, and the rest one by one."""
+        matrices = [as_dense(_as_matrix(*s, line.size)).T for s, line in zip(stencils, self.grid, strict=True)]
+        joint = reduce(lambda a, b: (a[:, None] * b).reshape(-1, b.shape[1]), matrices[: self._half])
+        return _summed(self.values.reshape(len(self.values), len(joint), -1).mT @ joint, matrices[self._half :])
 
     def _gather(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
         count = stencils[0][1].shape[1]
         flat = np.zeros((1, count), np.intp)
         for (index, _), line in zip(stencils, self.grid, strict=True):
             flat = (flat[:, None] * line.size + index).reshape(-1, count)
-        partial = self.values.reshape(len(self.values), -1).take(flat, axis=1)
-        for _, w in stencils:
-            partial = np.einsum("mijp,ip->mjp", partial.reshape(len(partial), len(w), -1, count), w)
-        return np.asarray(partial[:, 0])
+        return _summed(self.values.reshape(len(self.values), -1).take(flat, axis=1), [w for _, w in stencils])
+
+
+def _summed(values: Array, weights: Sequence[Array]) -> Array:
+    """From (unknowns, nodes, points) to (unknowns, points), with each axis's weights of shape (nodes, points)."""
+    for w in weights:
+        values = np.einsum("mijp,ip->mjp", values.reshape(len(values), len(w), -1, w.shape[1]), w)
+    return values[:, 0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -37,7 +38,8 @@ class FiniteDifferences:
             raise Unsupported(f"'{solver}' is for steady problems; this one is marched in time. Leave 'solver' out.")
         engine = Marching(problem, marched, goal) if marched else Steady(problem, solver, goal)
         points = options.points_along(problem.coordinates)
-        mesh = Mesh.first(problem, order, marched.axis if marched else None, points)
+        most = max((n or 0 for n, name in zip(points, problem.coordinates, strict=True) if name != "t"), default=0)
+        mesh = Mesh.first(problem, order, marched.axis if marched else None, [n or most or None for n in points])
         if not goal.refines:
             _check_memory(engine, mesh, goal)
             engine.prepare(mesh)
@@ -110,6 +112,13 @@ def _climb(
         mesh = finer
 
 
+def _doubt(mesh: Mesh, stage: Stage, tol: float) -> str | None:
+    """A front can lie between the points at which rungs are compared, but it cannot hide from the highest modes."""
+    if not mesh.problem.clashes and highest_modes(stage.function, mesh.time) > 10 * tol:
+        return "The grid does not resolve the solution everywhere."
+    return stage.doubt(tol) if stage.doubt else None
+
+
 def _rung(mesh: Mesh, stage: Stage, points: list[int | None]) -> Rung:
     function, problem = stage.function, mesh.problem
     scheme = f"order {mesh.order}" if mesh.order else "spectral"
@@ -129,5 +138,5 @@ def _rung(mesh: Mesh, stage: Stage, points: list[int | None]) -> Rung:
         nodes=nodes,
         gain=3.0 if mesh.order and 0 < len(mesh.space) < 4 else 1.0,
         solved=stage.solved,
-        doubt=stage.doubt,
+        doubt=partial(_doubt, mesh, stage),
     )

@@ -97,9 +97,9 @@ def _signal(findings: Findings) -> Claim:
     share = np.mean([(r.max_error or inf) <= small for r in runs])
     forced = np.mean([PAPER_DECAY ** (r.steps or 0) < step for r in runs])
     evidence = (
-        f"Of {len(runs)} runs with max Δw < {step:g}, {share:.0%} have an error of at most {small:g}, and the worst has "
-        f"{scientific(max(r.max_error or inf for r in runs))}. In {forced:.0%} of them the bound alone forces so "
-        "small a step. A share of 90% counts, and of 50% in part."
+        f"Of {len(runs)} runs with max Δw < {step:g}, {share:.0%} have an error of at most {small:g}, and the "
+        f"worst has {scientific(max(r.max_error or inf for r in runs))}. In {forced:.0%} of them the bound alone "
+        "forces so small a step. A share of 90% counts, and of 50% in part."
     )
     return f"4. max Δw < {step:g} signals a small error.", evidence, verdict([bool(share >= 0.9), bool(share >= 0.5)])
 

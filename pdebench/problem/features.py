@@ -106,7 +106,7 @@ def find_singular_faces(problem: Problem) -> tuple[tuple[int, int], ...]:
 
 
 def find_layers(problem: Problem) -> tuple[Feature, ...]:
-    """For steady a u_xx + b u_x + c u: a/b wide at the outflow, or sqrt(-a/c) at both ends, if under 0.5% of the box."""
+    """Where steady a u_xx + b u_x + c u has a mode that decays from a face within 0.5% of the box."""
     if len(problem.unknowns) > 1 or problem.evolution:
         return ()
     box, layers = problem.axes, []
@@ -116,10 +116,8 @@ def find_layers(problem: Problem) -> tuple[Feature, ...]:
             continue
         point = sample_face(box, {d: box[d].end(side) + 0.05 * box[d].length * (1 - 2 * side)}, 1)
         coefficients = np.nan_to_num(evaluate(slopes, point)[0], posinf=0, neginf=0)
-        rate = max(
-            np.roots(coefficients * (np.abs(coefficients) > 1e-100 * np.abs(coefficients).max())).real * (2 * side - 1),
-            default=0,
-        )  # of the fastest mode that decays inward
+        coefficients[np.abs(coefficients) < 1e-100 * np.abs(coefficients).max()] = 0
+        rate = max(np.roots(coefficients).real * (2 * side - 1), default=0)
         if 200 < rate * box[d].length < 1e9:
             point[0, d] = box[d].end(side)
             layers.append(Feature(tuple(point[0]), tuple(2 / rate if j == d else np.inf for j in range(len(box)))))

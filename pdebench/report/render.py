@@ -13,7 +13,7 @@ from pdebench.report.canvas import encode, styled
 from pdebench.report.comparison import Comparison, summary_table
 from pdebench.report.curves import history_figure, work_precision_figure
 from pdebench.report.fields import MOST_PANELS, Arrays, error_figure, solution_figure
-from pdebench.report.runs import method_name, provenance, run_table, values_table
+from pdebench.report.runs import method_names, provenance, run_table, values_table
 from pdebench.report.table import Table, latex_document, markdown_text
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def write_run(results: Results, report: Report) -> None:
     with styled():
         for case in results.manifest.cases[:MOST_ILLUSTRATED]:
             records = results.records[case.key]
-            named = {f"{i}: {method_name(r, records)}": r for i, r in enumerate(records, 1)}
+            named = {f"{i}: {n}": r for i, (r, n) in enumerate(zip(records, method_names(records), strict=True), 1)}
             figures = _field_figures(results.store, case, named)
             trained = {name: results.store.arrays(r.key) for name, r in list(named.items())[:100] if r.loss is not None}
             for key, quantity in (("loss", "loss (not the error)"), ("dw", "max Δw")):

@@ -9,15 +9,26 @@ from pdebench.report.table import DASH, Cell, Number, Table, duration, scientifi
 _SHOWN_ELSEWHERE = {"order", "solver", "optimizer", "hidden", "activation", "points", "steps", "constraints"}
 
 
-def method_name(record: Record, among: Sequence[Record]) -> str:
-    """What really ran, and the options that tell it from rows that ran the same."""
-    twins = [other for other in among if (other.method, other.scheme) == (record.method, record.scheme)]
-    differing = [
-        f"{key}={value}"
-        for key, value in record.options.items()
-        if not record.scheme or (key not in _SHOWN_ELSEWHERE and any(t.options.get(key) != value for t in twins))
-    ]
-    return " ".join(filter(None, [record.method, record.scheme, *differing]))
+def method_names(records: Sequence[Record]) -> list[str]:
+    """What really ran, and the options that tell a row from others that ran the same."""
+    twins: dict[tuple[str, str], list[Record]] = {}
+    for record in records:
+        twins.setdefault((record.method, record.scheme), []).append(record)
+    varied = {
+        kind: {
+            key
+            for r in rows
+            for key in {*r.options, *rows[0].options}
+            if r.options.get(key) != rows[0].options.get(key)
+        }
+        for kind, rows in twins.items()
+    }
+
+    def name(r: Record) -> str:
+        shown = varied[r.method, r.scheme] - _SHOWN_ELSEWHERE if r.scheme else r.options
+        return " ".join(filter(None, [r.method, r.scheme, *(f"{k}={v}" for k, v in r.options.items() if k in shown)]))
+
+    return list(map(name, records))
 
 
 def measured_against(case: Case) -> str:
@@ -33,7 +44,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
     rows: list[list[Cell]] = [
         [
             str(i),
-            method_name(r, records),
+            name,
             r.shape or whole(r.size),
             whole(r.steps),
             duration(r.seconds),
@@ -42,7 +53,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
             scientific(r.max_dw),
             r.status,
         ]
-        for i, r in enumerate(records, 1)
+        for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)
     ]
     lift = [scientific(case.yardstick.lift_error), scientific(case.yardstick.lift_l2)]
     rows.append(["", "lift alone (N = 0)", DASH, DASH, DASH, *lift, DASH, DASH])

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rich import box
 from rich.console import Group, JustifyMethod
@@ -56,7 +57,7 @@ class Table:
     notes: Sequence[str] = field(default_factory=list)
     sheet: str = ""  # tables with the same sheet share their columns, and a CSV file
 
-    @property
+    @cached_property
     def texts(self) -> list[list[str]]:
         return [[printable(str(cell)) for cell in row] for row in self.rows]
 
@@ -82,7 +83,7 @@ class Table:
         return "\n\n".join([f"## {markdown_text(self.title)}", body, *map(markdown_text, self.notes)]) + "\n"
 
     def latex(self) -> str:
-        widths = [max(len(row[i]) for row in [[""] * len(self.columns), *self.texts]) for i in range(len(self.columns))]
+        widths = [max((len(row[i]) for row in self.texts), default=0) for i in range(len(self.columns))]
         spec = "".join(
             "r" if self.is_numeric(i) else f"p{{{min(n, 80) * 0.35:.0f}em}}" if n > 40 else "l"
             for i, n in enumerate(widths)
