@@ -26,6 +26,9 @@ class Candidate:
     notes: Sequence[str]
     nodes: Sequence[Array] | None = None
     solved: bool = True
+    # Iterates of one network share their smooth errors, which then do not show in a difference. Their residual
+    # must bound the error too, up to this factor for the part of it that oscillates and does little harm.
+    smoothing: float = inf
 
 
 @dataclass
@@ -81,4 +84,6 @@ def _doubt(candidate: Candidate, earlier: Candidate | None, tol: float) -> str |
         return "The operator looks singular: a wider network finds larger changes that leave the residual alone."
     if gain > 20 and gain * candidate.residual * candidate.unit > 300 * tol:
         return f"The loss is small, but this problem turns a residual into an error up to {gain:.0e} times as large."
+    if gain * candidate.residual * candidate.unit > candidate.smoothing * tol:
+        return "Successive networks agree, but the residual at fresh points is too large to confirm 'tol'."
     return None

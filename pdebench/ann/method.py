@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from pdebench.ann.ansatz import Ansatz
+from pdebench.ann.deepening import DEEP, architectures, train
 from pdebench.ann.ledger import Ledger
-from pdebench.ann.training import DEEP, Trainer
 from pdebench.ann.widening import Widener
 from pdebench.ann.windows import Marcher
 from pdebench.errors import ProblemError
@@ -39,8 +39,8 @@ class NeuralNetwork:
         ledger = Ledger(goal, max(lift, ansatz.sizes.max()))
         if optimizer in ("auto", "elm"):
             return (yield from self._least_squares(ansatz, options, ledger, escalate=optimizer == "auto"))
-        trainer = Trainer(ansatz, options, optimizer, ledger)
-        return (yield from trainer.rungs(trainer.architectures()))
+        sizes = architectures(ansatz, options, optimizer, goal.refines)
+        return (yield from train(ansatz, options, optimizer, ledger, sizes))
 
     def _least_squares(
         self, ansatz: Ansatz, options: AnnOptions, ledger: Ledger, escalate: bool
@@ -59,7 +59,7 @@ class NeuralNetwork:
             yield from Marcher(ansatz, options, ledger, *march).rungs()
         if not escalate or ledger.best < _BEYOND_TRAINING * ansatz.sizes.max():
             return stalled
-        return (yield from Trainer(ansatz, options, "lm", ledger).rungs(DEEP))
+        return (yield from train(ansatz, options, "lm", ledger, DEEP))
 
 
 def _optimizer(options: AnnOptions) -> str:

@@ -1,15 +1,16 @@
-"""Training all weights: networks of growing size, each until it stalls, with rungs along the way."""
+"""Training all weights of one network until it stalls, with rungs along the way."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from functools import cache
 from itertools import islice
 from math import inf
 
 from pdebench.ann import optimisers
-from pdebench.ann.activation import Activation
 from pdebench.ann.ansatz import Ansatz
 from pdebench.ann.collocation import Collocation
-from pdebench.ann.initial import initial_model, projected, widened
+from pdebench.ann.deep import Deep
+from pdebench.ann.initial import projected
 from pdebench.ann.ledger import ROUND_OFF, Candidate, Ledger
 from pdebench.ann.network import Model
 from pdebench.ann.optimisers import Steps
@@ -20,153 +21,130 @@ from pdebench.errors import SolveError
 from pdebench.method import Rung
 from pdebench.problem.options import PAPER_RATE, AnnOptions
 
-DEFAULT_STEPS = {"lm": 500, "paper": 50, "bfgs": 3000, "lbfgs": 5000, "adam": 10_000, "adam+lbfgs": 5000}
-"""For a fixed size with neither `steps` nor `tol`."""
-
-DEEP = [(8, 8, 8), (13, 13, 13), (20, 20, 20)]
 _ADAM_STEPS = 500  # before L-BFGS
 
 
-class Trainer:
-    def __init__(self, ansatz: Ansatz, options: AnnOptions, optimizer: str, ledger: Ledger) -> None:
+class Ending(Enum):
+    STALLED = auto()
+    STEPS_DONE = auto()
+    LATE = auto()
+
+
+class Training:
+    """After `rungs`, `model`, `ending` and `residual` tell how it went."""
+
+    def __init__(
+        self, ansatz: Ansatz, options: AnnOptions, optimizer: str, ledger: Ledger, model: Model, shape: str
+    ) -> None:
         self.ansatz, self.options, self.optimizer, self.ledger = ansatz, options, optimizer, ledger
-        self.goal = ledger.goal
-        self.penalty = 10.0 if optimizer == "lm" else 1.0 if optimizer == "paper" else 3.0
-        self.limit = options.steps
-        if self.limit is None and (optimizer == "paper" or not self.goal.refines):
-            self.limit = DEFAULT_STEPS[optimizer]
-        self._reached = inf  # the fresh residual of the latest network
-        self._lm = optimisers.LevenbergMarquardt()
+        self.model, self.shape, self.goal = model, shape, ledger.goal
+        self.ending, self.residual = Ending.LATE, inf
+        self.is_lm, self.deep = optimizer == "lm", isinstance(model.networks[0], Deep)
+        count = model.networks[0].size * (4 if self.deep else 2) + 40
+        count = count if self.is_lm else min(count, 300 * len(ansatz.problem.axes))
+        sampler = sampler_for(options, ansatz, count, options.seed, "random" if self.deep else "chebyshev")
+        weights = len(model.theta)
+        needed = 24.0 * weights * (weights * (optimizer in ("lm", "bfgs")) + sampler.total * ansatz.count)
+        if needed > self.goal.memory:
+            raise MemoryError(f"{weights} weights need about {needed / 1e9:.1f} GB")
+        penalty = {"lm": 10.0, "paper": 1.0}.get(optimizer, 3.0)
+        self.collocation = Collocation(ansatz, sampler, penalty)
+        self.fresh = (
+            Collocation(ansatz, Sampler(2 * count + 100, seed=options.seed + 1), penalty) if self.goal.refines else None
+        )
+        start = projected(self.collocation, model, self.goal) if self.is_lm else None
+        self._lm = optimisers.LevenbergMarquardt(1e-10 if start else 1e-4)
+        self.model = start or self._toward_guess()
 
-    def architectures(self) -> list[Sequence[int]]:
-        dimension = len(self.ansatz.problem.axes)
-        if self.options.layers or self.optimizer == "paper":
-            return [self.options.layers or (10,)]
-        if not self.ansatz.exact and self.optimizer != "lm":
-            return [DEEP[-1]]
-        if not self.goal.refines:
-            return [(10 * dimension,)]
-        return [(14 * dimension,), (28 * dimension,), *DEEP[1:]]
-
-    def rungs(self, architectures: Sequence[Sequence[int]]) -> Generator[Rung, None, str | None]:
-        """Returns why training ended, unless it ran out of time."""
-        model: Model | None = None
-        for layers in architectures:
-            default = "sigmoid" if self.optimizer == "paper" else "tanh" if len(layers) > 1 or layers[0] < 20 else "sin"
-            activation = Activation(self.options.activation_or(default), self.options.slope)
-            fresh = initial_model(self.ansatz, layers, activation, self.options)
-            model = widened(model, fresh) if model else fresh
-            shape = f"{'x'.join(map(str, layers))} {activation.name}"
-            before = self._reached
-            model = yield from self._train(model, shape, len(layers) > 1, last=layers is architectures[-1])
-            if self._finished():
-                return "The steps are done. For more accuracy, raise 'steps'."
-            self.goal.check_time()
-            # A larger deep network is tried only while this kind is gaining, and keeps up with the best so far.
-            behind = self._reached * self.ansatz.sizes.max() > 10 * self.ledger.best
-            if len(layers) > 1 and before < inf and (behind or self._reached > before / 1.2):
+    def rungs(self, limit: int | None, last: bool) -> Iterator[Rung]:
+        """`limit` bounds the ledger's steps. The `last` network is given longer than those with a successor."""
+        ledger, goal = self.ledger, self.goal
+        # The residual at fresh points is looked at every `period` steps, and must shrink by `fall` in `looks`.
+        period = 100 if not self.is_lm else 25 if self.deep or last else 8
+        looks, fall = (10 if self.is_lm else 25, 1.1) if last else (1, 2.0) if period == 8 else (4, 1.5)
+        steps, taken, looked, begun = self._steps(limit), 0, inf, goal.elapsed()
+        ceiling = 1e10 * max(1.0, self.collocation.norm(self.model) ** 2)
+        history: list[float] = []
+        # Training ends a few steps early, so that the last model is handed over within the time limit.
+        while goal.remaining() > 3 * (goal.elapsed() - begun) / (taken or inf):
+            if limit is not None and len(ledger.loss) >= limit:
+                self.ending = Ending.STEPS_DONE
                 break
-        if self.optimizer == "paper":
-            return "A step exceeded its bound, which ends the paper's procedure. 'bound: scale' goes on."
-        return "Training has stalled. Raise 'tol', or try a larger 'hidden' or another 'seed'."
+            if (step := next(steps, None)) is None:
+                self.ending = Ending.STALLED
+                break
+            loss, taken = self._record(*step, ceiling), taken + 1
+            if self.fresh and (taken % period == 0 or loss < looked / 12):
+                looked = loss
+                yield from ledger.offer(self._candidate())
+            if taken % period:
+                continue
+            goal.report(f"step {len(ledger.loss):,}, loss {loss:.1e}")
+            history.append(self.residual)
+            if self.fresh and self.options.steps is None and _stalled(history, looks, fall):
+                self.ending = Ending.STALLED
+                break
+            if self.deep and self.is_lm and self.collocation.sampler.grid is None:
+                self.collocation = redrawn(self.collocation, self.model, self.options.seed + 2 + len(ledger.loss))
+                steps = self._steps(limit)
+        yield from ledger.offer(self._candidate(), always=not self.fresh or self.ending is Ending.STEPS_DONE)
 
-    def _finished(self) -> bool:
-        return self.limit is not None and len(self.ledger.loss) >= self.limit
+    def _record(self, model: Model, loss: float, ceiling: float) -> float:
+        dw = float((model.theta - self.model.theta).abs().max())
+        self.ledger.dw.append(2 * dw if self.optimizer == "paper" else dw)  # the paper's Δw is before its half step
+        self.ledger.loss.append(loss)
+        if not loss < ceiling:
+            raise SolveError(f"Training diverged at step {len(self.ledger.loss)}. Lower 'learning_rate', or bound it.")
+        self.model = model
+        return loss
 
-    def _steps(self, collocation: Collocation, model: Model) -> Steps:
-        rate = self.options.learning_rate
+    def _steps(self, limit: int | None) -> Steps:
+        collocation, rate = self.collocation, self.options.learning_rate
         match self.optimizer:
             case "lm":
-                yield from self._lm(collocation, model)
+                yield from self._lm(collocation, self.model)
             case "paper":
-                yield from optimisers.paper(collocation, model, rate or PAPER_RATE, self.options.bound)
+                yield from optimisers.paper(collocation, self.model, rate or PAPER_RATE, self.options.bound)
             case "adam":
-                yield from optimisers.adam(collocation, model, rate or 1e-3)
+                yield from optimisers.adam(collocation, self.model, rate or 1e-3)
             case "bfgs":
-                yield from optimisers.bfgs(collocation, model)
-            case _:
-                warm_up = min(_ADAM_STEPS, (self.limit or 10**9) // 5) * (self.optimizer == "adam+lbfgs")
-                for step in islice(optimisers.adam(collocation, model, rate or 3e-3), warm_up):
-                    model = step[0]
-                    yield step
-                yield from optimisers.lbfgs(collocation, model)
+                yield from optimisers.bfgs(collocation, self.model)
+            case "lbfgs":
+                yield from optimisers.lbfgs(collocation, self.model)
+            case "adam+lbfgs":
+                first = _ADAM_STEPS if limit is None else min(_ADAM_STEPS, limit // 5)
+                yield from islice(optimisers.adam(collocation, self.model, rate or 3e-3), first)
+                yield from optimisers.lbfgs(collocation, self.model)
 
-    def _train(self, model: Model, shape: str, deep: bool, last: bool) -> Generator[Rung, None, Model]:
-        ansatz, options, ledger, goal = self.ansatz, self.options, self.ledger, self.goal
-        weights = len(model.theta)
-        count = model.networks[0].size * (4 if deep else 2) + 40
-        count = count if self.optimizer == "lm" else min(count, 300 * len(ansatz.problem.axes))
-        sampler = sampler_for(options, ansatz, count, options.seed, "random" if deep else "chebyshev")
-        needed = 24.0 * weights * (weights * (self.optimizer in ("lm", "bfgs")) + sampler.total * ansatz.count)
-        if needed > goal.memory:
-            raise MemoryError(f"{weights} weights need about {needed / 1e9:.1f} GB")
-        collocation = Collocation(ansatz, sampler, self.penalty)
-        fresh = (
-            Collocation(ansatz, Sampler(2 * count + 100, seed=options.seed + 1), self.penalty) if goal.refines else None
+    def _candidate(self) -> Candidate:
+        ansatz, collocation, model = self.ansatz, self.collocation, self.model
+        residual = self.fresh.norm(model) if self.fresh else 0.0
+        self.residual = min(self.residual, residual)
+        return Candidate(
+            ansatz.fields(model),
+            residual,
+            float(ansatz.sizes.max()),
+            cache(lambda: amplification(collocation, model)),
+            len(model.theta),
+            self.optimizer + ", penalty" * (not ansatz.exact),
+            self.shape,
+            ansatz.notes,
+            collocation.sampler.lines(ansatz),
+            solved=self.ending is Ending.STALLED and self.optimizer != "paper",
+            smoothing=30 if self.is_lm else 3,
         )
-        redraws = deep and self.optimizer == "lm" and sampler.grid is None
 
-        def candidate(model: Model, collocation: Collocation, solved: bool) -> Candidate:
-            return Candidate(
-                ansatz.fields(model),
-                fresh.norm(model) if fresh else 0.0,
-                float(ansatz.sizes.max()),
-                cache(lambda: amplification(collocation, model)),
-                weights,
-                self.optimizer + ", penalty" * (not ansatz.exact),
-                shape,
-                ansatz.notes,
-                sampler.lines(ansatz),
-                solved,
-            )
-
-        start = projected(collocation, model, goal) if self.optimizer == "lm" else None
-        self._lm = optimisers.LevenbergMarquardt(1e-10 if start else 1e-4)
-        model = start or self._toward_guess(model, sampler)
-        period = 250 if self.optimizer != "lm" else 25 if deep or last else 8  # steps between looks at fresh points
-        steps, taken, looked, stuck = self._steps(collocation, model), 0, inf, False
-        history: list[float] = []
-        ceiling = 1e10 * max(1.0, collocation.norm(model) ** 2)
-        while not self._finished() and goal.remaining() > 0 and not stuck:
-            if (step := next(steps, None)) is None:
-                stuck = True
-                break
-            moved, loss = step
-            ledger.loss.append(loss)
-            ledger.dw.append(float((moved.theta - model.theta).abs().max()) * (2 if self.optimizer == "paper" else 1))
-            if not loss < ceiling:
-                raise SolveError(f"Training diverged at step {len(ledger.loss)}. Lower 'learning_rate', or bound it.")
-            model, taken = moved, taken + 1
-            due = taken % period == 0
-            if due:
-                goal.report(f"step {len(ledger.loss):,}, loss {loss:.1e}")
-            if fresh and (due or loss < looked / 12):
-                looked, latest = loss, candidate(model, collocation, False)
-                yield from ledger.offer(latest)
-                if due:
-                    history.append(min([latest.residual, *history[-1:]]))
-                    stuck = options.steps is None and _stalled(history, deep, last)
-            if due and redraws:
-                collocation = redrawn(collocation, model, options.seed + 2 + len(ledger.loss))
-                steps = self._steps(collocation, model)
-        self._reached = history[-1] if history else self._reached
-        solved = stuck and self.optimizer != "paper"
-        yield from ledger.offer(candidate(model, collocation, solved), always=not fresh or self._finished())
-        return model
-
-    def _toward_guess(self, model: Model, sampler: Sampler) -> Model:
+    def _toward_guess(self) -> Model:
         """Fit the network to the user's guess first, so that training starts on the wanted branch."""
-        if not self.ansatz.problem.guess or self.optimizer == "paper":
-            return model
-        matching = Collocation(self.ansatz.matching_guess(), sampler, 1.0)
-        for moved, loss in islice(optimisers.LevenbergMarquardt()(matching, model), 30):
-            model = moved
-            if loss < 1e-5:
-                break
+        model = self.model
+        if self.ansatz.problem.guess and self.optimizer != "paper":
+            matching = Collocation(self.ansatz.matching_guess(), self.collocation.sampler, 1.0)
+            for moved, loss in islice(optimisers.LevenbergMarquardt()(matching, model), 30):
+                model = moved
+                if loss < 1e-5:
+                    break
         return model
 
 
-def _stalled(history: Sequence[float], deep: bool, last: bool) -> bool:
-    """From the least fresh residual at each look. The last network is given longer than those with a successor."""
-    looks, fall = (10, 1.1) if last else (4, 1.5) if deep else (2, 3.0)
+def _stalled(history: Sequence[float], looks: int, fall: float) -> bool:
     return history[-1] < ROUND_OFF or (len(history) > looks and history[-1] > history[-1 - looks] / fall)

@@ -62,7 +62,8 @@ class Widener:
         weights = width * ansatz.count
         best = attempt(ranges, start, self.options.steps)
         budget = 0 if weights > 2000 else 2 if weights > 600 else 4 + 2 * self.dimension
-        for move in self._moves(weights):
+        crowded = np.exp(np.log(ranges).mean()) > 1.2 * self.natural(width)  # then smaller ones are tried first
+        for move in (1 / move if crowded else move for move in self._moves(weights)):
             for direction in (move, 1 / move):
                 improved = False
                 while budget and best.residual > good_enough and self.goal.remaining() > 0:
@@ -91,7 +92,8 @@ class Widener:
     def grown(self, layer: Layer, width: int) -> Array:
         """A smooth solution keeps its range as the layer widens; one that is not yet resolved takes all it can."""
         share = np.exp(np.log(layer.ranges).mean()) / self.natural(layer.width)
-        return np.asarray(layer.ranges * (self.natural(width) / self.natural(layer.width)) ** np.clip(share, 0.5, 1))
+        exponent = 0.4 if layer.residual < 1e-5 else np.clip(share, 0.5, 1)
+        return np.asarray(layer.ranges * (self.natural(width) / self.natural(layer.width)) ** exponent)
 
     def candidate(self, layer: Layer) -> Candidate:
         ansatz, model, collocation, ridge = self.ansatz, layer.fit.model, layer.collocation, layer.fit.ridge
@@ -134,7 +136,9 @@ class Widener:
             started = self.goal.elapsed()
             ranges = self.grown(best, width) if best else np.full(self.dimension, 0.7 * self.natural(width))
             fall = 30 if weights < 600 else 8  # past which a search is not worth its cost
-            wanted = max(ledger.tolerance / self.ansatz.sizes.max(), ROUND_OFF, best.residual / fall if best else 1e-4)
+            wanted = max(
+                ledger.tolerance / 10 / self.ansatz.sizes.max(), ROUND_OFF, best.residual / fall if best else 1e-4
+            )
             layer = self.layer(
                 width, ranges, best.fit.model if best else None, wanted if self.goal.refines else ROUND_OFF
             )

@@ -114,7 +114,7 @@ def _climb(
 
 def _doubt(mesh: Mesh, stage: Stage, tol: float) -> str | None:
     """A front can lie between the points at which rungs are compared, but it cannot hide from the highest modes."""
-    if not mesh.problem.clashes and highest_modes(stage.function, mesh.time) > 10 * tol:
+    if not mesh.problem.clashes and highest_modes(stage.function, mesh.time) > tol / 3:
         return "The grid does not resolve the solution everywhere."
     return stage.doubt(tol) if stage.doubt else None
 

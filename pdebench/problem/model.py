@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from pdebench.problem.box import Axis
 from pdebench.problem.calculus import expand, is_linear
-from pdebench.problem.expression import Expr, fields_in
-from pdebench.problem.program import Array
+from pdebench.problem.expression import Alpha, Expr, fields_in
+from pdebench.problem.program import Array, evaluate
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,22 @@ class Problem:
     def blind(self) -> Problem:
         """The problem as a solver may see it: no exact solution, no name, no file."""
         return replace(self, name="", exact=None, reference=None, methods=(), parameters={}, text="", overrides={})
+
+    def residual(self, derivative: Callable[[int, Alpha, Array], Array], points: Array) -> Array:
+        """For plug-ins: the equations at the points, then each condition at their projections on its face.
+
+        `derivative(unknown, alpha, points)` gives that derivative of a candidate solution.
+        """
+        places = [points] * len(self.equations) + [
+            np.where(np.arange(len(self.axes)) == c.axis, self.axes[c.axis].end(c.side), points)
+            for c in self.conditions
+        ]
+        return np.concatenate(
+            [
+                evaluate([r], x, {v: derivative(v.value[0], v.value[1], x) for v in fields_in(r)})[:, 0]
+                for r, x in zip(self.residuals, places, strict=True)
+            ]
+        )
 
     @property
     def coordinates(self) -> list[str]:

@@ -17,7 +17,10 @@ def probe_points(problem: Problem, count: int, seed: int) -> Array:
     on_faces = np.arange(count - count // 8, count)
     unit[on_faces, on_faces // 2 % len(box)] = on_faces % 2
     corners = np.arange(2 ** min(len(box), 6))[:, None] >> np.arange(len(box)) & 1
-    near = np.abs(corners[:8, None] - np.geomspace(1e-4, 0.03, 6)[:, None]).reshape(-1, len(box))
+    # Singularities sit at corners, so these are approached at every scale: along the diagonal, and along each edge.
+    depths = 10.0 ** (-1.5 - 4.5 * quasi_random(24, 1, seed))
+    directions = np.vstack([np.ones(len(box)), np.eye(len(box))])[np.arange(24) % (len(box) + 1)]
+    near = np.abs(corners[:4, None] - depths * directions).reshape(-1, len(box))
     points = np.concatenate(
         [from_unit(box, np.vstack([unit, corners, near])), around(problem.features, box, count // 2, seed)]
     )

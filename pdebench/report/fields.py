@@ -50,12 +50,13 @@ def draw_maps(figure: Figure, axes: Sequence[Any], maps: Sequence[Map], lines: A
             item.values.T, colours, norm, origin="lower", extent=extent, aspect="auto", interpolation="none"
         )
         ax.set(title=item.title, xlabel=plain(across), ylabel=plain(up))
-        ax.xaxis.set_major_locator(MaxNLocator(3))
-        ax.yaxis.set_major_locator(MaxNLocator(3))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     boxes = [ax.get_position() for ax in axes]
     left, bottom, inch = max(b.x1 for b in boxes), min(b.y0 for b in boxes), 1 / figure.get_figwidth()
     bar = figure.add_axes((left + 0.1 * inch, bottom, 0.12 * inch, max(b.y1 for b in boxes) - bottom))
-    figure.colorbar(image, bar, label=plain(label))
+    beyond = any(np.nanmax(item.values) > norm.vmax + 0.01 * (norm.vmax - norm.vmin) for item in maps)
+    figure.colorbar(image, bar, label=plain(label), extend="both" if beyond else "neither")
     bar.yaxis.set_minor_locator(NullLocator())
     for ax in axes[len(maps) :]:
         ax.remove()
@@ -83,7 +84,7 @@ def solution_figure(case: Case, name: str, arrays: Arrays) -> Figure:
             if profiles:
                 _snapshots(row[0], case, arrays, unknown)
             draw_maps(figure, row[profiles:], maps, lines, value_scale(maps), unknown)
-    figure.suptitle(f"{plain(case.name)}: {plain(name)}")
+    figure.suptitle(f"{plain(case.name)} ({plain(name)})")
     return figure
 
 

@@ -5,7 +5,7 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from pdebench.problem.program import Array
@@ -14,16 +14,18 @@ from pdebench.report.fields import Arrays, Map, draw_maps, value_scale
 
 
 def maps_plate(title: str, lines: Arrays, solutions: Sequence[Map], errors: Sequence[Map]) -> Figure:
-    """Solutions on one colour scale, and in the last column signed errors on another."""
+    """Solutions on the colour scale of the first, and in the last column signed errors on another."""
     columns = ceil(len(solutions) / 2)
-    figure, axes = panels(2, columns + 1, (3.3, 2.8))
+    figure = Figure((2.7 * columns + 4.7, 5.6))
+    frame = {"bottom": 0.09, "top": 0.88, "hspace": 0.45}
+    left = figure.subplots(2, columns, gridspec_kw={"left": 0.07, "right": 0.56, "wspace": 0.35, **frame})
+    right = figure.subplots(2, 1, gridspec_kw={"left": 0.7, "right": 0.89, **frame})
     lettered = [Map(f"({chr(97 + i)}) {item.title}", item.values) for i, item in enumerate([*solutions, *errors])]
-    for ax in axes[:, :columns].ravel():  # room for the first colour bar
-        box = ax.get_position()
-        ax.set_position((box.x0 - 0.045 * ax.get_subplotspec().colspan.start, box.y0, box.width - 0.035, box.height))
-    draw_maps(figure, axes[:, :columns].ravel(), lettered[: len(solutions)], lines, value_scale(solutions), "u")
-    reach = max(np.abs(item.values).max() for item in errors)
-    draw_maps(figure, axes[:, columns], lettered[len(solutions) :], lines, Normalize(-reach, reach), "ANN − exact")
+    draw_maps(figure, left.ravel(), lettered[: len(solutions)], lines, value_scale(solutions[:1]), "u")
+    least, most = (extreme(np.abs(item.values).max() for item in errors) for extreme in (min, max))
+    linear = 10.0 ** np.floor(np.log10(least))  # so that the smaller error shows beside a far larger one
+    norm = Normalize(-most, most) if most < 10 * least else SymLogNorm(linear, vmin=-most, vmax=most)
+    draw_maps(figure, right, lettered[len(solutions) :], lines, norm, "ANN − exact")
     figure.suptitle(title)
     return figure
 
@@ -47,7 +49,8 @@ def bars_plate(title: str, groups: Sequence[str], series: Mapping[str, Sequence[
         bars = ax.bar(positions, [1e3 * seconds for seconds, _ in pairs], width, label=name, color=COLOURS[3 * i])
         ax.bar_label(bars, [f"error\n{error:.1e}" for _, error in pairs], fontsize=7, padding=2)
     ax.set(xticks=range(len(groups)), xticklabels=groups, ylabel="time, set-up included (ms)")
-    ax.margins(y=0.2)
+    ax.set_yscale("log")
+    ax.set_ylim(1, 4 * ax.get_ylim()[1])
     ax.legend(loc="upper left")
     figure.suptitle(title)
     return figure

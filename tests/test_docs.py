@@ -1,0 +1,64 @@
+"""The examples of the README and the docs, run in the order in which each page gives them."""
+
+import re
+import shlex
+from importlib.metadata import EntryPoint
+
+import pytest
+
+import pdebench
+from pdebench.problem import limits
+from pdebench.problem.loader import loads
+from tests.helpers import TESTS, error
+
+ROOT = TESTS.parent
+PAGES = {path.name: path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+EXAMPLES = {
+    name: blocks
+    for name, path in PAGES.items()
+    if (blocks := re.findall(r"```(yaml|python|sh)\n(.*?)```", path.read_text("utf-8"), re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_examples_run(page, command, tmp_path):
+    (tmp_path / "configs").symlink_to(ROOT / "configs")
+    for language, code in EXAMPLES[page]:
+        if language == "yaml":
+            assert all(error(pdebench.solve(loads(code)[0], method)) < 1e-5 for method in ("fdm", "ann"))
+        elif language == "python":
+            (tmp_path / "series.py").write_text(code, encoding="utf-8")
+            exec(code, {})
+        for line in code.splitlines() if language == "sh" else ():
+            if line.startswith("pdebench") and "--all" not in line:  # that one takes minutes
+                finished = command(*shlex.split(line, comments=True)[1:])
+                assert finished.status == 0
+                assert not re.search("failed|wrong|stalled", finished.out)
+
+
+def test_the_example_plugin_is_short_and_works_as_an_entry_point(tmp_path, monkeypatch):
+    code = EXAMPLES["plugins.md"][0][1]
+    assert len(code.splitlines()) < 30
+    (tmp_path / "packaged.py").write_text(code, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(
+        "importlib.metadata.entry_points", lambda group: [EntryPoint("series", "packaged:Series", group)]
+    )
+    solution = pdebench.solve(pdebench.load("problem3"), "series", tol=1e-9)
+    assert solution.status == "converged"
+    assert error(solution) < 1e-9
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
+        path = PAGES[page].parent / (target or page)
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_stated_limits_are_the_real_ones():
+    stated = PAGES["problems.md"].read_text("utf-8").partition("## Limits")[2]
+    assert all(f" {value:,}" in stated for name, value in vars(limits).items() if name.isupper())
