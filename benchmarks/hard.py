@@ -13,13 +13,12 @@ CASES = [
     ("poisson3d", "ann", 1e-8, False, 5),
     ("poisson5d", "ann", 1e-8, False, 5),
     ("burgers-shock", "fdm", 1e-6, True, 5),
-    ("burgers-shock", "ann", 1e-3, True, 45),
-    ("burgers-shock", "ann", 1e-4, True, 120),
-    ("allen-cahn", "ann", 1e-3, True, 120),
+    ("burgers-shock", "ann", 1e-4, True, 45),
+    ("allen-cahn", "ann", 1e-3, True, 60),
     ("burgers-steady", "fdm", 1e-5, False, 60),
     ("burgers-steady", "ann", 1e-5, False, 60),
     ("burgers-unsteady", "fdm", 1e-6, False, 60),
-    ("burgers-unsteady", "ann", 1e-3, False, 120),
+    ("burgers-unsteady", "ann", 1e-3, False, 60),
 ]
 
 
@@ -30,5 +29,5 @@ def hard_problems() -> Iterator[Row]:
         solution = pdebench.solve(problem, method, tol=target, time_limit=limit)
         error = truth.errors(solution.evaluate(truth.points))[l2]
         ours = f"{'relative L2 ' * l2}{error:.1e} in {show(solution.seconds)}"
-        met = error <= target and solution.seconds < 1.02 * limit
+        met = error <= target and solution.seconds < limit
         yield Row(f"{name}, {method}", ours, "", solution.status, f"{target:g} in {limit} s", met)

@@ -67,10 +67,12 @@ def show(time: float) -> str:
     return "not reached" if time == inf else f"{time:.3g} s" if time >= 0.1 else f"{1e3 * time:.3g} ms"
 
 
-def faster(work: str, ours: float, name: str, theirs: float, target: float) -> Row:
-    ratio = theirs / ours
-    result = f"{ratio:.3g}x" if ratio < 1000 else f"{ratio:,.0f}x"
-    return Row(work, show(ours), f"{name}: {show(theirs)}", result, f"{target:g}x", ratio >= target)
+def faster(work: str, ours: float, name: str, theirs: float, target: float, limit: float = inf) -> Row:
+    """A peer that did not get there within `limit` seconds gives a lower bound."""
+    ratio = min(theirs, limit) / ours
+    result = "over " * (theirs == inf) + (f"{ratio:.3g}x" if ratio < 1000 else f"{ratio:,.0f}x")
+    peer = f"{name}: {show(theirs)}" + f" in {limit:g} s" * (theirs == inf)
+    return Row(work, show(ours), peer, result, f"{target:g}x", target <= ratio < inf)
 
 
 def within(work: str, ours: float, name: str, theirs: float, target: float) -> Row:

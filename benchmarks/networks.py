@@ -83,20 +83,17 @@ def against_deepxde() -> Iterator[Row]:
     problem, truth = _lagaris(8)
     pdebench.solve(problem, DeepXDE(), time_limit=0.1)
     ours = median(pdebench.solve(problem, "ann", tol=1e-5, seed=seed).seconds for seed in SEEDS)
-    theirs = min(
-        median(time_to(1e-5, truth, DeepXDE(), problem, seed=seed, time_limit=60, **settings) for seed in range(3))
-        for settings in ({"hidden": 16, "activation": "sin", "side": 10}, {"hidden": "12x12", "side": 12})
-    )
-    yield faster("Network to 1e-5, problem 8, set-up included", ours, "DeepXDE", theirs, 100)
+    settings, limit = {"hidden": "12x12", "side": 12}, 40  # these do better here than 16 sine units
+    theirs = median(time_to(1e-5, truth, DeepXDE(), problem, seed=s, time_limit=limit, **settings) for s in range(3))
+    yield faster("Network to 1e-5, problem 8, set-up included", ours, "DeepXDE", theirs, 100, limit)
 
 
 def shock_against_deepxde() -> Iterator[Row]:
     from benchmarks.deepxde_adapter import DeepXDE
 
     problem = pdebench.load("burgers-shock")
-    truth, limit = establish(problem, 10), 300
+    truth, limit = establish(problem, 10), 120
     ours = median(time_to(1e-3, truth, "ann", problem, l2=True, seed=seed) for seed in range(3))
     settings = {"hidden": "20x20x20", "scattered": 2540, "adam": 1000, "stride": 100}
     theirs = time_to(1e-3, truth, DeepXDE(), problem, l2=True, time_limit=limit, **settings)
-    name = "DeepXDE" if theirs < inf else "DeepXDE, not there after"
-    yield faster("Network, Burgers shock to relative L2 1e-3", ours, name, min(theirs, limit), 10)
+    yield faster("Network, Burgers shock to relative L2 1e-3", ours, "DeepXDE", theirs, 10, limit)

@@ -4,6 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+SINGULAR = (
+    "The operator is singular or resonant, so there is no solution or no unique one. "
+    "Check the coefficients and the conditions."
+)
+
 
 class ProblemError(ValueError):
     """The input is wrong. The text names the place, the cause and a remedy."""
@@ -19,6 +24,10 @@ class ProblemError(ValueError):
 
 class SolveError(Exception):
     """A method cannot go on: it diverged or met a singular operator. The text gives cause and remedy."""
+
+
+class Stagnation(SolveError):
+    """An iterative linear solver makes no progress, though another solver may."""
 
 
 class Unsupported(SolveError):

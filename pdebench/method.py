@@ -29,7 +29,7 @@ class Rung:
     loss: Sequence[float] = ()  # at each step
     dw: Sequence[float] = ()  # max Δw at each step
     notes: Sequence[str] = ()  # choices that the user should see
-    gain: float = 1.0  # theory's bound on (difference from the last rung) / (this rung's error)
+    gain: float = 1.0  # a safe lower bound on (difference from the last rung) / (this rung's error)
     partial: bool = False  # too close to the last rung for their difference to measure an error
     solved: bool = True  # False where steps or time ran out on this rung
     # Called with the tolerance once rungs agree. Returns a reason not to trust them, or None.

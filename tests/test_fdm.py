@@ -1,3 +1,5 @@
+import ctypes
+
 import numpy as np
 import pytest
 from numpy.polynomial.hermite import hermgauss
@@ -132,6 +134,12 @@ def test_burgers_shock_matches_cole_hopf():
     kernel = weights * np.exp(-np.cos(np.pi * y) / (2 * np.pi * nu))
     exact = -(np.sin(np.pi * y) * kernel).sum(-1) / kernel.sum(-1)
     assert np.linalg.norm(solution["u"](x=x[..., 0], t=t[:, 0]) - exact) < 1e-6 * np.linalg.norm(exact)
+
+
+def test_multigrid_prints_nothing(capfd):
+    pdebench.solve(KINDS["initial value ODE"], "fdm", solver="multigrid", points=65)
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""
 
 
 def test_failures_name_their_cause():

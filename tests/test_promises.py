@@ -153,6 +153,11 @@ def test_no_unique_solution_is_never_converged(name, method):
     assert pdebench.solve(HOPELESS[name], method, tol=1e-3, time_limit=2).status in ("stopped", "failed")
 
 
+def test_a_fixed_size_does_not_pass_off_a_minimum_as_a_solution(method):
+    options = {"points": 33} if method == "fdm" else {"optimizer": "elm", "hidden": 12}
+    assert pdebench.solve(HOPELESS["past the fold"], method, **options).status != "converged"
+
+
 def test_limits_end_as_stopped_with_the_best_so_far(method):
     p = pdebench.load("problem6")
     small = pdebench.solve(p, method, tol=1e-9, **({"points": 17} if method == "fdm" else {"hidden": 70}))

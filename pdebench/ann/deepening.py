@@ -54,4 +54,4 @@ def train(
         before = training
     if optimizer == "paper":
         return "A step exceeded its bound, which ends the paper's procedure. 'bound: scale' goes on."
-    return "Training has stalled. Raise 'tol', or try a larger 'hidden' or another 'seed'."
+    return "Training has stalled. Raise 'tol', try a larger 'hidden', or check that a solution exists."

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
-from pdebench.errors import SolveError
+from pdebench.errors import SINGULAR, SolveError
 from pdebench.method import Fields, Goal, Rung
 from pdebench.problem.program import Array
 
 ROUND_OFF = 1e-13
 """A scaled residual below which no further fall can be expected."""
 
+_SOLVED = 1e-4  # a larger scaled loss is only a minimum, as it is where there is no solution
 _FALL = 3.0  # the error is linear in the residual, so two models this far apart measure it
 
 
@@ -65,7 +66,7 @@ class Ledger:
                 dw=tuple(self.dw),
                 notes=candidate.notes,
                 partial=not firm,
-                solved=candidate.solved,
+                solved=candidate.solved and min(self.loss[-1:], default=inf) < _SOLVED,
                 doubt=lambda tol: _doubt(candidate, earlier, tol),
             )
         ]
@@ -76,10 +77,7 @@ def _doubt(candidate: Candidate, earlier: Candidate | None, tol: float) -> str |
         return "The networks agree, but none meets the equation: the problem may have no solution."
     gain = candidate.amplification()
     if gain > 1e9:
-        raise SolveError(
-            "The operator is singular or resonant, so there is no solution or no unique one. "
-            "Check the coefficients and the conditions."
-        )
+        raise SolveError(SINGULAR)
     if gain > 100 and earlier and gain > 3 * earlier.amplification():
         return "The operator looks singular: a wider network finds larger changes that leave the residual alone."
     if gain > 20 and gain * candidate.residual * candidate.unit > 300 * tol:

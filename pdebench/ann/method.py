@@ -49,7 +49,7 @@ class NeuralNetwork:
         problem, stalled = ansatz.problem, "Wider layers no longer lower the residual. Raise 'tol'."
         if self.is_fixed(problem, options):
             yield from Widener(ansatz, options, ledger.goal).rungs(ledger, patient=True)
-            return "The given size cannot meet 'tol'. Raise 'hidden' and 'points', or leave them out."
+            return "The given size leaves too large a residual. Raise 'hidden' and 'points', or leave them out."
         if problem.evolution and len(problem.axes) == 1:
             yield from Marcher(ansatz, options, ledger, *problem.evolution).rungs()
             return "Shorter windows no longer lower the residual. Raise 'tol'."

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, gmres, splu
 
-from pdebench.errors import SolveError, Unsupported
+from pdebench.errors import SINGULAR, SolveError, Stagnation, Unsupported
 from pdebench.fdm.jacobian import Condensed, Jacobian
 from pdebench.fdm.lines import Uniform
 from pdebench.fdm.relaxation import Relaxation
@@ -18,15 +18,6 @@ from pdebench.fdm.separable import Separable
 from pdebench.fdm.system import System
 from pdebench.method import Goal
 from pdebench.problem.program import Array
-
-SINGULAR = (
-    "The operator is singular or resonant, so there is no solution or no unique one. "
-    "Check the coefficients and the conditions."
-)
-
-
-class Stagnation(SolveError):
-    """An iteration stopped making progress."""
 
 
 class Solver(Protocol):
@@ -162,7 +153,8 @@ def _multigrid(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylo
     sign = np.sign(condensed.matrix.diagonal())
     matrix = sparse.csr_array(condensed.matrix * sign[:, None])
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    cycle = pyamg.ruge_stuben_solver(matrix, max_coarse=20).aspreconditioner()
+    # Classical interpolation prints to standard output when a row is not diagonally dominant.
+    cycle = pyamg.ruge_stuben_solver(matrix, interpolation="direct", max_coarse=20).aspreconditioner()
 
     def inverse(b: Array) -> Array:
         x = condensed.extend(cycle @ (sign * condensed.restrict(b.ravel())), b.ravel()).reshape(b.shape)

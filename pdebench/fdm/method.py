@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pdebench.errors import SolveError, Unsupported
+from pdebench.errors import SolveError, Stagnation, Unsupported
 from pdebench.fdm import spacetime
 from pdebench.fdm.laws import evolution
 from pdebench.fdm.marching import Marching
@@ -93,7 +93,7 @@ def _climb(
             stage = _stage(engine, mesh, goal)
         except SolveError as error:
             failures += 1
-            if isinstance(error, Unsupported) or failures > _MOST_FAILURES or mesh.nodes > 20_000:
+            if isinstance(error, Unsupported | Stagnation) or failures > _MOST_FAILURES or mesh.nodes > 20_000:
                 raise
             if isinstance(engine, Marching):
                 engine.sizes = None  # the coarser mesh may be the one that was wrong
@@ -136,7 +136,7 @@ def _rung(mesh: Mesh, stage: Stage, points: list[int | None]) -> Rung:
         steps=stage.steps,
         spacing=mesh.spacing,
         nodes=nodes,
-        gain=3.0 if mesh.order and 0 < len(mesh.space) < 4 else 1.0,
+        gain=2.0 if mesh.order and 0 < len(mesh.space) < 4 else 1.0,
         solved=stage.solved,
         doubt=partial(_doubt, mesh, stage),
     )

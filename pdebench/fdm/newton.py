@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdebench.errors import SolveError
+from pdebench.errors import SINGULAR, SolveError, Stagnation
 from pdebench.fdm.jacobian import Jacobian
-from pdebench.fdm.linear import SINGULAR, Solver, Stagnation, candidates, make_solver
+from pdebench.fdm.linear import Solver, candidates, make_solver
 from pdebench.fdm.system import System
 from pdebench.method import Goal
 from pdebench.problem.model import Problem
@@ -14,6 +14,7 @@ from pdebench.problem.program import Array
 
 _MOST_STEPS = 50
 _ROUND_OFF = 2e-14
+_BROKE_DOWN = "The iteration does not converge on this operator. Use 'solver: direct'."
 _NO_ROOT = "Newton's method diverged: the problem may have no solution. If it has one, give a 'guess' near it."
 
 
@@ -54,7 +55,9 @@ def _iterate(system: System, problem: Problem, u: Array | None, accuracy: float,
             delta[m] -= delta[m].mean()
         length = _size(delta)
         if not np.isfinite(length):
-            raise (SolveError if solver.exact else Stagnation)(SINGULAR if problem.linear else _NO_ROOT)
+            if solver.exact or not np.isfinite(system.residual(u)).all():
+                raise SolveError(SINGULAR if problem.linear else _NO_ROOT)
+            raise Stagnation(_BROKE_DOWN)
         new = np.negative(delta, out=delta) if u is None else u - delta
         size = length if u is None else _size(new)
         floor = max(accuracy, _ROUND_OFF * size)
@@ -79,4 +82,4 @@ def _iterate(system: System, problem: Problem, u: Array | None, accuracy: float,
             inner_steps += solver.steps
             solver = make_solver(name, Jacobian(system, new), problem.floating, goal)
         u, previous = new, length
-    raise Stagnation(SINGULAR) if problem.linear else SolveError(_NO_ROOT)
+    raise Stagnation(_BROKE_DOWN) if problem.linear else SolveError(_NO_ROOT)

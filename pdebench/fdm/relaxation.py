@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from pyamg import amg_core
 
-from pdebench.errors import SolveError
+from pdebench.errors import Stagnation
 from pdebench.fdm.jacobian import Condensed, Jacobian
 from pdebench.method import Goal
 from pdebench.problem.expression import Expr, fields_in
@@ -31,7 +31,7 @@ class Relaxation:
         matrix.sort_indices()
         self.diagonal = matrix.diagonal()
         if not self.diagonal.all():
-            raise SolveError(_DIVERGED)
+            raise Stagnation(_DIVERGED)
         self._arrays = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
         gap = self._jacobi_gap()
         self.omega = 2 / (1 + np.sqrt(gap * (2 - gap))) if over else 1.0
@@ -81,7 +81,7 @@ class Relaxation:
             change = size(x - before)
             if not change < 1e4 * least:
                 if self.omega == 1:
-                    raise SolveError(_DIVERGED)
+                    raise Stagnation(_DIVERGED)
                 self.omega = 1 + (self.omega - 1) * 0.7 * (self.omega > 1.2)
                 x[:], previous, least = 0, 0.0, np.inf
                 continue

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pdebench.errors import SolveError, Unsupported
+from pdebench.errors import SINGULAR, SolveError, Stagnation, Unsupported
 from pdebench.fdm.convection import stabilised
 from pdebench.fdm.grid import GridFunction, spread, tabulate
 from pdebench.fdm.jacobian import Jacobian
 from pdebench.fdm.laws import steady_laws
-from pdebench.fdm.linear import SINGULAR, Stagnation, candidates, make_solver
+from pdebench.fdm.linear import candidates, make_solver
 from pdebench.fdm.meshes import Mesh
 from pdebench.fdm.newton import Root, find_root
 from pdebench.fdm.stage import Stage
