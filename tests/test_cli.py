@@ -94,6 +94,8 @@ def test_different_solutions_are_reported(command, tmp_path):
     upper = "-2*log(cosh((x - 0.5)*10.938702772122106/2)/cosh(10.938702772122106/4))"
     finished = command("run", write(tmp_path, ["fdm"], "u'' + exp(u) = 0", exact=upper))
     assert "Row 1 converged, but 4 away from the exact solution" in finished.out
+    raced = command("compare", "p.yaml", "--only", "high-order", "--only", "elm", "--seeds", "1")
+    assert raced.out.count("differs: it converged to another solution") == 2
 
 
 def test_users_text_stays_text(command, tmp_path):

@@ -51,7 +51,8 @@ def test_the_example_plugin_is_short_and_works_as_an_entry_point(tmp_path, monke
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
+    prose = re.sub("(?s)```.*?```", "", PAGES[page].read_text("utf-8"))
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
         path = PAGES[page].parent / (target or page)
         assert path.exists()
         if anchor:

@@ -22,6 +22,12 @@ TOLERANCES = {
 }
 
 
+def solve_briefly(p, method, **options):
+    """Near a singular corner a network trains until its time limit, so it is stopped by its size instead."""
+    observe = (lambda rung, seconds: rung.size >= 400) if method == "ann" else None
+    return pdebench.solve(p, method, observe=observe, **options)
+
+
 def assert_meets(p, method, tol):
     solution = pdebench.solve(p, method, tol=tol)
     assert solution.status == "converged", solution.message
@@ -115,8 +121,19 @@ def test_smooth_cases(name, point, expected, method):
     ],
 )
 def test_cases_with_corners(name, point, expected, accuracy, method):
-    solution = pdebench.solve(case(name), method, time_limit=6)
+    solution = solve_briefly(case(name), method)
     assert solution["u"](*point) == pytest.approx(expected, rel=accuracy[method])
+
+
+def test_radiation_that_clashes_with_the_initial_state(method):
+    conditions = ["u_x(0, t) = 0", "u_x(1, t) = -u(1, t)^4", "u(x, 0) = 1"]
+    p = problem("{x: [0, 1], t: [0, 1]}", "u_t = u_xx", conditions)
+    assert [clash.conditions for clash in p.clashes] == [(1, 2)]
+    u = solve_briefly(p, method)["u"]
+    s, weights = np.polynomial.legendre.leggauss(60)
+    s, weights = (s + 1) / 2, weights / 2
+    lost = 1 - weights @ u(x=s, t=1)  # the heat that has gone is the heat that was radiated
+    assert lost == pytest.approx(weights @ (2 * s * u(x=1, t=s**2) ** 4), abs=1e-4 if method == "fdm" else 2e-2)
 
 
 def test_a_guess_picks_the_branch(method):
@@ -133,7 +150,7 @@ def test_black_scholes_call(method):
         "V_t + 0.02*S^2*V_SS + 0.05*S*V_S - 0.05*V = 0",
         ["V(0, t) = 0", "V(400, t) = 400 - 100*exp(-0.05*(1 - t))", "V(S, 1) = max(S - 100, 0)"],
     )
-    solution = pdebench.solve(p, method, tol=1e-3, time_limit=6)
+    solution = solve_briefly(p, method, tol=1e-3)
     assert solution["V"](S=100, t=0) == pytest.approx(10.450584, abs=3e-3 if method == "fdm" else 0.3)
 
 

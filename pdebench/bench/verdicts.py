@@ -84,6 +84,12 @@ class Standing:
         is_plugin = self.first.method not in _FAMILIES
         if is_plugin and errors and min(errors) > max(TARGETS[0] * self.size, errors[0] / 2):
             return f"wrong: its error stays at {min(errors) / self.size:.2g} of max|u| and does not fall with work."
+        by_size = list({s.size: s.max_error or inf for s in self.first.rungs}.values())[-2:]
+        if len(by_size) == 2 and TARGETS[0] * self.size < by_size[1] < inf and abs(by_size[0] / by_size[1] - 1) < 1e-5:
+            return (
+                f"differs: it converged to another solution, {by_size[1] / self.size:.2g} of max|u| away. "
+                "A nonlinear problem can have several: pick one with 'guess'."
+            )
         return None
 
 

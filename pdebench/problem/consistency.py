@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.problem.box import Axis, quadrature, sample_face
-from pdebench.problem.calculus import derivative, differentiate, partial
+from pdebench.problem.box import quadrature, sample_face
+from pdebench.problem.calculus import differentiate, partial
 from pdebench.problem.corners import plain_form
 from pdebench.problem.expression import ZERO, Expr, call, fields_in, substitute, walk
 from pdebench.problem.features import around
+from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Condition, Equation, Problem
 from pdebench.problem.program import Array, Program, evaluate
 from pdebench.problem.structure import continuous_quantities, pure
@@ -86,13 +87,13 @@ def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None) -> No
         raise ProblemError(f"'exact' is not finite at {_place(problem, point)}.", "Check it.", line=line)
     sizes = np.abs(values).max(axis=0)
     for statement, residual, points in _statements(problem):
-        misfit, scale = _misfit(residual, exact, points, sizes, box)
-        excess = np.nan_to_num(np.abs(misfit) / (_MISMATCH * scale + 1e-300), posinf=0)
+        gap, scale = misfit(residual, exact, points, sizes, box)
+        excess = np.nan_to_num(np.abs(gap) / (_MISMATCH * scale + 1e-300), posinf=0)
         if excess.max() > 1:
-            worst = np.where(excess > 1, np.abs(misfit), 0).argmax()
+            worst = np.where(excess > 1, np.abs(gap), 0).argmax()
             raise ProblemError(
                 f"'exact' does not satisfy '{statement.text}': at {_place(problem, points[worst])} "
-                f"the residual is {misfit[worst]:.4g}.",
+                f"the residual is {gap[worst]:.4g}.",
                 "Check signs and factors in both, and give constants in full. "
                 + ("'source: from exact'" if isinstance(statement, Equation) else "'conditions: from exact'")
                 + " derives the data.",
@@ -102,26 +103,11 @@ def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None) -> No
         for left, right in axis.seams:
             for quantity in (q for m in range(len(exact)) for q in continuous_quantities(problem, m, d)):
                 (a, scale), (b, _) = (
-                    _misfit(quantity, exact, sample_face(box, {d: x}, 16), sizes, box) for x in (left, right)
+                    misfit(quantity, exact, sample_face(box, {d: x}, 16), sizes, box) for x in (left, right)
                 )
                 if np.abs(a - b).max() > 100 * _MISMATCH * scale.max():
                     kind = "is not periodic in" if left > right else f"or its flux jumps at {left:.6g} in"
                     raise ProblemError(f"'exact' {kind} '{axis.name}'.", "Correct it, or leave it out.", line=line)
-
-
-def _misfit(
-    residual: Expr, exact: Sequence[Expr], points: Array, sizes: Array, box: Sequence[Axis]
-) -> tuple[Array, Array]:
-    """The residual of the exact solution, and the size of the terms that should cancel in it."""
-    variables = fields_in(residual)
-    values = evaluate([derivative(exact[v.value[0]], v.value[1]) for v in variables], points).T
-    roots = [residual, *(partial(residual, v) for v in variables)]
-    misfit, *slopes = evaluate(roots, points, dict(zip(variables, values, strict=True))).T
-    lengths = np.array([axis.length for axis in box])
-    with np.errstate(all="ignore"):
-        floor = [[1e-4 * sizes[v.value[0]] / np.prod(lengths ** v.value[1])] for v in variables]
-        terms = (np.abs(slopes) * (np.abs(values) + floor)).sum(axis=0)
-    return misfit, terms + np.mean(np.nan_to_num(terms, posinf=0))
 
 
 def check_balance(problem: Problem) -> None:

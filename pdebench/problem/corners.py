@@ -1,6 +1,6 @@
 """Conditions with constant coefficients, and corners at which their data contradict each other."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pdebench.problem.box import Box, sample_face
 from pdebench.problem.calculus import differentiate, insert, is_linear, partial
 from pdebench.problem.expression import ZERO, Expr, add, fields_in, substitute
+from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Clash, Condition, Problem
 from pdebench.problem.program import Array, evaluate
 from pdebench.problem.structure import continuous_quantities
@@ -70,7 +71,24 @@ def find_clashes(problem: Problem) -> tuple[Clash, ...]:
                 face = {condition.axis: box[condition.axis].end(condition.side)}
                 places = (left, right) if left > right else (left,)
                 clashes += [Clash((i,), face | {d: x}, form.is_value and order == 0) for x in places]
-    return tuple(clashes)
+    return (*clashes, *_general_clashes(problem, plain))
+
+
+def _general_clashes(problem: Problem, plain: Sequence[tuple[int, Condition, Plain]]) -> Iterator[Clash]:
+    """A nonlinear, varying or coupled condition must hold for the values that a neighbouring face prescribes."""
+    box, general = problem.axes, [(j, c) for j, c in enumerate(problem.conditions) if plain_form(c) is None]
+    for (j, condition), d, side in product(general, range(len(box)), (0, 1)):
+        given = {f.unknown: (i, f.data) for i, c, f in plain if (c.axis, c.side) == (d, side) and f.is_value}
+        variables = fields_in(condition.residual)
+        if d == condition.axis or any(v.value[0] not in given or v.value[1][d] for v in variables):
+            continue
+        place = {d: box[d].end(side), condition.axis: box[condition.axis].end(condition.side)}
+        data = [given[m][1] if m in given else ZERO for m in range(len(problem.unknowns))]
+        sizes = np.nan_to_num(np.abs(evaluate(data, sample_face(box, {}, 32))).max(axis=0))
+        gap, scale = misfit(condition.residual, data, sample_face(box, place, 16), sizes, box)
+        if not np.abs(gap).max() <= 10 * _ROUND_OFF * scale.max():
+            involved = sorted({j, *(given[v.value[0]][0] for v in variables)})
+            yield Clash(tuple(involved), place, not any(any(v.value[1]) for v in variables))
 
 
 def _agree(first: Plain, second: Plain, place: dict[int, float], box: Box) -> bool:

@@ -74,6 +74,8 @@ def read(content: bytes | str) -> tuple[Entry, str]:
     limits.enforce(len(content), limits.FILE_BYTES, "The file's size in bytes", "Put data in a 'reference' file.")
     try:
         root = yaml.compose(content, Loader=_Loader)
+    except ProblemError:
+        raise
     except yaml.reader.ReaderError as error:
         raise ProblemError(
             f"The text cannot be read at byte {error.position}: {error.reason}.", "Save the file as UTF-8."
