@@ -59,6 +59,7 @@ BAD = {
     "missing": (text(SQUARE, "laplace(u) = 1", SIDES[:3]), "Missing condition.*Add one at y = 1"),
     "surplus": (text(LINE, "u' = 1", ENDS), "line 5: Surplus condition"),
     "doubled": (text(LINE, "u'' = 1", ["u(0) = 0", "2*u(0) = 1"]), "Doubled condition"),
+    "vanishing": (text(LINE, "u'' = 1", ["x*u(0) = 1", "u(1) = 0"]), "drops out"),
     "inside": (text(LINE, "u'' = 1", ["u(0) = 0", "u(0.5) = 1"]), "not an end"),
     "swapped arguments": (text(SQUARE, "laplace(u) = 1", [*SIDES[:3], "u(1, x) = 0"]), "in this order"),
     "velocity for heat": (text(STRIP, "u_t = u_xx", [*HEAT[:2], "u_t(x, 0) = 1"]), "Misplaced"),

@@ -22,9 +22,9 @@ TOLERANCES = {
 }
 
 
-def solve_briefly(p, method, **options):
+def solve_briefly(p, method, weights=400, **options):
     """Near a singular corner a network trains until its time limit, so it is stopped by its size instead."""
-    observe = (lambda rung, seconds: rung.size >= 400) if method == "ann" else None
+    observe = (lambda rung, seconds: rung.size >= weights) if method == "ann" else None
     return pdebench.solve(p, method, observe=observe, **options)
 
 
@@ -150,7 +150,7 @@ def test_black_scholes_call(method):
         "V_t + 0.02*S^2*V_SS + 0.05*S*V_S - 0.05*V = 0",
         ["V(0, t) = 0", "V(400, t) = 400 - 100*exp(-0.05*(1 - t))", "V(S, 1) = max(S - 100, 0)"],
     )
-    solution = solve_briefly(p, method, tol=1e-3)
+    solution = solve_briefly(p, method, weights=800, tol=1e-3)
     assert solution["V"](S=100, t=0) == pytest.approx(10.450584, abs=3e-3 if method == "fdm" else 0.3)
 
 

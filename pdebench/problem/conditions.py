@@ -47,8 +47,11 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> Condi
     faces = {face for face, _ in traces}
     if len(faces) > 1:
         return _periodic(residual, list(traces), text, line, scope, box)
+    (face,) = faces
+    if not on_face(residual, box, *face).has_field:
+        raise ProblemError(f"The unknown drops out of the condition '{text}' on its face.", _example(scope, box))
     shown = replace(scope, display=True, on_trace=lambda variable, place: variable).sides(text)
-    return _condition(residual, shown, faces.pop(), line, scope, box)
+    return _condition(residual, shown, face, line, scope, box)
 
 
 def from_exact(problem: Problem, exact: Sequence[Expr], line: int | None, scope: Scope) -> list[Condition]:
