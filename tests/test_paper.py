@@ -13,10 +13,7 @@ def test_the_committed_tables_follow_from_their_records(command, tmp_path):
     shutil.copytree(committed, tmp_path / "paper", ignore=shutil.ignore_patterns("fields"))
     finished = command("report", "paper")
     assert max(map(len, finished.out.splitlines())) <= 80
-    tables = [
-        (folder / "tables.md").read_text("utf-8").partition("## Figures")[0].partition("Made on")[0]
-        for folder in (committed, tmp_path / "paper")
-    ]
+    tables = [(folder / "tables.md").read_text("utf-8") for folder in (committed, tmp_path / "paper")]
     assert tables[0] == tables[1]
 
 

@@ -28,13 +28,13 @@ def paper_report(results: Results) -> Report:
 
 
 def write_paper(results: Results, report: Report) -> None:
-    findings, links = Findings(results), []
+    findings = Findings(results)
     with styled():
         for name, figure in _figures(findings):
             for form in ("png", "pdf"):
                 results.store.write(f"figures/{name}.{form}", encode(figure, form, dpi=150))
-            links.append(f"![{figure.get_suptitle()}](figures/{name}.png)\n")
-    write_tables(results, "tables", _tables(findings), "\n".join(["## Figures\n", *links] * bool(links)))
+    links = [f"![{path.stem}](figures/{path.name})\n" for path in sorted(results.store.folder.glob("figures/*.png"))]
+    write_tables(results, "tables", _tables(findings), "\n".join(["## Figures\n", *links]))
 
 
 def _figures(findings: Findings) -> Iterator[tuple[str, "Figure"]]:
