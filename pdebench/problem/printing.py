@@ -92,7 +92,7 @@ class Latex(Text):
     """Writes formulas in the part of LaTeX that matplotlib also typesets."""
 
     def group(self, text: str) -> str:
-        return rf"\left({text}\right)"
+        return rf"\left({text}\right)" if r"\frac" in text else f"({text})"
 
     def number(self, value: float) -> str:
         return re.sub(r"e\+?(-?)0*(\d+)", r"\\cdot 10^{\1\2}", super().number(value))

@@ -137,7 +137,7 @@ def latex_text(text: str) -> str:
 
 def latex_document(tables: Sequence[Table]) -> str:
     preamble = [r"\documentclass{article}", r"\usepackage[landscape,margin=15mm]{geometry}"]
-    preamble += [r"\usepackage{booktabs,longtable}", r"\setlength{\parindent}{0pt}", r"\begin{document}\footnotesize"]
+    preamble += [r"\usepackage{booktabs,longtable}", r"\parindent=0pt\tabcolsep=3pt", r"\begin{document}\scriptsize"]
     return "\n".join([*preamble, *(table.latex() for table in tables), r"\end{document}", ""])
 
 
