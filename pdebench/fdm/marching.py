@@ -106,10 +106,10 @@ class Marching:
 
         solver = start(span[0], z)
         # An unstable mesh shows early once a coarser one has told the solution's size.
-        steps, ceiling = (
-            0,
-            1e150 if self.sizes is None else 1e4 * np.sqrt(len(z)) * max(self.sizes.max(), atol.max() / self.rtol),
-        )
+        ceiling = 1e150
+        if self.sizes is not None:
+            ceiling = 1e4 * np.sqrt(len(z)) * max(self.sizes.max(), atol.max() / self.rtol)
+        steps = 0
         while solver.status == "running":
             with warnings.catch_warnings(action="ignore"):  # the status tells the same
                 solver.step()

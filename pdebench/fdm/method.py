@@ -49,11 +49,12 @@ class FiniteDifferences:
             yield from _up_to(engine, mesh, goal, points)
             return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
         reached = np.inf
-        for grid, stage in spacetime.stages(problem, marched, goal) if marched and not (options.order or order) else ():
-            yield _rung(grid, stage, points)
-            if stage.last:
-                return _ROUND_OFF
-            reached = highest_modes(stage.function)
+        if marched and options.order is None and order is None:
+            for whole, stage in spacetime.stages(problem, marched, goal):
+                yield _rung(whole, stage, points)
+                if stage.last:
+                    return _ROUND_OFF
+                reached = highest_modes(stage.function)
         return (yield from _climb(engine, mesh, goal, points, reached))
 
 
