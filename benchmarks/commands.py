@@ -14,8 +14,8 @@ import pdebench
 from benchmarks.manufactured import generate
 from benchmarks.measure import peak_bytes, seconds, show
 from pdebench.bench.truth import establish
-from pdebench.problem.box import sample
-from pdebench.problem.loader import loads
+from pdebench.geometry.box import sample
+from pdebench.reading.loader import loads
 from pdebench.report.table import Table
 
 COMMANDS = [

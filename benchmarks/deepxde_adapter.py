@@ -18,10 +18,10 @@ import numpy as np
 import torch
 
 from pdebench import Goal, Problem, Rung, Unsupported
-from pdebench.problem.box import from_unit, tensor, toward_faces
-from pdebench.problem.expression import Expr
-from pdebench.problem.program import Program
+from pdebench.geometry.box import from_unit, tensor, toward_faces
 from pdebench.problem.trial import AxisForm, Trial, trial_functions
+from pdebench.symbolic.expression import Expr
+from pdebench.symbolic.program import Program
 
 Function = Callable[[torch.Tensor], torch.Tensor]
 

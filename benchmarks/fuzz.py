@@ -11,7 +11,7 @@ from time import perf_counter
 
 from benchmarks.manufactured import generate
 from pdebench import ProblemError
-from pdebench.problem.loader import bundled, loads
+from pdebench.reading.loader import bundled, loads
 from pdebench.report.description import describe
 
 FRAGMENTS = [

@@ -11,7 +11,7 @@ from scipy import fft, sparse
 import pdebench
 from benchmarks.measure import Row, faster, peak_bytes, seconds, time_to, within
 from pdebench.bench.truth import establish
-from pdebench.problem.loader import loads
+from pdebench.reading.loader import loads
 
 VARIABLE = """
 domain: {x: [0, 1], y: [0, 1]}

@@ -11,16 +11,16 @@ import torch
 
 import pdebench
 from benchmarks.measure import Row, faster, seconds, time_to
-from pdebench.ann.activation import Activation
-from pdebench.ann.ansatz import Ansatz
-from pdebench.ann.collocation import Collocation
-from pdebench.ann.elm import features, fit, natural_range
-from pdebench.ann.initial import initial_model, projected
-from pdebench.ann.network import Model
-from pdebench.ann.optimisers import LevenbergMarquardt
-from pdebench.ann.sampling import Sampler
+from pdebench.ann.fitting.elm import features, fit, natural_range
+from pdebench.ann.fitting.initial import initial_model, projected
+from pdebench.ann.fitting.optimisers import LevenbergMarquardt
+from pdebench.ann.networks.activation import Activation
+from pdebench.ann.networks.network import Model
+from pdebench.ann.residuals.ansatz import Ansatz
+from pdebench.ann.residuals.collocation import Collocation
+from pdebench.ann.residuals.sampling import Sampler
 from pdebench.bench.truth import Truth, establish
-from pdebench.problem.options import AnnOptions
+from pdebench.solving.options import AnnOptions
 
 SEEDS = range(5)
 

@@ -11,7 +11,7 @@ from itertools import product
 import pdebench
 from benchmarks.manufactured import KINDS, generate
 from pdebench.bench.truth import establish
-from pdebench.problem.loader import loads
+from pdebench.reading.loader import loads
 from pdebench.report.table import Table
 
 TOL = 1e-6

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from pdebench.errors import ProblemError, SolveError, Unsupported
 
 if TYPE_CHECKING:
-    from pdebench.method import Goal, Method, Rung
-    from pdebench.problem.loader import load, load_sweep
     from pdebench.problem.model import Problem
-    from pdebench.solution import Solution
-    from pdebench.solving import solve
+    from pdebench.reading.loader import load, load_sweep
+    from pdebench.solving.protocol import Goal, Method, Rung
+    from pdebench.solving.solution import Solution
+    from pdebench.solving.solve import solve
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,11 +28,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(["Goal", "Method", "Rung"], "method"),
-    **dict.fromkeys(["load", "load_sweep"], "problem.loader"),
+    **dict.fromkeys(["Goal", "Method", "Rung"], "solving.protocol"),
+    **dict.fromkeys(["load", "load_sweep"], "reading.loader"),
     "Problem": "problem.model",
-    "Solution": "solution",
-    "solve": "solving",
+    "Solution": "solving.solution",
+    "solve": "solving.solve",
 }
 
 

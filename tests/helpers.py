@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pdebench.problem.box import tensor
-from pdebench.problem.loader import load, loads
-from pdebench.problem.probes import probe_points
-from pdebench.problem.program import evaluate
+from pdebench.geometry.box import tensor
+from pdebench.reading.loader import load, loads
+from pdebench.solving.probes import probe_points
+from pdebench.symbolic.program import evaluate
 
 TESTS = Path(__file__).parent
 SQUARE = "{x: [0, 1], y: [0, 1]}"

@@ -7,8 +7,8 @@ from importlib.metadata import EntryPoint
 import pytest
 
 import pdebench
-from pdebench.problem import limits
-from pdebench.problem.loader import loads
+from pdebench import limits
+from pdebench.reading.loader import loads
 from tests.helpers import TESTS, error
 
 ROOT = TESTS.parent

@@ -5,16 +5,16 @@ from collections.abc import Generator
 import numpy as np
 import torch
 
-from pdebench.ann.ansatz import Ansatz
-from pdebench.ann.deepening import DEEP, architectures, train
-from pdebench.ann.ledger import Ledger
-from pdebench.ann.widening import Widener
-from pdebench.ann.windows import Marcher
+from pdebench.ann.residuals.ansatz import Ansatz
+from pdebench.ann.strategies.deepening import DEEP, architectures, train
+from pdebench.ann.strategies.ledger import Ledger
+from pdebench.ann.strategies.widening import Widener
+from pdebench.ann.strategies.windows import Marcher
 from pdebench.errors import ProblemError
-from pdebench.method import Goal, Rung
-from pdebench.problem.box import sample
+from pdebench.geometry.box import sample
 from pdebench.problem.model import Problem
-from pdebench.problem.options import AnnOptions
+from pdebench.solving.options import AnnOptions
+from pdebench.solving.protocol import Goal, Rung
 
 _USED_BY = {"bound": ["paper"], "start": ["paper"], "learning_rate": ["paper", "adam", "adam+lbfgs"]}
 _SMALL = 60  # units up to which `auto` trains a given layer whole

@@ -9,10 +9,10 @@ from pdebench.bench.study import Study
 from pdebench.bench.tasks import Task
 from pdebench.bench.verdicts import TARGETS, measurable, seconds_to
 from pdebench.errors import ProblemError, suggest
-from pdebench.problem.loader import option_overrides
-from pdebench.problem.methods import sweep
 from pdebench.problem.model import Problem
-from pdebench.problem.options import BUILT_IN, validate
+from pdebench.reading.loader import option_overrides
+from pdebench.reading.methods import sweep
+from pdebench.solving.options import BUILT_IN, validate
 
 _SHORT = 0.1  # of the budget: runs this short get two more samples
 

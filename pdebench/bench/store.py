@@ -19,7 +19,7 @@ from pydantic import ValidationError
 
 from pdebench.bench.records import FORMAT, Manifest, Record, Stored
 from pdebench.errors import ProblemError
-from pdebench.problem.program import Array
+from pdebench.symbolic.program import Array
 
 MANIFEST = "study.json"
 _WRITTEN = [

@@ -18,16 +18,16 @@ from pdebench.bench.machine import digest, machine, versions
 from pdebench.bench.records import Record, Step
 from pdebench.bench.truth import Truth, exact_fields, on_lines, view_lines
 from pdebench.errors import ProblemError
-from pdebench.method import Rung
-from pdebench.plugins import source_of
-from pdebench.problem.box import tensor
+from pdebench.geometry.box import tensor
 from pdebench.problem.corners import judged
-from pdebench.problem.loader import loads
 from pdebench.problem.model import Problem
-from pdebench.problem.options import BUILT_IN
-from pdebench.problem.program import Array
-from pdebench.solution import Solution
-from pdebench.solving import DEFAULT_TIME_LIMIT, solve
+from pdebench.reading.loader import loads
+from pdebench.solving.options import BUILT_IN
+from pdebench.solving.plugins import source_of
+from pdebench.solving.protocol import Rung
+from pdebench.solving.solution import Solution
+from pdebench.solving.solve import DEFAULT_TIME_LIMIT, solve
+from pdebench.symbolic.program import Array
 
 RACE_MEMORY = 1e9  # bytes for one rung, the same for every contender
 _WARM_UP = [

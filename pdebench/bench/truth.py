@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdebench.bench.records import Yardstick
-from pdebench.ladder import with_zero_mean
-from pdebench.method import Fields
-from pdebench.problem.box import tensor
+from pdebench.geometry.box import tensor
 from pdebench.problem.corners import judged
 from pdebench.problem.model import Problem
-from pdebench.problem.probes import probe_points
-from pdebench.problem.program import Array, Program
 from pdebench.problem.trial import trial_functions
-from pdebench.solving import solve
+from pdebench.solving.ladder import with_zero_mean
+from pdebench.solving.probes import probe_points
+from pdebench.solving.protocol import Fields
+from pdebench.solving.solve import solve
+from pdebench.symbolic.program import Array, Program
 
 TEST_POINTS = 4000
 _TEST_SEED = 2020  # no solver draws points with this seed

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pdebench.errors import ProblemError, located
 from pdebench.problem.model import Problem
-from pdebench.problem.scope import Scope
-from pdebench.problem.spelling import NAME, plain_name
+from pdebench.reading.scope import Scope
+from pdebench.reading.spelling import NAME, plain_name
 
 
 def overrides(settings: Sequence[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from pdebench.cli.arguments import overrides
 from pdebench.errors import ProblemError, printable
-from pdebench.problem.loader import bundled, configs, load, load_sweep
+from pdebench.reading.loader import bundled, configs, load, load_sweep
 from pdebench.report.description import describe, kind
 from pdebench.report.table import Table
 

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 
 from pdebench.errors import SolveError, Stagnation, Unsupported
-from pdebench.fdm import spacetime
-from pdebench.fdm.laws import evolution
-from pdebench.fdm.marching import Marching
-from pdebench.fdm.meshes import Mesh, highest_modes
+from pdebench.fdm.assembly.laws import evolution
+from pdebench.fdm.grids.meshes import Mesh, highest_modes
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.steady import Steady
-from pdebench.method import Goal, Rung, below_given_size
+from pdebench.fdm.time import spacetime
+from pdebench.fdm.time.marching import Marching
 from pdebench.problem.model import Problem
-from pdebench.problem.options import FdmOptions
+from pdebench.solving.options import FdmOptions
+from pdebench.solving.protocol import Goal, Rung, below_given_size
 
 _STENCILS = {1: "three-point", 2: "five-point", 3: "seven-point"}
 _ROUND_OFF = "The solution is resolved to round-off. Raise 'tol'."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pdebench.fdm.grid import GridFunction
+from pdebench.fdm.grids.grid import GridFunction
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from pdebench.errors import SINGULAR, SolveError, Stagnation, Unsupported
-from pdebench.fdm.convection import stabilised
-from pdebench.fdm.grid import GridFunction, spread, tabulate
-from pdebench.fdm.jacobian import Jacobian
-from pdebench.fdm.laws import steady_laws
-from pdebench.fdm.linear import candidates, make_solver
-from pdebench.fdm.meshes import Mesh
-from pdebench.fdm.newton import Root, find_root
+from pdebench.fdm.assembly.convection import stabilised
+from pdebench.fdm.assembly.jacobian import Jacobian
+from pdebench.fdm.assembly.laws import steady_laws
+from pdebench.fdm.assembly.system import System
+from pdebench.fdm.grids.grid import GridFunction, spread, tabulate
+from pdebench.fdm.grids.meshes import Mesh
+from pdebench.fdm.solvers.linear import candidates, make_solver
+from pdebench.fdm.solvers.newton import Root, find_root
 from pdebench.fdm.stage import Stage
-from pdebench.fdm.system import System
-from pdebench.method import Goal
 from pdebench.problem.model import Problem
-from pdebench.problem.program import Array
 from pdebench.problem.trial import starting_guess
+from pdebench.solving.protocol import Goal
+from pdebench.symbolic.program import Array
 
 _ITERATION_SHARE = 2e-4
 """The iteration error aimed at, as a share of the predicted discretisation error: five times below 0.1%."""

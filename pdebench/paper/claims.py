@@ -9,8 +9,8 @@ from pdebench.bench.records import Record
 from pdebench.bench.verdicts import times
 from pdebench.paper.experiments import Findings
 from pdebench.paper.tables import TABLES, middle
-from pdebench.problem.options import PAPER_DECAY
 from pdebench.report.table import Table, duration, scientific
+from pdebench.solving.options import PAPER_DECAY
 
 Claim = tuple[str, str, str]
 """The statement, the evidence and the verdict."""

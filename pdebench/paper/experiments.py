@@ -7,9 +7,9 @@ from pdebench.bench.records import Case, Record
 from pdebench.bench.study import Results, Study
 from pdebench.bench.tasks import Task
 from pdebench.errors import ProblemError
-from pdebench.problem.document import Entry, read
-from pdebench.problem.loader import bundled, configs, load
-from pdebench.problem.methods import read_methods
+from pdebench.reading.document import Entry, read
+from pdebench.reading.loader import bundled, configs, load
+from pdebench.reading.methods import read_methods
 
 
 def config(name: str) -> Entry:

@@ -7,10 +7,10 @@ from pdebench.bench.records import Record
 from pdebench.bench.study import Results
 from pdebench.paper.claims import claims_table
 from pdebench.paper.experiments import Findings
+from pdebench.paper.plates import bars_plate, maps_plate, time_plate, tutorial_plate
 from pdebench.paper.tables import TABLES, lagaris_table, middle, narrow, paper_table, tutorial_table
 from pdebench.report.canvas import encode, styled
 from pdebench.report.fields import Map
-from pdebench.report.plates import bars_plate, maps_plate, time_plate, tutorial_plate
 from pdebench.report.render import Report, runs_document, write_tables
 from pdebench.report.table import Table
 

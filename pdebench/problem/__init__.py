@@ -1,1 +1,1 @@
-"""Text to a validated, immutable `Problem`. Knows no solver."""
+"""The mathematical model and its analysis."""

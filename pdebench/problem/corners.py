@@ -7,13 +7,13 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from pdebench.problem.box import Box, sample_face
-from pdebench.problem.calculus import differentiate, insert, is_linear, partial
-from pdebench.problem.expression import ZERO, Expr, add, fields_in, substitute
+from pdebench.geometry.box import Box, sample_face
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Clash, Condition, Problem
-from pdebench.problem.program import Array, evaluate
 from pdebench.problem.structure import continuous_quantities
+from pdebench.symbolic.calculus import differentiate, insert, is_linear, partial
+from pdebench.symbolic.expression import ZERO, Expr, add, fields_in, substitute
+from pdebench.symbolic.program import Array, evaluate
 
 CORNER_RADIUS = 0.05
 """Errors are not judged within this share of the box from a clash, where the solution is not smooth."""

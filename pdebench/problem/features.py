@@ -9,12 +9,12 @@ from itertools import product
 
 import numpy as np
 
-from pdebench.problem.box import Box, from_unit, quasi_random, sample_face
-from pdebench.problem.calculus import partial
-from pdebench.problem.expression import ZERO, Expr, fields_in, substitute, walk
+from pdebench.geometry.box import Box, from_unit, quasi_random, sample_face
 from pdebench.problem.model import Feature, Problem
-from pdebench.problem.program import Array, Program, evaluate
 from pdebench.problem.structure import pure
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import ZERO, Expr, fields_in, substitute, walk
+from pdebench.symbolic.program import Array, Program, evaluate
 
 NARROW = 0.08
 """A feature is listed if it is narrower than this share of the box."""

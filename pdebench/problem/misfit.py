@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdebench.problem.box import Box
-from pdebench.problem.calculus import derivative, partial
-from pdebench.problem.expression import Expr, fields_in
-from pdebench.problem.program import Array, evaluate
+from pdebench.geometry.box import Box
+from pdebench.symbolic.calculus import derivative, partial
+from pdebench.symbolic.expression import Expr, fields_in
+from pdebench.symbolic.program import Array, evaluate
 
 
 def misfit(residual: Expr, functions: Sequence[Expr], points: Array, sizes: Array, box: Box) -> tuple[Array, Array]:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.problem.box import Axis
-from pdebench.problem.calculus import expand, is_linear
-from pdebench.problem.expression import Alpha, Expr, fields_in
-from pdebench.problem.program import Array, evaluate
+from pdebench.geometry.box import Axis
+from pdebench.symbolic.calculus import expand, is_linear
+from pdebench.symbolic.expression import Alpha, Expr, fields_in
+from pdebench.symbolic.program import Array, evaluate
 
 
 @dataclass(frozen=True)

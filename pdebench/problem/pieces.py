@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdebench.problem import limits
-from pdebench.problem.box import Axis, Box
+from pdebench import limits
+from pdebench.geometry.box import Axis, Box
 from pdebench.problem.corners import CORNER_RADIUS
-from pdebench.problem.expression import Expr, const, transform, walk
 from pdebench.problem.model import Problem
-from pdebench.problem.program import Array, Program, evaluate
+from pdebench.symbolic.expression import Expr, const, transform, walk
+from pdebench.symbolic.program import Array, Program, evaluate
 
 
 def is_switch(node: Expr) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pdebench.problem.box import sample
-from pdebench.problem.calculus import expand, partial, variables_in
-from pdebench.problem.expression import Expr, add, field, fields_in
+from pdebench.geometry.box import sample
 from pdebench.problem.model import Condition, Problem
-from pdebench.problem.program import evaluate
+from pdebench.symbolic.calculus import expand, partial, variables_in
+from pdebench.symbolic.expression import Expr, add, field, fields_in
+from pdebench.symbolic.program import evaluate
 
 _ABSENT = -1e6
 

@@ -19,13 +19,13 @@ from math import comb, perm, prod
 import numpy as np
 from numpy.polynomial import polynomial as poly
 
-from pdebench.problem.box import Axis, Box, sample, sample_face
-from pdebench.problem.calculus import differentiate
-from pdebench.problem.conditions import on_face
+from pdebench.geometry.box import Axis, Box, sample, sample_face
 from pdebench.problem.corners import plain_form
-from pdebench.problem.expression import ZERO, Expr, add, const, coord
 from pdebench.problem.model import Condition, Problem
-from pdebench.problem.program import Array, evaluate
+from pdebench.reading.conditions import on_face
+from pdebench.symbolic.calculus import differentiate
+from pdebench.symbolic.expression import ZERO, Expr, add, const, coord
+from pdebench.symbolic.program import Array, evaluate
 
 MOST_LIFT_TERMS = 3**7
 """The lift has a term for each face, edge and corner. Axes past this count take penalties."""

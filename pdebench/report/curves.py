@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from pdebench.bench.verdicts import measurable
-from pdebench.problem.program import Array
 from pdebench.report.canvas import COLOURS, panels, plain
 from pdebench.report.comparison import Comparison
 from pdebench.report.fields import MOST_PANELS
+from pdebench.symbolic.program import Array
 
 
 def history_figure(title: str, quantity: str, histories: Mapping[str, Array]) -> Figure:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from pdebench.problem.corners import CORNER_RADIUS
-from pdebench.problem.expression import ONE, Expr, add, const, coord, mul
 from pdebench.problem.model import Problem
-from pdebench.problem.printing import Text
 from pdebench.problem.trial import Trial, trial_functions
+from pdebench.symbolic.expression import ONE, Expr, add, const, coord, mul
+from pdebench.symbolic.printing import Text
 
 _LONGEST = 400  # operations in a formula that is still worth printing
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pdebench.bench.records import Case
-from pdebench.problem.program import Array
 from pdebench.report.canvas import panels, plain
+from pdebench.symbolic.program import Array
 
 Arrays = Mapping[str, Array]
 MOST_PANELS = 12

@@ -1,0 +1,1 @@
+"""Ways to lower the residual of one network."""

@@ -1,0 +1,53 @@
+"""Least squares with nearly dependent columns, and how strongly such a system amplifies a residual."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pdebench.ann.networks.network import Model
+from pdebench.ann.residuals.collocation import Collocation
+from pdebench.geometry.box import sample
+
+
+class Ridge:
+    """The QR factors of J above λI. They give the same answer on each run, which pivoted drivers do not."""
+
+    def __init__(self, matrix: Tensor, strength: float) -> None:
+        """`matrix` is J above as many rows of zeros as it has columns, whose diagonal is overwritten."""
+        n = matrix.shape[1]
+        matrix[-n:].diagonal().fill_(strength * float(matrix.norm()) / n**0.5 + 1e-150)
+        self.factors, self.tau = torch.geqrf(matrix)
+        self.r = self.factors[:n]
+
+    def solve(self, residual: Tensor) -> Tensor:
+        """The δ that minimises |residual + J δ|² + λ² |δ|²."""
+        n = len(self.r)
+        b = torch.nn.functional.pad(residual, (0, n))[:, None]
+        projected = torch.ormqr(self.factors, self.tau, b, transpose=True)[:n]
+        return -_upper_solve(self.r, projected)[:, 0]
+
+
+def _upper_solve(r: Tensor, b: Tensor, transpose: bool = False) -> Tensor:
+    x: Tensor = torch.linalg.solve_triangular(r.T if transpose else r, b, upper=not transpose)
+    return x
+
+
+def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = None) -> float:
+    """max |δu| / |δr| over all changes of the weights: about 1 for a well-posed problem, huge near a resonance."""
+    ansatz, n = collocation.ansatz, len(model.theta)
+    ridge = ridge or Ridge(collocation.jacobian(model, spare=n)[1], 1e-13)
+    count, blocks = 200, []
+    for i, cell in enumerate(ansatz.cells):
+        for m, variable in enumerate(ansatz.values):
+            blocks.append(block := model.theta.new_zeros(count, n))
+            for network, site, c in ansatz.sites(i, [variable], sample(cell.box, count)):
+                weights = ansatz.tensor(c[0] / ansatz.sizes[m] / np.sqrt(count))
+                model.at(network, site).add_jacobian(weights, block[:, model.slices[network]])
+    values = torch.stack(blocks).view(len(ansatz.cells), -1, count, n)
+    for m in ansatz.problem.floating:
+        values[:, m] -= values[:, m].mean((0, 1))
+    values = values.flatten(0, 2)
+    y = ansatz.tensor(np.random.default_rng(0).standard_normal((len(values), 1)))
+    for _ in range(3):  # power iteration on (Φ R⁻¹)(Φ R⁻¹)ᵀ
+        y = values @ _upper_solve(ridge.r, _upper_solve(ridge.r, values.T @ (y / y.norm()), transpose=True))
+    return float(y.norm().sqrt().nan_to_num(np.inf))

@@ -1,0 +1,1 @@
+"""Networks, with their derivatives in closed form."""

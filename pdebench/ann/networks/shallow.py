@@ -1,0 +1,123 @@
+"""One hidden layer: N = Σ_j v_j σ(z_j) with z = W x + b, so that ∂^β N = Σ_j v_j W_j^β σ^(|β|)(z_j)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pdebench.ann.networks.activation import Activation
+from pdebench.ann.networks.network import Site
+
+_CHUNK = 2**16  # numbers in one block of features, so that it stays in cache
+
+
+@dataclass(frozen=True)
+class _Tables:
+    exponents: Tensor  # of W in W^β and in its derivative by each input weight: (betas, 1 + axes, axes, 1)
+    factors: Tensor  # (betas, 1 + axes, 1)
+    orders: Tensor  # 1 where |β| = k: (top + 1, betas, 1)
+    inputs: Tensor  # 1 and x: (points, 1 + axes)
+
+
+def _tables(site: Site) -> _Tables:
+    if "shallow" not in site.cache:
+        beta = np.array(site.betas)
+        lowered = np.vstack([np.zeros(beta.shape[1]), np.eye(beta.shape[1])])
+        arrays = (
+            np.maximum(beta[:, None] - lowered, 0),
+            np.column_stack([np.ones(len(beta)), beta]),
+            np.arange(site.top + 1)[:, None] == beta.sum(axis=1),
+        )
+        exponents, factors, orders = (site.x.new_tensor(array[..., None]) for array in arrays)
+        site.cache["shallow"] = _Tables(exponents, factors, orders, torch.nn.functional.pad(site.x, (1, 0), value=1.0))
+    tables: _Tables = site.cache["shallow"]
+    return tables
+
+
+class Shallow:
+    """All weights are trained. They form a matrix whose rows are v, b and W."""
+
+    def __init__(self, inputs: int, width: int, activation: Activation) -> None:
+        self.width, self.activation, self.size = width, activation, (inputs + 2) * width
+
+    def at(self, theta: Tensor, site: Site) -> "_ShallowPass":
+        return _ShallowPass(theta.view(-1, self.width), self.activation, site)
+
+
+class _ShallowPass:
+    def __init__(self, weights: Tensor, activation: Activation, site: Site) -> None:
+        self.tables = tables = _tables(site)
+        self.v = weights[0]
+        self.s = torch.stack(activation.derivatives(tables.inputs @ weights[1:], site.top + 1))
+        self.powers = (weights[2:] ** tables.exponents).prod(2)
+
+    @property
+    def jets(self) -> Tensor:
+        return (((self.powers[:, 0] * self.v) @ self.s[:-1].mT) * self.tables.orders).sum(0)
+
+    def _rows(self, c: Tensor) -> Tensor:
+        tables = self.tables
+        g = (c * tables.orders).mT @ (self.powers * tables.factors).flatten(1)
+        g = g.view(len(g), c.shape[1], -1, len(self.v))
+        direct = (g * self.s[:-1, :, None]).sum(0)  # through v, and through the powers of W
+        rows = tables.inputs[:, :, None] * (g[:, :, 0] * self.s[1:]).sum(0)[:, None]  # through z
+        rows[:, 1:] += direct[:, 1:]
+        return torch.cat([direct[:, :1], rows * self.v], 1).flatten(1)
+
+    def add_jacobian(self, c: Tensor, out: Tensor) -> None:
+        out += self._rows(c)
+
+    def gradient(self, c: Tensor) -> Tensor:
+        return self._rows(c).sum(0)
+
+
+class Features:
+    """An extreme learning machine: b and W, the rows of `hidden`, are fixed, and only v is trained."""
+
+    def __init__(self, hidden: Tensor, activation: Activation) -> None:
+        self.hidden, self.activation, self.size = hidden, activation, hidden.shape[1]
+
+    def at(self, theta: Tensor, site: Site) -> "_FeaturePass":
+        return _FeaturePass(self, theta, site)
+
+
+class _FeaturePass:
+    def __init__(self, network: Features, v: Tensor, site: Site) -> None:
+        self.network, self.v, self.site, self.tables = network, v, site, _tables(site)
+        self.powers = (network.hidden[1:] ** self.tables.exponents[:, 0]).prod(1)
+        period = 2 if network.activation.name == "sin" else site.top + 1  # sin'' = -sin, so two arrays serve all orders
+        self.groups: dict[int, list[int]] = {}
+        for i, beta in enumerate(site.betas):
+            self.groups.setdefault(sum(beta) % period, []).append(i)
+        if period <= site.top:
+            self.powers *= v.new_tensor([[(-(network.activation.slope**2)) ** (sum(b) // 2)] for b in site.betas])
+
+    def _blocks(self) -> Iterator[tuple[slice, list[Tensor]]]:
+        step = len(self.site.x) if self.v.is_cuda else max(16, _CHUNK // len(self.v))
+        for start in range(0, len(self.site.x), step):
+            rows = slice(start, start + step)
+            z = self.tables.inputs[rows] @ self.network.hidden
+            yield rows, self.network.activation.derivatives(z, max(self.groups))
+
+    @cached_property
+    def jets(self) -> Tensor:
+        jets = self.v.new_empty(len(self.powers), len(self.site.x))
+        weights = {k: self.powers[members] * self.v for k, members in self.groups.items()}
+        for rows, s in self._blocks():
+            for k, members in self.groups.items():
+                jets[members, rows] = weights[k] @ s[k].T
+        return jets
+
+    def add_jacobian(self, c: Tensor, out: Tensor) -> None:
+        parts = {k: (c[members].T, self.powers[members]) for k, members in self.groups.items()}
+        for rows, s in self._blocks():
+            for k, (coefficients, powers) in parts.items():
+                out[rows].addcmul_(coefficients[rows] @ powers, s[k])
+
+    def gradient(self, c: Tensor) -> Tensor:
+        rows = c.new_zeros(c.shape[1], len(self.v))
+        self.add_jacobian(c, rows)
+        return rows.sum(0)

@@ -1,0 +1,119 @@
+"""The box cut where data jump. Each cell has smooth formulas, trial functions and networks of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise, product
+from math import prod
+
+import numpy as np
+
+from pdebench.errors import Unsupported
+from pdebench.geometry.box import Axis, just_inside
+from pdebench.problem.model import Problem
+from pdebench.problem.pieces import restrict
+from pdebench.problem.trial import Site, trial_functions
+from pdebench.symbolic.calculus import derivative
+from pdebench.symbolic.expression import Alpha, Expr
+from pdebench.symbolic.program import Array, Program
+
+MOST_CELLS = 64
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Part of some derivatives of u: coefficients, of shape (variables, betas, points), times ∂^β N at `x`."""
+
+    unknown: int
+    x: Array
+    betas: Sequence[Alpha]
+    coefficients: Array
+
+
+class Cell:
+    def __init__(self, problem: Problem, exact: bool, scaled: bool) -> None:
+        """With `scaled`, the network's inputs span [-1, 1]; without, they are the coordinates."""
+        self.problem, self.box = problem, problem.axes
+        self.trials = trial_functions(problem, exact)
+        self.centre = np.array([(a.lo + a.hi) / 2 * scaled for a in self.box])
+        self.radius = np.array([a.length / 2 if scaled else 1.0 for a in self.box])
+        carried = [c for trial in self.trials for c in trial.carried]
+        self.penalised = [c for c in problem.conditions if c not in carried]
+        self._interior = np.array([just_inside(a.lo, a.hi) for a in self.box]).T
+        self._lifts: dict[tuple[Expr, ...], Program] = {}
+        self._terms: dict[tuple[int, int, int], dict[tuple[Site, int], Array]] = {}
+
+    def lift(self, variables: Sequence[Expr], points: Array) -> Array:
+        """The given derivatives of the unknowns where N = 0, of shape (variables, points)."""
+        key = tuple(variables)
+        if key not in self._lifts:
+            self._lifts[key] = Program([derivative(self.trials[v.value[0]].lift, v.value[1]) for v in variables])
+        return self._lifts[key].at(np.clip(points, self._interior[0], self._interior[1]))
+
+    def projections(self, variables: Sequence[Expr], points: Array) -> Iterator[Projection]:
+        """The network's share of the same derivatives: N at the points and at their projections on the faces."""
+        unit = [(x - a.lo) / a.length for x, a in zip(points.T, self.box, strict=True)]
+        factors: dict[tuple[int, int, int], list[tuple[Site, int, Array]]] = {}
+        found: dict[tuple[int, tuple[Site, ...]], dict[Alpha, dict[int, Array]]] = {}
+        for i, variable in enumerate(variables):
+            m, alpha = variable.value
+            keys = [(m, d, k) for d, k in enumerate(alpha)]
+            for key in keys:
+                if key not in factors:
+                    factors[key] = self._factors(key, unit[key[1]])
+            for terms in product(*(factors[key] for key in keys)):
+                sites, beta, values = zip(*terms, strict=True)
+                found.setdefault((m, sites), {}).setdefault(beta, {})[i] = reduce(np.multiply, values)
+        for (m, sites), by_beta in found.items():
+            coefficients = np.zeros((len(variables), len(by_beta), len(points)))
+            for j, by_variable in enumerate(by_beta.values()):
+                for i, coefficient in by_variable.items():
+                    coefficients[i, j] = coefficient
+            x = points.copy()
+            for d, side in enumerate(sites):
+                if side is not None:
+                    x[:, d] = self.box[d].end(side)
+            yield Projection(m, (x - self.centre) / self.radius, list(by_beta), coefficients)
+
+    def _factors(self, key: tuple[int, int, int], s: Array) -> list[tuple[Site, int, Array]]:
+        m, d, k = key
+        if key not in self._terms:
+            self._terms[key] = self.trials[m].forms[d].terms(k)
+        return [
+            (site, j, reduce(lambda value, c: value * s + c, p[::-1] / self.radius[d] ** j))
+            for (site, j), p in self._terms[key].items()
+        ]
+
+
+def subdivide(problem: Problem, edges: Sequence[Sequence[float]]) -> list[Problem]:
+    """The problem on each cell between the edges, last axis fastest, with the conditions of its outer faces."""
+    count = prod(len(row) - 1 for row in edges)
+    if count > MOST_CELLS:
+        raise Unsupported(f"The data cut the box into {count} pieces, and a network takes {MOST_CELLS}. Use 'fdm'.")
+    return [part(problem, intervals) for intervals in product(*map(pairwise, edges))]
+
+
+def part(problem: Problem, intervals: Sequence[tuple[float, float]]) -> Problem:
+    if all((a.lo, a.hi) == interval for a, interval in zip(problem.axes, intervals, strict=True)):
+        return problem
+    box = tuple(
+        Axis(a.name, lo, hi, a.periodic and (lo, hi) == (a.lo, a.hi), tuple(x for x in a.breaks if lo < x < hi))
+        for a, (lo, hi) in zip(problem.axes, intervals, strict=True)
+    )
+    outer = [c for c in problem.conditions if box[c.axis].end(c.side) == problem.axes[c.axis].end(c.side)]
+    clashes = [
+        replace(clash, conditions=tuple(outer.index(problem.conditions[i]) for i in clash.conditions))
+        for clash in problem.clashes
+        if all(problem.conditions[i] in outer for i in clash.conditions)
+        and all(abs(2 * x - box[d].lo - box[d].hi) <= 1.000001 * box[d].length for d, x in clash.place.items())
+    ]
+    cell = replace(problem, axes=box, conditions=tuple(outer), clashes=tuple(clashes), singular_faces=())
+    if any(a.breaks for a in problem.axes) and not any(a.breaks for a in box):
+        cell = replace(
+            cell,
+            equations=tuple(replace(e, residual=restrict(e.residual, box)) for e in problem.equations),
+            conditions=tuple(replace(c, residual=restrict(c.residual, box)) for c in outer),
+        )
+    return cell

@@ -1,0 +1,169 @@
+"""The weighted residuals at a set of points, with their Jacobian in closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pdebench.ann.networks.network import Model, Pass
+from pdebench.ann.residuals.ansatz import Ansatz, Formula, Statement
+from pdebench.ann.residuals.sampling import Sampler
+from pdebench.symbolic.program import Array
+
+_CHUNK = 2048  # points handled at once, which bounds the intermediate arrays
+
+Term = tuple[int, Pass, Tensor]
+"""A network, its pass, and the residual's slope by each of the pass's jets."""
+
+
+class _Part:
+    """One formula at its points, times the rows' weights."""
+
+    def __init__(self, ansatz: Ansatz, formula: Formula, points: Array, weights: Array) -> None:
+        self.formula = formula
+        lift = ansatz.cells[formula.cell].lift(formula.variables, points)
+        sites = ansatz.sites(formula.cell, formula.variables, points)
+        if formula.linear:  # the residual is then a fixed combination of the jets
+            table = formula.at(points, lift) * weights
+            self.offset = ansatz.tensor(table[0])
+            sites = [(i, site, np.einsum("vp,vbp->bp", table[1:], c)) for i, site, c in sites]
+        else:
+            data = formula.on_tensors[0]
+            self.data = dict(zip(data.roots, ansatz.tensor(data.at(points)), strict=True))
+            self.offset, self.weights = ansatz.tensor(lift), ansatz.tensor(weights)
+            self.guess: Callable[[], Tensor] = lambda: ansatz.tensor(ansatz.guess(formula.variables, points))
+        self.sites = [(i, site, ansatz.tensor(c)) for i, site, c in sites]
+
+    def passes(self, model: Model) -> list[Pass]:
+        return [model.at(i, site) for i, site, _ in self.sites]
+
+    def values(self, passes: Sequence[Pass]) -> Tensor:
+        """The variables; for a linear formula, the residual itself."""
+        values = self.offset
+        for one, (_, _, c) in zip(passes, self.sites, strict=True):
+            values = values + (c * one.jets).sum(-2)
+        return values
+
+    def _run(self, which: int, values: Tensor) -> list[Tensor]:
+        return self.formula.on_tensors[which].run(self.data | dict(zip(self.formula.variables, values, strict=True)))
+
+    def residual(self, passes: Sequence[Pass]) -> Tensor:
+        values = self.values(passes)
+        return values if self.formula.linear else self._run(1, values)[0] * self.weights
+
+    def linearised(self, passes: Sequence[Pass], about: Tensor | None = None) -> tuple[Tensor, list[Term]]:
+        """With `about`, the network is taken to be 0, and the formula is replaced by its tangent at those values."""
+        values = self.values(passes) if about is None else about
+        if self.formula.linear:
+            return values, [(i, one, c) for one, (i, _, c) in zip(passes, self.sites, strict=True)]
+        table = torch.stack([root * self.weights for root in self._run(2, values)])
+        r = table[0] if about is None else table[0] + (table[1:] * (self.offset - about)).sum(0)
+        return r, [(i, one, (table[1:, None] * c).sum(0)) for one, (i, _, c) in zip(passes, self.sites, strict=True)]
+
+
+class _Rows:
+    """One statement at its points. Points at which its data are not finite are left out."""
+
+    def __init__(self, ansatz: Ansatz, statement: Statement, points: Array, weights: Array) -> None:
+        places, stiffness, usable = [], np.zeros(len(points)), weights > 0
+        for i, formula in enumerate(statement.formulas):
+            places.append(place := points.copy())
+            if statement.faces:
+                place[:, statement.faces[i][0]] = statement.faces[i][1]
+            lift = ansatz.cells[formula.cell].lift(formula.variables, place)
+            about = lift if formula.linear else ansatz.guess(formula.variables, place)
+            data = formula.at(place, lift) if formula.linear else formula.on_tensors[0].at(place)
+            usable &= np.isfinite(data).all(axis=0) & np.isfinite(lift).all(axis=0)
+            if ansatz.scaled:
+                stiffness += ansatz.stiffness(formula, place, about, ansatz.sizes)
+        weights = (weights / stiffness if ansatz.scaled else weights)[usable]
+        self.points = points[usable]
+        self.parts = [_Part(ansatz, f, p[usable], weights) for f, p in zip(statement.formulas, places, strict=True)]
+        self.target = ansatz.tensor(statement.target(self.points) * weights) if statement.target else None
+
+    def total(self, values: Sequence[Tensor]) -> Tensor:
+        r = sum(values[1:], values[0])
+        return r if self.target is None else r - self.target
+
+
+class Collocation:
+    """When the ansatz is scaled, the squared residuals sum to a mean square in units of the solution."""
+
+    def __init__(self, ansatz: Ansatz, sampler: Sampler, penalty: float, points: Sequence[Array] | None = None) -> None:
+        """`penalty` weighs conditions against equations. `points`, by statement, replace the sampler's own."""
+        self.ansatz, self.sampler, self.penalty = ansatz, sampler, penalty
+        self.linear = all(formula.linear for statement in ansatz.statements for formula in statement.formulas)
+        self.groups: list[_Rows] = []
+        self.points = []  # by statement, in the order of the rows
+        for i, statement in enumerate(ansatz.statements):
+            x = points[i] if points else sampler.points(ansatz, statement)
+            weights = sampler.emphasis(ansatz, statement, x) * (penalty if statement.faces else 1)
+            weights /= np.sqrt(len(x) if ansatz.scaled else 1)
+            step = _CHUNK if ansatz.device.type == "cpu" else len(x)
+            groups = [_Rows(ansatz, statement, x[k : k + step], weights[k : k + step]) for k in range(0, len(x), step)]
+            self.groups += [group for group in groups if len(group.points)]
+            self.points.append(np.concatenate([group.points for group in groups]))
+        self.rows = [slice(a, b) for a, b in pairwise([0, *accumulate(len(g.points) for g in self.groups)])]
+        self.count = self.rows[-1].stop
+        self._last: tuple[Model, list[list[list[Pass]]]] | None = None
+
+    def _passes(self, model: Model) -> list[list[list[Pass]]]:
+        """An accepted trial step is linearised next, so its passes are kept."""
+        if self._last is None or self._last[0] is not model:
+            self._last = model, [[part.passes(model) for part in group.parts] for group in self.groups]
+        return self._last[1]
+
+    def residual(self, model: Model) -> Tensor:
+        pieces = [
+            group.total([part.residual(one) for part, one in zip(group.parts, passes, strict=True)])
+            for group, passes in zip(self.groups, self._passes(model), strict=True)
+        ]
+        return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
+
+    def steepness(self, model: Model) -> Tensor:
+        """For each row, the largest of the network's derivatives that enter it."""
+        return torch.cat([passes[0][0].jets.abs().amax(0) for passes in self._passes(model)])
+
+    def norm(self, model: Model) -> float:
+        return float(self.residual(model).norm().nan_to_num(np.inf))
+
+    def _linearised(self, model: Model, start: Model | bool) -> Iterator[tuple[Tensor, list[Term]]]:
+        for group, passes in zip(self.groups, self._passes(model), strict=True):
+            values, terms = [], []
+            for part, one in zip(group.parts, passes, strict=True):
+                about = None
+                if start and part.formula.linear:
+                    about = part.offset
+                elif start:
+                    about = part.guess() if start is True else part.values(part.passes(start))
+                r, found = part.linearised(one, about)
+                values.append(r)
+                terms += found
+            yield group.total(values), terms
+
+    def jacobian(self, model: Model, start: Model | bool = False, spare: int = 0) -> tuple[Tensor, Tensor]:
+        """The residual and its Jacobian, above `spare` rows of zeros.
+
+        With `start`, the model's output must be 0, and nonlinear formulas are linearised about that other model
+        or, for True, about the guess.
+        """
+        matrix = model.theta.new_zeros(self.count + spare, len(model.theta))
+        pieces = []
+        for rows, (r, terms) in zip(self.rows, self._linearised(model, start), strict=True):
+            pieces.append(r)
+            for i, one, c in terms:
+                one.add_jacobian(c, matrix[rows, model.slices[i]])
+        return torch.cat(pieces), matrix
+
+    def gradient(self, model: Model) -> tuple[float, Tensor]:
+        """The loss Σ r² and its gradient."""
+        loss, gradient = 0.0, torch.zeros_like(model.theta)
+        for r, terms in self._linearised(model, False):
+            loss += float(r @ r)
+            for i, one, c in terms:
+                gradient[model.slices[i]].add_(one.gradient(c * r), alpha=2)
+        return loss, gradient

@@ -1,0 +1,1 @@
+"""Sequences of networks, which become rungs."""

@@ -1,0 +1,1 @@
+"""The discrete equations and their Jacobian."""

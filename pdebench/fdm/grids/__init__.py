@@ -1,0 +1,1 @@
+"""Nodes, derivative matrices, interpolation and refinement."""

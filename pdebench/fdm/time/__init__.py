@@ -1,0 +1,1 @@
+"""Evolutions: marched, or collocated in time."""

@@ -1,0 +1,1 @@
+"""Coordinates, and the regions on which constraints hold."""

@@ -1,0 +1,1 @@
+"""Algorithms that both back ends need, on plain arrays."""

@@ -1,0 +1,133 @@
+"""Finding and reading problem files, with overrides and parameter sweeps."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pdebench import limits
+from pdebench.errors import ProblemError, located, printable, suggest
+from pdebench.problem.model import Problem, Reference
+from pdebench.reading.builder import build
+from pdebench.reading.document import Entry, read
+from pdebench.reading.methods import read_methods, sweep
+from pdebench.reading.reference import read_reference
+from pdebench.reading.spelling import plain_name
+from pdebench.solving.options import BUILT_IN
+from pdebench.symbolic.expression import bounded_work
+
+KEYS = (
+    *("name", "domain", "parameters", "unknowns", "equation", "equations", "conditions"),
+    *("exact", "source", "guess", "reference", "methods"),
+)
+Overrides = Mapping[str, object]
+"""Values by dotted key, such as `parameters.a` or `fdm.points`. Text is read as YAML."""
+
+
+def configs() -> Path:
+    """The folder of bundled files: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(configs().glob("*.yaml"))}
+
+
+def load(file: str | os.PathLike[str], overrides: Overrides | None = None) -> Problem:
+    """Read a problem file, or a bundled problem by its name."""
+    first, *others = load_sweep(file, overrides)
+    if others:
+        raise ProblemError(
+            "A parameter is a list, so the file holds several problems.",
+            "Use load_sweep, or choose a value with overrides={'parameters.NAME': VALUE}.",
+            str(file),
+        )
+    return first
+
+
+def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None) -> list[Problem]:
+    """One problem for each combination of the parameters that are lists."""
+    path = Path(file)
+    if not os.path.isfile(path) and str(file).removesuffix(".yaml") in bundled():
+        path = bundled()[path.stem]
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(limits.FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise ProblemError(
+            f"Cannot read the file: {getattr(error, 'strerror', error)}.",
+            f"Check the path, or name a bundled problem. {suggest(path.stem, bundled())}",
+            str(file),
+        ) from None
+    return loads(content, overrides, path)
+
+
+def loads(content: bytes | str, overrides: Overrides | None = None, path: Path | None = None) -> list[Problem]:
+    """As `load_sweep`, from a file's content."""
+    settings = {key: str(value) for key, value in (overrides or {}).items()}
+    with located(file=str(path or "problem")):
+        root, text = read(content)
+        entries = root.mapping("domain: {x: [0, 1]}", KEYS)
+        if "equation" in entries:
+            if "equations" in entries:
+                raise entries["equation"].error("There are both 'equation' and 'equations'.", "Keep one of them.")
+            entries["equations"] = entries["equation"]
+        parameters = dict(entries.get("parameters", Entry("")).mapping("parameters: {a: 1}"))
+        options = _apply(settings, parameters)
+        name = entries["name"].text("a name") if "name" in entries else path.stem if path else "problem"
+        swept = {key: entry for key, entry in parameters.items() if isinstance(entry.value, list)}
+        combinations = sweep(swept, limits.SWEEP_PROBLEMS)
+        problems: list[Problem] = []
+        for values in combinations:
+            chosen = parameters | {k: Entry(v if isinstance(v, str) else "", swept[k].line) for k, v in values.items()}
+            label = ", ".join(f"{key} = {value}" for key, value in values.items())
+            with bounded_work(), np.errstate(all="ignore"):
+                problem = build(printable(f"{name} ({label})" if label else name)[:200], entries, chosen)
+            if not problems:
+                methods = read_methods(entries.get("methods"), options, problem.coordinates)
+                limits.enforce(len(combinations) * len(methods), limits.SWEEP_ROWS, "The sweep's size", "Split it.")
+            problem = replace(
+                problem,
+                reference=_reference(entries.get("reference"), path, problem),
+                methods=methods,
+                parameters={key: printable(entry.text("a value")) for key, entry in chosen.items()},
+                text=text,
+                overrides=settings,
+            )
+            problems.append(problem)
+        return problems
+
+
+def _reference(entry: Entry | None, path: Path | None, problem: Problem) -> Reference | None:
+    if entry is None:
+        return None
+    file = (path.parent if path else Path()) / entry.text("a file name").replace("\\", "/")
+    with located(line=None if os.path.isfile(file) else entry.line):
+        return read_reference(file, problem.axes, problem.unknowns)
+
+
+def option_overrides(problem: Problem) -> dict[str, dict[str, Entry]]:
+    """The overridden options that the problem was loaded with, by method."""
+    return _apply(problem.overrides, dict.fromkeys(problem.parameters, Entry("")))
+
+
+def _apply(settings: Mapping[str, str], parameters: dict[str, Entry]) -> dict[str, dict[str, Entry]]:
+    """Override `parameters` in place, and return the overridden options by method."""
+    options: dict[str, dict[str, Entry]] = {}
+    for key, text in settings.items():
+        with located(file=f"--set {key}"):
+            section, _, name = plain_name(key).partition(".")
+            section, value = section.lower(), Entry(read(text)[0].value)
+            if section in BUILT_IN:
+                known = BUILT_IN[section].model_fields
+                options.setdefault(section, {}).update(Entry({name: value}).mapping("", known))
+            elif section == "parameters" and name in parameters:
+                parameters[name] = value
+            else:
+                keys = [f"parameters.{name}" for name in parameters]
+                keys += [f"{method}.{name}" for method, model in BUILT_IN.items() for name in model.model_fields]
+                raise ProblemError(f"There is no setting '{key}'.", suggest(key, keys))
+    return options

@@ -1,0 +1,140 @@
+"""The options of the built-in methods. `None` leaves the choice to the method."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import prod
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from pdebench import limits
+from pdebench.errors import ProblemError, suggest
+from pdebench.reading.spelling import decimal_point
+
+PAPER_RATE = 3e-3
+PAPER_DECAY = 0.95
+"""The paper's trainer: its step size, and its bound ε_t = PAPER_DECAY^t. docs/paper.md explains the choice."""
+
+
+def _word(value: Any) -> str:
+    return re.sub("[ _–]", "-", str(value).strip().lower())
+
+
+def _decimal(value: Any) -> Any:
+    return decimal_point(value.replace("−", "-")) if isinstance(value, str) else value
+
+
+def _whole(value: Any) -> Any:
+    """Let 3e4 stand for a whole number."""
+    return float(value) if isinstance(value, str) and "e" in value.lower() else value
+
+
+Word = BeforeValidator(_word)
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_decimal)]
+Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]
+Nodes = Annotated[int, Field(ge=3, lt=2**63), BeforeValidator(_whole)]
+
+
+class Options(BaseModel):
+    """What every method takes. A plug-in's own options are in `model_extra`, as they were typed."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+    tol: Positive | None = None
+    time_limit: Positive | None = None
+    points: Nodes | dict[str, Nodes] | None = None
+    seed: Whole = 0
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def points_along(self, coordinates: Sequence[str]) -> list[int | None]:
+        return [self.points.get(c) if isinstance(self.points, dict) else self.points for c in coordinates]
+
+
+class FdmOptions(Options):
+    model_config = ConfigDict(extra="forbid")
+
+    order: Annotated[Literal["2", "4", "6", "spectral"], Word] | None = None
+    solver: Annotated[Literal["auto", "gauss-seidel", "sor", "direct", "multigrid", "transform"], Word] | None = None
+
+
+class AnnOptions(Options):
+    model_config = ConfigDict(extra="forbid")
+
+    optimizer: Annotated[Literal["auto", "lm", "elm", "paper", "bfgs", "lbfgs", "adam", "adam+lbfgs"], Word] = "auto"
+    hidden: Annotated[str, Field(pattern=r"^[1-9][0-9]{0,11}(x[1-9][0-9]{0,11}){0,49}$")] | None = None
+    activation: Annotated[Literal["sigmoid", "tanh", "sin"], Word] | None = None
+    slope: Positive = 1.0
+    constraints: Annotated[Literal["exact", "penalty"], Word] = "exact"
+    bound: Annotated[Literal["scale", "stop", "none"], Word] = "scale"
+    start: Annotated[Literal["stated", "random"], Word] = "stated"
+    sampling: Annotated[Literal["uniform", "chebyshev", "random"], Word] | None = None
+    steps: Whole | None = None
+    learning_rate: Positive | None = None
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:[0-9]+)?)$"), Word] = "cpu"
+
+    @field_validator("hidden", mode="before")
+    @classmethod
+    def _layers(cls, value: Any) -> Any:
+        return None if value is None else re.sub(r"\s*[x×*]\s*", "x", str(value).strip().lower())
+
+    def activation_or(self, default: str) -> str:
+        """A `slope` alone asks for the sigmoid that it belongs to."""
+        return self.activation or ("sigmoid" if "slope" in self.model_fields_set else default)
+
+    @property
+    def layers(self) -> tuple[int, ...] | None:
+        return tuple(map(int, self.hidden.split("x"))) if self.hidden else None
+
+
+BUILT_IN: dict[str, type[Options]] = {"fdm": FdmOptions, "ann": AnnOptions}
+_FORMS = {
+    "hidden": "Give units as 10, or layers as 20x20x20.",
+    "device": "Give cpu or cuda.",
+    "points": "Give a whole number from 3 up, or one for each coordinate as {x: 20, y: 10}.",
+}
+Model = TypeVar("Model", bound=Options)
+
+
+def validate(model: type[Model], given: Mapping[str, Any], coordinates: Sequence[str]) -> Model:
+    """Raises `ProblemError` for the first option that is wrong."""
+    values = {_word(key).replace("-", "_"): value for key, value in given.items()}
+    try:
+        options = model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = str(first["loc"][0])
+        if first["type"] == "extra_forbidden":
+            raise ProblemError(f"Unknown option '{key}'.", suggest(key, model.model_fields)) from None
+        words = _choices(model.model_fields[key].annotation)
+        remedy = suggest(str(values[key]), words) if words else _FORMS.get(key, f"{first['msg']}.")
+        if key == "hidden" and isinstance(values[key], list | tuple):
+            remedy = f"Write layers as {'x'.join(map(str, values[key]))}."
+        raise ProblemError(f"'{key}' cannot be '{values[key]}'.", remedy) from None
+    if isinstance(options, AnnOptions) and options.optimizer == "elm" and len(options.layers or ()) > 1:
+        raise ProblemError("'elm' has one hidden layer.", "Give 'hidden' as one number, or use 'optimizer: lm'.")
+    for name in options.points if isinstance(options.points, dict) else ():
+        if name not in coordinates:
+            raise ProblemError(f"'points' names '{name}', which is not a coordinate.", suggest(name, coordinates))
+    _check_size(options, coordinates)
+    return options
+
+
+def _check_size(options: Options, coordinates: Sequence[str]) -> None:
+    counts = dict(zip(coordinates, options.points_along(coordinates), strict=True))
+    if isinstance(options, AnnOptions):
+        weights = sum((a + 1) * b for a, b in pairwise([len(coordinates), *(options.layers or ())]))
+        limits.enforce(weights, limits.NETWORK_WEIGHTS, "The number of weights, and so the memory,", "Lower 'hidden'.")
+        limit = limits.NETWORK_POINTS
+    else:
+        limits.enforce(counts.pop("t", None) or 0, limits.NETWORK_POINTS, "The number of times", "Lower 'points'.")
+        limit = limits.GRID_NODES
+    limits.enforce(
+        prod(n or 1 for n in counts.values()), limit, "The number of nodes, and so the memory,", "Lower 'points'."
+    )
+
+
+def _choices(annotation: Any) -> list[str]:
+    return [word for arg in get_args(annotation) for word in ([arg] if isinstance(arg, str) else _choices(arg))]

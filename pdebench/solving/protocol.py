@@ -1,0 +1,97 @@
+"""The protocol between the ladder and a method, built in or plugged in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import inf
+from time import perf_counter
+from typing import Any, Protocol
+
+from pdebench.problem.model import Problem
+from pdebench.solving.resources import available_memory
+from pdebench.symbolic.program import Array
+
+Fields = Callable[[Array], Array]
+"""Points of shape (n, axes) to the unknowns' values, of shape (n, unknowns)."""
+
+
+@dataclass(frozen=True)
+class Rung:
+    """One approximate solution. A method yields better and better ones."""
+
+    evaluate: Fields
+    size: int  # unknowns or trained weights
+    scheme: str = ""  # what really ran, such as "five-point, sparse LU"
+    shape: str = ""  # grid or layers, such as "65x65"
+    steps: int | None = None  # sweeps, iterations or training steps
+    spacing: float | None = None  # mesh width as a share of the box, from which an order is observed
+    nodes: Sequence[Array] | None = None  # the grid's or the training points' positions on each axis
+    loss: Sequence[float] = ()  # at each step
+    dw: Sequence[float] = ()  # max Δw at each step
+    notes: Sequence[str] = ()  # choices that the user should see
+    gain: float = 1.0  # a safe lower bound on (difference from the last rung) / (this rung's error)
+    partial: bool = False  # too close to the last rung for their difference to measure an error
+    solved: bool = True  # False where steps or time ran out on this rung
+    # Called with the tolerance once rungs agree. Returns a reason not to trust them, or None.
+    doubt: Callable[[float], str | None] | None = None
+
+
+def below_given_size(tol: float) -> str:
+    """The doubt of a rung that only serves to measure the error at the size that the user gave."""
+    return "The given size was not reached."
+
+
+class OutOfTime(Exception):
+    """Raised by a method to abandon a rung. The rung before it stands."""
+
+
+@dataclass
+class Goal:
+    """The accuracy wanted and the clock. Methods look at `remaining()` inside long loops."""
+
+    tol: float | None = None  # absolute
+    relative: float | None = None  # a share of max|u|, where there is no `tol`
+    time_limit: float = inf
+    memory: float = field(default_factory=available_memory)  # bytes that a rung may take
+    report: Callable[[str], None] = lambda text: None  # takes a few words on progress
+    started: float = field(default_factory=perf_counter)
+
+    @property
+    def refines(self) -> bool:
+        """False for a fixed size with no tolerance, which takes one rung."""
+        return self.tol is not None or self.relative is not None
+
+    def tolerance(self, size: float) -> float:
+        """The absolute error aimed at, for a solution with max|u| = `size`; 0 if there is no target."""
+        return self.tol or (self.relative or 0.0) * size
+
+    def elapsed(self) -> float:
+        return perf_counter() - self.started
+
+    def remaining(self) -> float:
+        return self.time_limit - self.elapsed()
+
+    def check_time(self, needed: float = 0.0) -> None:
+        """Abandon the rung unless more than `needed` seconds are left."""
+        if self.remaining() <= needed:
+            raise OutOfTime
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        start = perf_counter()
+        try:
+            yield
+        finally:
+            self.started += perf_counter() - start
+
+
+class Method(Protocol):
+    """A solver. It may also define `is_fixed(problem, options) -> bool`, for options that fix its size or steps."""
+
+    def rungs(self, problem: Problem, options: Any, goal: Goal) -> Iterator[Rung]:
+        """Yield solutions of growing cost. The ladder stops asking once `goal` is met.
+
+        Raise `Unsupported` where the method does not apply, and `SolveError` where it breaks down.
+        On running out of rungs, return the cause and a remedy as text.
+        """
+        ...

@@ -1,0 +1,52 @@
+"""What `solve` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pdebench.errors import SolveError, suggest
+from pdebench.problem.model import Problem
+from pdebench.solving.protocol import Rung
+from pdebench.symbolic.program import Array
+
+Status = Literal["converged", "stopped", "failed"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    problem: Problem
+    status: Status
+    message: str
+    seconds: float
+    rung: Rung | None = None  # the best one; None if the method yielded none
+    tol: float | None = None  # given or default
+    estimate: float | None = None  # of the maximum error, made without the exact solution
+    applies: bool = True  # False where the method does not support the problem
+    out_of_time: bool = False
+
+    def evaluate(self, points: Array) -> Array:
+        """All unknowns at points of shape (n, axes), as an array of shape (n, unknowns)."""
+        if self.rung is None:
+            raise SolveError(f"There is no solution to evaluate. {self.message}")
+        for axis, x in zip(self.problem.axes, points.T, strict=True):
+            axis.check_inside(x.min(initial=axis.hi), x.max(initial=axis.lo))
+        return self.rung.evaluate(points) if len(points) else np.empty((0, len(self.problem.unknowns)))
+
+    def __getitem__(self, unknown: str) -> Callable[..., Array]:
+        """The unknown as a function of the coordinates, whose arrays broadcast."""
+        unknowns, coordinates = self.problem.unknowns, self.problem.coordinates
+        if unknown not in unknowns:
+            raise KeyError(f"'{unknown}' is not an unknown. {suggest(unknown, unknowns)}")
+
+        def function(*positional: ArrayLike, **named: ArrayLike) -> Array:
+            given = dict(zip(coordinates, positional, strict=False)) | named
+            if set(given) != set(coordinates) or len(positional) + len(named) != len(coordinates):
+                raise TypeError(f"Give each coordinate once: {unknown}({'=..., '.join(coordinates)}=...).")
+            arrays = np.broadcast_arrays(*(np.asarray(given[name], float) for name in coordinates))
+            values = self.evaluate(np.stack([array.ravel() for array in arrays]).T)
+            return values[:, unknowns.index(unknown)].reshape(arrays[0].shape)
+
+        return function

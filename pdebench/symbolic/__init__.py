@@ -1,0 +1,1 @@
+"""The formula graph: derivatives, evaluation, bounds and printing."""

@@ -1,0 +1,250 @@
+"""Formulas as immutable graphs in which equal subformulas are one node.
+
+`is` therefore tests equality, and a shared subformula is differentiated and evaluated once.
+Numbers are floats: nothing here does exact arithmetic, whose cost a file could drive without bound.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from pdebench import limits
+from pdebench.symbolic.functions import apply
+
+Alpha = tuple[int, ...]
+"""A derivative's order along each axis."""
+
+_nodes: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+_budget: ContextVar[list[int] | None] = ContextVar("budget", default=None)
+
+
+@contextmanager
+def bounded_work() -> Iterator[None]:
+    """Refuse formulas that swell, as derivatives of long products do, before they take time or memory."""
+    token = _budget.set([0])
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+class Expr:
+    """One node. By `op`:
+
+    const, name: `value` is the number, or a parameter's name (names are only for display).
+    coord: `value` is the axis.            field: `value` is (unknown, alpha).
+    add, mul, pow: arithmetic on `args`.   call: `value` names a function of `args[0]`.
+    step: 1 where `args[0]` > 0 (>= 0 if `value`), else 0.
+    where: `args[1]` where `args[0]` is not 0, else `args[2]`.
+    flux: the derivative of `args[0]` along axis `value`, left unexpanded.
+    """
+
+    __slots__ = ("__weakref__", "args", "axes", "has_field", "op", "size", "value")
+    __array_ufunc__ = None  # so that numpy scalars defer to our operators
+
+    op: str
+    args: tuple[Expr, ...]
+    value: Any
+    axes: int  # bit d is set where coordinate d appears
+    has_field: bool
+    size: int  # nodes, when written out as a tree
+
+    def __new__(cls, op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
+        if budget := _budget.get():
+            budget[0] += 1 + len(args)
+            limits.enforce(budget[0], limits.SYMBOLIC_WORK, "The work of reading the formulas", "Simplify them.")
+        key = (op, args, value)
+        node = _nodes.get(key)
+        if node is None:
+            node = _nodes[key] = super().__new__(cls)
+            axes, has_field, size = (1 << value if op == "coord" else 0), op == "field", 1
+            for arg in args:
+                axes, has_field, size = axes | arg.axes, has_field or arg.has_field, size + arg.size
+            node.op, node.args, node.value = key
+            node.axes, node.has_field, node.size = axes, has_field, size
+        return node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Expr, (self.op, self.args, self.value)
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {'' if self.value is None else self.value} of {self.size} nodes>"
+
+    def depends_on(self, axis: int) -> bool:
+        """Whether the coordinate appears explicitly."""
+        return bool(self.axes >> axis & 1)
+
+    def __add__(self, other: Expr | float) -> Expr:
+        return add(self, as_expr(other))
+
+    def __mul__(self, other: Expr | float) -> Expr:
+        return mul(self, as_expr(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Expr:
+        return self * -1
+
+    def __sub__(self, other: Expr | float) -> Expr:
+        return self + -other
+
+    def __rsub__(self, other: float) -> Expr:
+        return add(const(other), -self)
+
+    def __truediv__(self, other: Expr | float) -> Expr:
+        return self * as_expr(other) ** -1
+
+    def __pow__(self, other: Expr | float) -> Expr:
+        return power(self, as_expr(other))
+
+
+def const(value: float) -> Expr:
+    return Expr("const", (), float(value) + 0.0)  # the sum turns -0.0 into 0.0
+
+
+ZERO, ONE = const(0), const(1)
+
+
+def as_expr(value: Expr | float) -> Expr:
+    return value if isinstance(value, Expr) else const(value)
+
+
+def coord(axis: int) -> Expr:
+    return Expr("coord", (), axis)
+
+
+def field(unknown: int, alpha: Sequence[int]) -> Expr:
+    return Expr("field", (), (unknown, tuple(alpha)))
+
+
+def flux(inner: Expr, axis: int) -> Expr:
+    return Expr("flux", (inner,), axis)
+
+
+def split_coefficient(term: Expr) -> tuple[float, Expr]:
+    """(c, rest) with term = c * rest."""
+    if term.op == "const":
+        return term.value, ONE
+    if term.op == "mul" and term.args[0].op == "const":
+        rest = term.args[1:]
+        return term.args[0].value, rest[0] if len(rest) == 1 else Expr("mul", rest)
+    return 1.0, term
+
+
+def add(*terms: Expr) -> Expr:
+    """The sum, flattened, with like terms collected in the order of their first appearance."""
+    collected: dict[Expr, tuple[float, Expr | None]] = {}
+    for outer in terms:
+        for term in outer.args if outer.op == "add" else (outer,):
+            c, rest = split_coefficient(term)
+            collected[rest] = (collected[rest][0] + c, None) if rest in collected else (c, term)
+    args = tuple(term or mul(const(c), rest) for rest, (c, term) in collected.items() if c != 0)
+    return Expr("add", args) if len(args) > 1 else args[0] if args else ZERO
+
+
+def mul(*factors: Expr) -> Expr:
+    """The product, flattened, with its number first."""
+    c = 1.0
+    rest: list[Expr] = []
+    for outer in factors:
+        for factor in outer.args if outer.op == "mul" else (outer,):
+            if factor.op == "const":
+                c *= factor.value
+            else:
+                rest.append(factor)
+    if c == 0 or not rest:
+        return const(c)
+    if c != 1:
+        rest.insert(0, const(c))
+    return Expr("mul", tuple(rest)) if len(rest) > 1 else rest[0]
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    if exponent is ONE:
+        return base
+    if exponent is ZERO:
+        return ONE
+    if base.op == exponent.op == "const":
+        with np.errstate(all="ignore"):
+            return const(np.float64(base.value) ** exponent.value)
+    return Expr("pow", (base, exponent))
+
+
+def call(name: str, argument: Expr) -> Expr:
+    if argument.op == "const":
+        with np.errstate(all="ignore"):
+            value = apply(np, name, argument.value)
+        # sin(pi) is 0: what is left is the rounding of pi.
+        return ZERO if name in ("sin", "cos") and abs(value) < 3e-16 * abs(argument.value) < 1e-12 else const(value)
+    return Expr("call", (argument,), name)
+
+
+def step(argument: Expr, closed: bool = False) -> Expr:
+    if argument.op == "const":
+        return const(argument.value >= 0 if closed else argument.value > 0)
+    return Expr("step", (argument,), closed)
+
+
+def where(test: Expr, yes: Expr, no: Expr) -> Expr:
+    if test.op == "const":
+        return no if test is ZERO else yes
+    return yes if yes is no else Expr("where", (test, yes, no))
+
+
+def walk(roots: Iterable[Expr], enter: Callable[[Expr], bool] | None = None) -> list[Expr]:
+    """Each node once, arguments first. A node for which `enter` is false is listed without its arguments."""
+    done: dict[Expr, None] = {}
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        node, ready = stack.pop()
+        if node in done:
+            continue
+        if ready or not node.args or (enter is not None and not enter(node)):
+            done[node] = None
+        else:
+            stack.append((node, True))
+            stack.extend([(arg, False) for arg in node.args[::-1] if arg not in done])
+    return list(done)
+
+
+def fields_in(*roots: Expr) -> list[Expr]:
+    """The unknowns' derivatives that appear, inside flux terms too."""
+    return [node for node in walk(roots, lambda node: node.has_field) if node.op == "field"]
+
+
+def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
+    """The same operation on other arguments, simplified."""
+    match node.op:
+        case "add":
+            return add(*args)
+        case "mul":
+            return mul(*args)
+        case "pow":
+            return power(*args)
+        case "call":
+            return call(node.value, args[0])
+        case "step":
+            return step(args[0], node.value)
+        case "where":
+            return where(*args)
+    return ZERO if args[0].op == "const" else flux(args[0], node.value)
+
+
+def transform(root: Expr, rule: Callable[[Expr], Expr]) -> Expr:
+    """Apply `rule` to every node, arguments first."""
+    new: dict[Expr, Expr] = {}
+    for node in walk([root]):
+        args = tuple([new[arg] for arg in node.args])
+        new[node] = rule(node if args == node.args else rebuild(node, args))
+    return new[root]
+
+
+def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    """Replace leaves: coordinates or fields."""
+    return transform(root, lambda node: replacements.get(node, node))

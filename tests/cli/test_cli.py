@@ -1,0 +1,132 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pdebench.reading.loader import bundled
+from tests.helpers import TESTS, text
+
+ENDS = ["u(0) = 0", "u(1) = 0"]
+
+
+def write(folder, methods, equation="u'' = -pi^2*sin(pi*x)", **keys):
+    (folder / "p.yaml").write_text(text("{x: [0, 1]}", equation, ENDS, methods=methods, **keys), encoding="utf-8")
+    return "p.yaml"
+
+
+def test_run_prints_a_table_and_saves_everything(command, tmp_path):
+    finished = command("run", "problem5", "--at", "x=1/2,y=0.5")
+    assert finished.status == 0
+    assert max(map(len, finished.out.splitlines())) <= 80
+    assert "lift alone" in finished.out
+    assert f"{np.exp(-0.5) * 0.625:.10g}" in finished.out
+    assert "Sweep: 8 rows" in finished.err
+    assert "\x1b" not in finished.out + finished.err
+    folder = tmp_path / "results/problem5"
+    assert {path.stem for path in folder.glob("figures/*.png")} == {"solution", "error", "loss", "dw"}
+    records = [json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("records/*.json")]
+    assert len(records) == 8
+    for record in records:
+        assert record["format"] == 1
+        assert record["machine"]["cpu"] is not None
+        fields = np.load(folder / f"fields/{record['key']}.npz")
+        x, y = fields["x"][:, None], fields["y"]
+        assert np.abs(fields["u"] - np.exp(-x) * (x + y**3)).max() == pytest.approx(record["max_error"], 0.5, 1e-14)
+
+
+def test_json_and_overrides(command, tmp_path):
+    file = write(tmp_path, ["fdm: {}", "ann: {hidden: 4}"], "u'' = a", parameters="{a: 1}")
+    settings = ["--set", "parameters.a=[2, 4]", "--set", "fdm.points=5", "--set", "ann.steps=2"]
+    finished = command("run", file, "--json", "--at", "x=0,5", *settings)
+    runs = json.loads(finished.out)["runs"]
+    assert [(r["method"], r["status"], r["max_dw"] is None) for r in runs] == [
+        *[("fdm", "converged", True), ("ann", "stopped", False)] * 2
+    ]
+    assert [r["at"][0]["u"] for r in runs[::2]] == pytest.approx([-0.25, -0.5])
+    assert finished.status == 0
+
+
+@pytest.mark.parametrize(
+    ("method", "equation", "status"),
+    [("fdm: {points: 9, tol: 1e-9}", "u'' = exp(x)", 1), ("fdm: {}", "u'' + 4*exp(u) = 0", 1), ("fdm", "u'' = 1", 0)],
+)
+def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status):
+    finished = command("run", write(tmp_path, [method], equation), "--json")
+    assert (finished.status, len(json.loads(finished.out)["runs"])) == (status, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "problm5"], "Did you mean 'problem5'"),
+        (["run", "problem5", "--set", "fdm.point=3"], "Did you mean 'points'"),
+        (["run", "problem5", "--set", "fdm.points"], "no '='"),
+        (["run", "problem5", "--at", "x=0.5"], "--at x=0.5,y=0.5"),
+        (["run", "problem5", "--at", "x=2,y=0"], "outside the domain"),
+        (["run", "problem5", "--method", "nowhere:Solver"], "no module 'nowhere'"),
+        (["run", "problem5", "--out", f"{__file__}/below"], "Cannot write to this folder"),
+        (["compare"], "nothing to compare"),
+        (["compare", "problem5", "--budget", "0"], "positive"),
+        (["compare", "problem5", "--set", "fdm.order=4"], "sets 'order' itself"),
+        (["report", "."], "no results here"),
+        (["new", __file__], "exists"),
+    ],
+)
+def test_wrong_arguments(command, arguments, message):
+    finished = command(*arguments)
+    assert finished.status == 2
+    assert message in finished.err
+
+
+def test_new_check_and_list(command):
+    assert command("new", "mine.yaml").status == 0
+    assert "diff(k*u_x, x)" in command("check", "mine.yaml").out
+    assert "y*N1(x, y) - y*N1(x, 1) - y*N1_y(x, 1)" in command("check", "problem8").out
+    assert "by penalty" in command("check", TESTS / "cases/hot-edge.yaml").out
+    listing = command("list").out
+    assert all(name in listing for name in bundled())
+
+
+def test_different_solutions_are_reported(command, tmp_path):
+    upper = "-2*log(cosh((x - 0.5)*10.938702772122106/2)/cosh(10.938702772122106/4))"
+    finished = command("run", write(tmp_path, ["fdm"], "u'' + exp(u) = 0", exact=upper))
+    assert "Row 1 converged, but 4 away from the exact solution" in finished.out
+    raced = command("compare", "p.yaml", "--only", "high-order", "--only", "elm", "--seeds", "1")
+    assert raced.out.count("differs: it converged to another solution") == 2
+
+
+def test_users_text_stays_text(command, tmp_path):
+    name = r"=cmd|[red]<script>$\x{ &_%../../日本"
+    file = write(tmp_path, ["fdm"], name=f"'{name}'")
+    finished = command("compare", file, "--only", "high-order", "--seeds", "1", "--out", "out")
+    assert name in finished.out
+    out = tmp_path / "out"
+    assert "<script>" not in (out / "report.html").read_text("utf-8") + (out / "report.md").read_text("utf-8")
+    assert r"\$\textbackslash{}x\{ \&\_\%../../(U+65E5)" in (out / "report.tex").read_text("utf-8")
+    assert "'" + name in list(csv.reader((out / "report.csv").read_text("utf-8-sig").splitlines()))[1]
+    assert {path.name for path in tmp_path.iterdir()} == {"p.yaml", "out"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"), [(["--help"], "numpy"), (["run", "p.yaml"], "torch"), (["check", "p.yaml"], "torch")]
+)
+def test_only_what_is_needed_is_imported(tmp_path, arguments, absent):
+    write(tmp_path, ["fdm"])
+    command = [sys.executable, "-X", "importtime", "-m", "pdebench", *arguments]
+    imported = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert " typer\n" in imported
+    assert f" {absent}\n" not in imported
+
+
+@pytest.mark.parametrize("name", ["problem4", "heat-robin", "poisson5d", "burgers-unsteady"])
+def test_each_kind_gets_its_figures(command, tmp_path, name):
+    assert (
+        command(
+            "run", name, "--set", "fdm.tol=0.1", "--set", "ann.hidden=5", "--set", "ann.steps=2", "--out", "o"
+        ).status
+        == 0
+    )
+    assert len(list(tmp_path.glob("o/figures/*.png"))) == 4
