@@ -18,7 +18,8 @@ import numpy as np
 import torch
 
 from pdebench import Goal, Problem, Rung, Unsupported
-from pdebench.geometry.box import from_unit, tensor, toward_faces
+from pdebench.geometry.box import from_unit
+from pdebench.geometry.points import tensor, toward_faces
 from pdebench.problem.trial import AxisForm, Trial, trial_functions
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Program
@@ -84,7 +85,7 @@ class DeepXDE:
             values = _coordinates(residual, x)
             for node in (node for node in residual.inputs if node.op == "field"):
                 value = u
-                for d in (d for d, k in enumerate(node.value[1]) for _ in range(k)):
+                for d in (d for d, k in enumerate(node.alpha) for _ in range(k)):
                     value = dde.grad.jacobian(value, x, j=d)
                 values[node] = value[:, 0]
             return residual.run(values)[0][:, None]

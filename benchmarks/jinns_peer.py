@@ -17,7 +17,7 @@ import numpy as np  # noqa: E402
 import optax  # noqa: E402
 
 from pdebench.bench.truth import Truth  # noqa: E402
-from pdebench.geometry.box import tensor, toward_faces  # noqa: E402
+from pdebench.geometry.points import tensor, toward_faces  # noqa: E402
 
 SETTINGS = {5: (20, 8, 1e-13, 150), 8: (32, 14, 1e-12, 500)}
 """Units, Chebyshev points on each axis, gram_reg, and the most steps."""

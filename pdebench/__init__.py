@@ -8,7 +8,8 @@ from pdebench.errors import ProblemError, SolveError, Unsupported
 if TYPE_CHECKING:
     from pdebench.problem.model import Problem
     from pdebench.reading.loader import load, load_sweep
-    from pdebench.solving.protocol import Goal, Method, Rung
+    from pdebench.solving.goal import Goal
+    from pdebench.solving.protocol import Method, Rung
     from pdebench.solving.solution import Solution
     from pdebench.solving.solve import solve
 
@@ -28,7 +29,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(["Goal", "Method", "Rung"], "solving.protocol"),
+    **dict.fromkeys(["Method", "Rung"], "solving.protocol"),
+    "Goal": "solving.goal",
     **dict.fromkeys(["load", "load_sweep"], "reading.loader"),
     "Problem": "problem.model",
     "Solution": "solving.solution",

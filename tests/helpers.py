@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pdebench.geometry.box import tensor
+from pdebench.geometry.points import tensor
 from pdebench.reading.loader import load, loads
 from pdebench.solving.probes import probe_points
 from pdebench.symbolic.program import evaluate

@@ -13,8 +13,9 @@ from pdebench.ann.strategies.windows import Marcher
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import sample
 from pdebench.problem.model import Problem
+from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Goal, Rung
+from pdebench.solving.protocol import Rung
 
 _USED_BY = {"bound": ["paper"], "start": ["paper"], "learning_rate": ["paper", "adam", "adam+lbfgs"]}
 _SMALL = 60  # units up to which `auto` trains a given layer whole

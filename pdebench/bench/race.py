@@ -9,7 +9,7 @@ from pdebench.bench.study import Study
 from pdebench.bench.tasks import Task
 from pdebench.bench.verdicts import TARGETS, measurable, seconds_to
 from pdebench.errors import ProblemError, suggest
-from pdebench.problem.model import Problem
+from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import option_overrides
 from pdebench.reading.methods import sweep
 from pdebench.solving.options import BUILT_IN, validate
@@ -36,7 +36,7 @@ CONTENDERS = [
 _RESERVED = {"order", "solver", "optimizer", "constraints", "tol", "time_limit", "seed"}
 
 
-def contenders(problem: Problem, only: Sequence[str], plugins: Sequence[str]) -> list[Contender]:
+def contenders(problem: LoadedProblem, only: Sequence[str], plugins: Sequence[str]) -> list[Contender]:
     """The built-in ones, each with every combination of the overridden options, and then the plug-ins."""
     names = [contender.name for contender in CONTENDERS]
     if unknown := [name for name in only if name not in names]:
@@ -47,14 +47,14 @@ def contenders(problem: Problem, only: Sequence[str], plugins: Sequence[str]) ->
     found = []
     for c in CONTENDERS:
         for extra in sweep(overrides.get(c.method, {}), 100) if c.name in (only or names) else ():
-            options = validate(BUILT_IN[c.method], {**c.options, **extra}, problem.coordinates).given()
+            options = validate(BUILT_IN[c.method], {**c.options, **extra}, problem).given()
             label = ", ".join([c.label, *(f"{key} {value}" for key, value in extra.items())])
             found.append(Contender(c.name, label, c.method, options))
     return found + [Contender(name, name, name, {}) for name in plugins]
 
 
 def race(
-    study: Study, entries: Sequence[tuple[Problem, Sequence[Contender]]], budget: float, seeds: int, threads: int
+    study: Study, entries: Sequence[tuple[LoadedProblem, Sequence[Contender]]], budget: float, seeds: int, threads: int
 ) -> None:
     lanes = []
     for problem, entered in entries:

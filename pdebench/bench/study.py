@@ -15,7 +15,7 @@ from pdebench.bench.records import Case, Manifest, Record, Yardstick
 from pdebench.bench.store import MANIFEST, Store
 from pdebench.bench.tasks import RACE_MEMORY, Task, named_fields, problem_key
 from pdebench.bench.truth import Truth, establish, view_lines
-from pdebench.problem.model import Problem
+from pdebench.reading.loaded import LoadedProblem
 
 Progress = Callable[[int, int, str], None]
 """Takes the tasks done, the tasks known, and a few words."""
@@ -36,7 +36,7 @@ class Study:
     _done: int = 0
     _cases: dict[str, Case] = field(default_factory=dict)
 
-    def add(self, problem: Problem, seconds: float) -> Truth:
+    def add(self, problem: LoadedProblem, seconds: float) -> Truth:
         """Enter a problem, and find what it is scored against. A reference gets `seconds`."""
         key = problem_key(problem)
         self.progress(self._done, 0, f"{problem.name}: reference")
@@ -58,7 +58,7 @@ class Study:
             self.manifest.cases.append(self._cases[key])
         return truth
 
-    def _new_truth(self, key: str, problem: Problem, seconds: float) -> Truth:
+    def _new_truth(self, key: str, problem: LoadedProblem, seconds: float) -> Truth:
         truth = establish(problem, seconds, RACE_MEMORY)
         arrays = named_fields(problem, view_lines(problem), truth.view)
         if truth.values is not None:
@@ -66,7 +66,7 @@ class Study:
         self.store.save_arrays(f"truth-{key}", arrays)
         return truth
 
-    def _stored_truth(self, key: str, problem: Problem) -> Truth | None:
+    def _stored_truth(self, key: str, problem: LoadedProblem) -> Truth | None:
         """A resumed study keeps its reference, so that all its records are scored alike."""
         if not (arrays := self.store.arrays(f"truth-{key}")) or "test.values" not in arrays:
             return None

@@ -18,9 +18,9 @@ from pdebench.bench.machine import digest, machine, versions
 from pdebench.bench.records import Record, Step
 from pdebench.bench.truth import Truth, exact_fields, on_lines, view_lines
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import tensor
+from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
-from pdebench.problem.model import Problem
+from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import loads
 from pdebench.solving.options import BUILT_IN
 from pdebench.solving.plugins import source_of
@@ -37,7 +37,7 @@ _WARM_UP = [
 
 
 @lru_cache(maxsize=1024)
-def problem_key(problem: Problem) -> str:
+def problem_key(problem: LoadedProblem) -> str:
     """Changes with the problem's text, its overrides and its data, and with the software and the machine."""
     data = problem.reference.points.tobytes() + problem.reference.values.tobytes() if problem.reference else b""
     return digest(
@@ -53,7 +53,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Task:
-    problem: Problem
+    problem: LoadedProblem
     truth: Truth
     method: str
     options: Mapping[str, Any]
@@ -189,6 +189,6 @@ def _scored(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
     return Outcome(record, arrays | {"history.loss": np.array(rung.loss), "history.dw": np.array(rung.dw)})
 
 
-def named_fields(problem: Problem, lines: list[Array], values: Array | None) -> dict[str, Array]:
+def named_fields(problem: LoadedProblem, lines: list[Array], values: Array | None) -> dict[str, Array]:
     named = dict(zip(problem.coordinates, lines, strict=True))
     return named if values is None else named | dict(zip(problem.unknowns, values, strict=True))

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdebench.bench.records import Yardstick
-from pdebench.geometry.box import tensor
+from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
-from pdebench.problem.model import Problem
+from pdebench.problem.gauge import Fields
 from pdebench.problem.trial import trial_functions
-from pdebench.solving.ladder import with_zero_mean
+from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.probes import probe_points
-from pdebench.solving.protocol import Fields
 from pdebench.solving.solve import solve
 from pdebench.symbolic.program import Array, Program
 
@@ -41,7 +40,7 @@ class Truth:
         return float(np.abs(difference).max()), float(l2)
 
 
-def view_lines(problem: Problem) -> list[Array]:
+def view_lines(problem: LoadedProblem) -> list[Array]:
     """The grid on which fields are saved and drawn: a curve, a map, or three slices or snapshots."""
     names = problem.coordinates
     counts = [801] if len(names) == 1 else [129, 129] if len(names) == 2 else [65, 65, 3] + [1] * (len(names) - 3)
@@ -61,14 +60,14 @@ def on_lines(fields: Fields, lines: Sequence[Array]) -> Array:
     return fields(tensor(lines)).T.reshape(-1, *map(len, lines))
 
 
-def exact_fields(problem: Problem) -> Fields | None:
+def exact_fields(problem: LoadedProblem) -> Fields | None:
     if problem.exact is None:
         return None
     program = Program(problem.exact)
-    return with_zero_mean(lambda points: program.at(points).T, problem)
+    return problem.gauge.fixed(lambda points: program.at(points).T, problem.interior)
 
 
-def establish(problem: Problem, seconds: float, memory: float | None = None) -> Truth:
+def establish(problem: LoadedProblem, seconds: float, memory: float | None = None) -> Truth:
     """`seconds` and `memory` bound the work on a reference."""
     points, evenly = probe_points(problem, TEST_POINTS, _TEST_SEED), TEST_POINTS // 2
     fields, values = exact_fields(problem), None
@@ -89,12 +88,12 @@ def establish(problem: Problem, seconds: float, memory: float | None = None) -> 
     truth = Truth(yardstick, points, values, evenly, on_lines(fields, view_lines(problem)) if fields else None)
     lift = Program([trial.lift for trial in trial_functions(problem)])
     yardstick.size = float(np.abs(values).max())
-    lifted = with_zero_mean(lambda points: lift.at(points).T, problem)
+    lifted = problem.gauge.fixed(lambda points: lift.at(points).T, problem.interior)
     yardstick.lift_error, yardstick.lift_l2 = truth.errors(lifted(points)) or (None, None)
     return truth
 
 
-def _refined(problem: Problem, seconds: float, memory: float | None) -> tuple[Fields | None, Yardstick]:
+def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> tuple[Fields | None, Yardstick]:
     solution = solve(problem, "fdm", accuracy=_REFERENCE_ACCURACY, time_limit=seconds, memory=memory)
     size = np.abs(solution.evaluate(probe_points(problem, 256, 0))).max() if solution.rung else 0
     if solution.rung is None or solution.estimate is None or solution.estimate > 0.01 * size:

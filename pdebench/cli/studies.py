@@ -19,7 +19,7 @@ from pdebench.bench.study import Results, Study, new_manifest
 from pdebench.bench.tasks import Task
 from pdebench.cli.arguments import overrides, point
 from pdebench.errors import ProblemError, printable
-from pdebench.problem.model import MethodSpec
+from pdebench.reading.loaded import MethodSpec
 from pdebench.reading.loader import bundled, load_sweep
 from pdebench.solving.plugins import source_of
 

@@ -14,8 +14,9 @@ from pdebench.fdm.steady import Steady
 from pdebench.fdm.time import spacetime
 from pdebench.fdm.time.marching import Marching
 from pdebench.problem.model import Problem
+from pdebench.solving.goal import Goal
 from pdebench.solving.options import FdmOptions
-from pdebench.solving.protocol import Goal, Rung, below_given_size
+from pdebench.solving.protocol import Rung, below_given_size
 
 _STENCILS = {1: "three-point", 2: "five-point", 3: "seven-point"}
 _ROUND_OFF = "The solution is resolved to round-off. Raise 'tol'."

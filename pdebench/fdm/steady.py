@@ -17,7 +17,7 @@ from pdebench.fdm.solvers.newton import Root, find_root
 from pdebench.fdm.stage import Stage
 from pdebench.problem.model import Problem
 from pdebench.problem.trial import starting_guess
-from pdebench.solving.protocol import Goal
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 _ITERATION_SHARE = 2e-4

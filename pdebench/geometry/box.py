@@ -1,59 +1,27 @@
-"""The domain, and point sets on it. Points are arrays of shape (n, axes)."""
+"""The first geometry: a box, with its interior, its faces and the seams across it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from math import prod
 
 import numpy as np
 
-from pdebench.errors import ProblemError
+from pdebench.geometry.coordinates import Coordinate, just_inside, switch_gap
+from pdebench.geometry.points import quasi_random, tensor
+from pdebench.geometry.regions import Region, Sample
+from pdebench.symbolic.expression import Expr, const, coord, substitute, walk
 from pdebench.symbolic.program import Array
 
+Box = Sequence[Coordinate]
 
-def just_inside(lo: float, hi: float) -> tuple[float, float]:
-    """An interval's ends moved in by no more than round-off, where data such as x log x have their limits."""
-    tiny = 1e-70 * (hi - lo)
-    return max(float(np.nextafter(lo, hi)), lo + tiny), min(float(np.nextafter(hi, lo)), hi - tiny)
-
-
-@dataclass(frozen=True)
-class Axis:
-    name: str
-    lo: float
-    hi: float
-    periodic: bool = False
-    breaks: tuple[float, ...] = ()  # inner positions at which data jump or kink, ascending
-
-    @property
-    def length(self) -> float:
-        return self.hi - self.lo
-
-    @property
-    def intervals(self) -> list[tuple[float, float]]:
-        return list(pairwise((self.lo, *self.breaks, self.hi)))
-
-    @property
-    def seams(self) -> list[tuple[float, float]]:
-        """Positions that touch: just left and right of each breakpoint, and the two ends if periodic."""
-        gap = max(1e-13 * self.length, 8 * float(np.spacing(max(abs(self.lo), abs(self.hi)))))
-        return [(x - gap, x + gap) for x in self.breaks] + [(self.hi, self.lo)] * self.periodic
-
-    def check_inside(self, least: float, most: float) -> None:
-        slack = 1e-9 * self.length
-        if not (self.lo - slack <= least and most <= self.hi + slack):
-            raise ProblemError(
-                f"A point lies outside the domain in '{self.name}'.",
-                f"Keep {self.name} within [{self.lo:.12g}, {self.hi:.12g}].",
-            )
-
-    def end(self, side: int) -> float:
-        return self.hi if side else self.lo
+_SEAM_GAP = 1e-13  # of the length: the least distance from a seam at which a side's values are taken
+_GAUSS_POINTS = 20_000  # in all: enough for smooth data in up to five dimensions
 
 
-Box = Sequence[Axis]
+def lengths(box: Box) -> Array:
+    return np.array([a.length for a in box])
 
 
 def from_unit(box: Box, unit: Array) -> Array:
@@ -62,43 +30,133 @@ def from_unit(box: Box, unit: Array) -> Array:
 
 
 def to_unit(box: Box, points: Array) -> Array:
-    return np.asarray((points - [a.lo for a in box]) / [a.length for a in box])
-
-
-def tensor(lines: Sequence[Array]) -> Array:
-    """Every combination of the given positions; the last axis runs fastest."""
-    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
-
-
-def quasi_random(count: int, dimension: int, seed: int = 0) -> Array:
-    """Evenly spread points of the open unit cube that lie on no grid: a shifted Kronecker sequence."""
-    phi = 2.0
-    for _ in range(40):  # the generalised golden ratio solves phi^(d+1) = phi + 1
-        phi = (1 + phi) ** (1 / (dimension + 1))
-    shift = np.random.default_rng(seed).random(dimension)
-    return np.asarray((shift + np.arange(count)[:, None] * phi ** -np.arange(1.0, dimension + 1)) % 1)
-
-
-def toward_faces(unit: Array) -> Array:
-    """Turn a uniform density on the unit cube into Chebyshev's."""
-    return np.asarray(np.sin(np.pi / 2 * unit) ** 2)
+    return np.asarray((points - [a.lo for a in box]) / lengths(box))
 
 
 def sample(box: Box, count: int, seed: int = 0) -> Array:
     return from_unit(box, quasi_random(count, len(box), seed))
 
 
-def sample_face(box: Box, fixed: dict[int, float], count: int, seed: int = 0) -> Array:
+def sample_face(box: Box, fixed: Mapping[int, float], count: int, seed: int = 0) -> Array:
     """Points of the face, edge or corner on which the given axes have the given positions."""
     points = sample(box, count if len(fixed) < len(box) else 1, seed)
     points[:, list(fixed)] = list(fixed.values())
     return points
 
 
-def quadrature(box: Box, budget: int = 20_000) -> tuple[Array, Array]:
-    """Gauss points between the breakpoints, and weights that sum to 1."""
-    per_axis = (budget / prod(len(a.intervals) for a in box)) ** (1 / len(box))
-    nodes, weights = np.polynomial.legendre.leggauss(int(np.clip(per_axis, 2, budget / 200)))
-    lines = [np.concatenate([lo + (hi - lo) * (nodes + 1) / 2 for lo, hi in a.intervals]) for a in box]
-    shares = [np.concatenate([weights * (hi - lo) / 2 / a.length for lo, hi in a.intervals]) for a in box]
-    return tensor(lines), tensor(shares).prod(axis=1)
+@dataclass(frozen=True)
+class Interior:
+    box: Box = field(compare=False)
+
+    def sample(self, count: int, seed: int = 0) -> Sample:
+        points = sample(self.box, count, seed)
+        return Sample(points, np.zeros_like(points), np.full(count, lengths(self.box).prod() / count))
+
+    def project(self, points: Array) -> Array:
+        return np.asarray(np.clip(points, [a.lo for a in self.box], [a.hi for a in self.box]))
+
+    @property
+    def sides(self) -> Sequence[tuple[float, Region]]:
+        return ((1.0, self),)
+
+    def quadrature(self, budget: int = _GAUSS_POINTS) -> tuple[Array, Array]:
+        """About `budget` Gauss points between the breakpoints, and weights that sum to 1."""
+        per_axis = (budget / prod(len(a.intervals) for a in self.box)) ** (1 / len(self.box))
+        most = budget / 200  # on one piece: the rule's own cost grows with the square
+        nodes, weights = np.polynomial.legendre.leggauss(int(np.clip(per_axis, 2, most)))
+        lines = [np.concatenate([lo + (hi - lo) * (nodes + 1) / 2 for lo, hi in a.intervals]) for a in self.box]
+        shares = [np.concatenate([weights * (hi - lo) / 2 / a.length for lo, hi in a.intervals]) for a in self.box]
+        return tensor(lines), tensor(shares).prod(axis=1)
+
+
+@dataclass(frozen=True)
+class Face:
+    """Where coordinate `axis` equals `position`, with the region below it (`side` 1) or above it (0).
+
+    A face equals the same face of a smaller box, so a piece of the domain recognises its conditions.
+    """
+
+    box: Box = field(compare=False, repr=False)
+    axis: int
+    side: int
+    position: float
+
+    def sample(self, count: int, seed: int = 0) -> Sample:
+        points = sample_face(self.box, self.fixed, count, seed)
+        normals = np.tile(self.outward * np.eye(len(self.box))[self.axis], (len(points), 1))
+        area = lengths(self.box).prod() / self.coordinate.length
+        return Sample(points, normals, np.full(len(points), area / len(points)))
+
+    def project(self, points: Array) -> Array:
+        return np.where(np.arange(len(self.box)) == self.axis, self.position, points)
+
+    @property
+    def sides(self) -> Sequence[tuple[float, Region]]:
+        return ((1.0, self),)
+
+    @property
+    def coordinate(self) -> Coordinate:
+        """The one that is constant on the face."""
+        return self.box[self.axis]
+
+    @property
+    def fixed(self) -> dict[int, float]:
+        """That coordinate's number, with its position."""
+        return {self.axis: self.position}
+
+    @property
+    def outward(self) -> int:
+        """The sign of the outward normal along that coordinate."""
+        return 2 * self.side - 1
+
+    def order(self, variable: Expr) -> int:
+        """How often a derivative of an unknown is taken across the face."""
+        return variable.alpha[self.axis]
+
+    def distance(self, points: Array) -> Array:
+        """As a share of the box."""
+        return np.asarray(np.abs(points[:, self.axis] - self.position) / self.coordinate.length)
+
+    def trace(self, formula: Expr) -> Expr:
+        """The formula on the face. Where it is 0/0 or 0·∞ there, as x log x is, this is its limit from inside."""
+        value = substitute(formula, {coord(self.axis): const(self.position)})
+        if any(node.op == "const" and np.isnan(node.value) for node in walk([value])):
+            inside = just_inside(self.coordinate.lo, self.coordinate.hi)[self.side]
+            return substitute(formula, {coord(self.axis): const(inside)})
+        return value
+
+
+@dataclass(frozen=True)
+class Seam:
+    """Two faces that touch: either side of a cut, or the two ends of a periodic axis. Its residuals are jumps."""
+
+    before: Face
+    after: Face
+
+    def sample(self, count: int, seed: int = 0) -> Sample:
+        return self.before.sample(count, seed)
+
+    def project(self, points: Array) -> Array:
+        return self.before.project(points)
+
+    @property
+    def sides(self) -> Sequence[tuple[float, Face]]:
+        return (1.0, self.before), (-1.0, self.after)
+
+    @property
+    def wraps(self) -> bool:
+        """Whether it joins the ends of a periodic axis."""
+        return self.before.position > self.after.position
+
+
+def faces(box: Box, axis: int) -> tuple[Face, Face]:
+    """The lower and the upper one."""
+    return Face(box, axis, 0, box[axis].lo), Face(box, axis, 1, box[axis].hi)
+
+
+def seams(box: Box, axis: int) -> list[Seam]:
+    """At each breakpoint, with each side just off it so that data are its own; and at the ends if periodic."""
+    a, (lower, upper) = box[axis], faces(box, axis)
+    gap = max(_SEAM_GAP * a.length, switch_gap(a.lo, a.hi))
+    inner = [Seam(Face(box, axis, 1, x - gap), Face(box, axis, 0, x + gap)) for x in a.breaks]
+    return inner + [Seam(upper, lower)] * a.periodic

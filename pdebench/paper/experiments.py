@@ -28,9 +28,7 @@ def reproduce(study: Study) -> None:
         source = experiment["problem"].text("a name")
         problem = problems[source]
         rows = experiment["rows"].items() if "rows" in experiment else []
-        for number, specs in enumerate(
-            [read_methods(row, {}, problem.coordinates) for row in rows] or [problem.methods]
-        ):
+        for number, specs in enumerate([read_methods(row, {}, problem) for row in rows] or [problem.methods]):
             for spec in specs:
                 for options in _starts(spec.options, seeds):
                     drawn = not spec.swept and not options.get("seed")

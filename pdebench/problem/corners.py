@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from pdebench.geometry.box import Box, sample_face
+from pdebench.geometry.box import Box, sample_face, seams
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Clash, Condition, Problem
 from pdebench.problem.structure import continuous_quantities
@@ -43,18 +43,18 @@ def plain_form(condition: Condition) -> Plain | None:
     """None for a nonlinear, coupled or oblique condition, or one whose coefficients vary along the face."""
     residual, axis = condition.residual, condition.axis
     variables = fields_in(residual)
-    if len({v.value[0] for v in variables}) != 1 or not is_linear(residual):
+    if len({v.unknown for v in variables}) != 1 or not is_linear(residual):
         return None
-    if any(sum(v.value[1]) != v.value[1][axis] for v in variables):
+    if any(v.order != v.alpha[axis] for v in variables):
         return None
     slopes = [partial(residual, v) for v in variables]
     data = -substitute(residual, dict.fromkeys(variables, ZERO))
     if len(variables) == 1:  # a varying coefficient can be divided out
-        return Plain(variables[0].value[0], axis, {variables[0].value[1][axis]: 1.0}, data / slopes[0])
+        return Plain(variables[0].unknown, axis, {variables[0].alpha[axis]: 1.0}, data / slopes[0])
     if any(slope.op != "const" for slope in slopes):
         return None
-    coefficients = {v.value[1][axis]: slope.value for v, slope in zip(variables, slopes, strict=True)}
-    return Plain(variables[0].value[0], axis, coefficients, data)
+    coefficients = {v.alpha[axis]: slope.value for v, slope in zip(variables, slopes, strict=True)}
+    return Plain(variables[0].unknown, axis, coefficients, data)
 
 
 def find_clashes(problem: Problem) -> tuple[Clash, ...]:
@@ -65,8 +65,8 @@ def find_clashes(problem: Problem) -> tuple[Clash, ...]:
         place = {a.axis: box[a.axis].end(a.side), b.axis: box[b.axis].end(b.side)}
         if a.axis != b.axis and first.unknown == second.unknown and not _agree(first, second, place, box):
             clashes.append(Clash((i, j), place, first.is_value and second.is_value))
-    for (i, condition, form), (d, axis) in product(plain, enumerate(box)):
-        for left, right in axis.seams if d != condition.axis else ():
+    for (i, condition, form), d in product(plain, range(len(box))):
+        for left, right in ((s.before.position, s.after.position) for s in seams(box, d) if d != condition.axis):
             if (order := _first_jump(problem, form, d, left, right)) is not None:
                 face = {condition.axis: box[condition.axis].end(condition.side)}
                 places = (left, right) if left > right else (left,)
@@ -80,15 +80,15 @@ def _general_clashes(problem: Problem, plain: Sequence[tuple[int, Condition, Pla
     for (j, condition), d, side in product(general, range(len(box)), (0, 1)):
         given = {f.unknown: (i, f.data) for i, c, f in plain if (c.axis, c.side) == (d, side) and f.is_value}
         variables = fields_in(condition.residual)
-        if d == condition.axis or any(v.value[0] not in given or v.value[1][d] for v in variables):
+        if d == condition.axis or any(v.unknown not in given or v.alpha[d] for v in variables):
             continue
         place = {d: box[d].end(side), condition.axis: box[condition.axis].end(condition.side)}
         data = [given[m][1] if m in given else ZERO for m in range(len(problem.unknowns))]
         sizes = np.nan_to_num(np.abs(evaluate(data, sample_face(box, {}, 32))).max(axis=0))
         gap, scale = misfit(condition.residual, data, sample_face(box, place, 16), sizes, box)
         if not np.abs(gap).max() <= 10 * _ROUND_OFF * scale.max():
-            involved = sorted({j, *(given[v.value[0]][0] for v in variables)})
-            yield Clash(tuple(involved), place, not any(any(v.value[1]) for v in variables))
+            involved = sorted({j, *(given[v.unknown][0] for v in variables)})
+            yield Clash(tuple(involved), place, not any(v.order > 0 for v in variables))
 
 
 def _agree(first: Plain, second: Plain, place: dict[int, float], box: Box) -> bool:
@@ -103,7 +103,7 @@ def _first_jump(problem: Problem, form: Plain, d: int, left: float, right: float
     box, is_value = problem.axes, form.is_value
     quantities = continuous_quantities(problem, form.unknown, d)[: 2 if is_value else 1]
     for k, quantity in enumerate(quantities):
-        if any(v.value[0] != form.unknown or v.value[1][form.axis] for v in fields_in(quantity)):
+        if any(v.unknown != form.unknown or v.alpha[form.axis] for v in fields_in(quantity)):
             continue
         data = insert(quantity, [form.data] * len(problem.unknowns)) if is_value else form.data
         a, b = (evaluate([data], sample_face(box, {d: x}, 16)) for x in (left, right))
@@ -125,6 +125,6 @@ def judged(problem: Problem, points: Array) -> NDArray[np.bool_]:
     """Which points lie outside the neighbourhoods of the clashes."""
     keep = np.ones(len(points), bool)
     for clash in problem.clashes:
-        distances = [abs(points[:, d] - x) / problem.axes[d].length for d, x in clash.place.items()]
+        distances = [abs(points[:, d] - x) / problem.axes[d].length for d, x in clash.position.items()]
         keep &= np.max(distances, axis=0) >= CORNER_RADIUS
     return keep

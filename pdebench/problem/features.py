@@ -9,7 +9,8 @@ from itertools import product
 
 import numpy as np
 
-from pdebench.geometry.box import Box, from_unit, quasi_random, sample_face
+from pdebench.geometry.box import Box, Face, faces, from_unit, sample_face
+from pdebench.geometry.points import quasi_random
 from pdebench.problem.model import Feature, Problem
 from pdebench.problem.structure import pure
 from pdebench.symbolic.calculus import partial
@@ -89,20 +90,20 @@ def around(features: Sequence[Feature], box: Box, count: int, seed: int = 0) -> 
     return np.concatenate(clouds)
 
 
-def find_singular_faces(problem: Problem) -> tuple[tuple[int, int], ...]:
+def find_singular_faces(problem: Problem) -> tuple[Face, ...]:
     """The faces toward which a source, over the equation's highest coefficient, keeps growing as 1/x or log x do."""
     box, ratios = problem.axes, []
     for equation in problem.equations:
         variables = fields_in(equation.expanded)
-        leading = partial(equation.expanded, max(variables, key=lambda v: sum(v.value[1])))
+        leading = partial(equation.expanded, max(variables, key=lambda v: v.order))
         ratios.append(substitute(equation.expanded / leading, dict.fromkeys(variables, ZERO)))
-    unit, faces = quasi_random(8, len(box)), list(product(range(len(box)), (0, 1)))
-    near = np.tile(unit, (len(faces), 3, 1, 1))
-    for i, (d, side) in enumerate(faces):
+    unit, ends = quasi_random(8, len(box)), list(product(range(len(box)), (0, 1)))
+    near = np.tile(unit, (len(ends), 3, 1, 1))
+    for i, (d, side) in enumerate(ends):
         near[i, :, :, d] = np.abs(side - np.array([[1e-5], [1e-8], [1e-11]]))
-    values = np.abs(evaluate(ratios, from_unit(box, near.reshape(-1, len(box))))).reshape(len(faces), 3, -1).max(axis=2)
+    values = np.abs(evaluate(ratios, from_unit(box, near.reshape(-1, len(box))))).reshape(len(ends), 3, -1).max(axis=2)
     growing = (values[:, 1] > 1.2 * values[:, 0]) & (values[:, 2] > 1.2 * values[:, 1])
-    return tuple(face for face, grows in zip(faces, growing, strict=True) if grows)
+    return tuple(faces(box, d)[side] for (d, side), grows in zip(ends, growing, strict=True) if grows)
 
 
 def find_layers(problem: Problem) -> tuple[Feature, ...]:

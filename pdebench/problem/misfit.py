@@ -13,11 +13,11 @@ from pdebench.symbolic.program import Array, evaluate
 def misfit(residual: Expr, functions: Sequence[Expr], points: Array, sizes: Array, box: Box) -> tuple[Array, Array]:
     """The residual, and the size of the terms that should cancel in it. `sizes` are the functions' own."""
     variables = fields_in(residual)
-    values = evaluate([derivative(functions[v.value[0]], v.value[1]) for v in variables], points).T
+    values = evaluate([derivative(functions[v.unknown], v.alpha) for v in variables], points).T
     roots = [residual, *(partial(residual, v) for v in variables)]
     gap, *slopes = evaluate(roots, points, dict(zip(variables, values, strict=True))).T
     lengths = np.array([axis.length for axis in box])
     with np.errstate(all="ignore"):
-        floor = [[1e-4 * sizes[v.value[0]] / np.prod(lengths ** v.value[1])] for v in variables]
+        floor = [[1e-4 * sizes[v.unknown] / np.prod(lengths**v.alpha)] for v in variables]
         terms = (np.abs(slopes) * (np.abs(values) + floor)).sum(axis=0)
     return gap, terms + np.mean(np.nan_to_num(terms, posinf=0))

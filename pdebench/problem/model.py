@@ -1,47 +1,84 @@
-"""The validated, immutable problem that every method receives."""
+"""The mathematics of a problem, validated and immutable. This is all that a method sees."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pdebench.geometry.box import Axis
+from pdebench.geometry.box import Face, Interior, Seam, faces
+from pdebench.geometry.coordinates import Coordinate
+from pdebench.geometry.regions import Region
+from pdebench.problem.gauge import Gauge
 from pdebench.symbolic.calculus import expand, is_linear
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
+Where = TypeVar("Where", bound=Region, covariant=True)
+
+Derivatives = Callable[[int, Alpha, Array], Array]
+"""A candidate solution: from an unknown, the order along each axis and points, to that derivative there."""
+
 
 @dataclass(frozen=True)
-class Equation:
-    """`residual` = 0 in the box. Flux terms are unexpanded."""
+class Unknown:
+    name: str
+    depends_on: tuple[int, ...]  # coordinates, by their number
+
+
+@dataclass(frozen=True)
+class Constraint(Generic[Where]):
+    """`residual` = 0 on `region`: an equation, a boundary or initial condition, or continuity across a seam.
+
+    Only equations hold flux terms. On a face, the face's own coordinate has been replaced by its value.
+    """
 
     residual: Expr
-    text: str
-    latex: str
-    line: int | None
+    region: Where
+    text: str = ""
+    latex: str = ""
+    line: int | None = None
 
     @cached_property
     def expanded(self) -> Expr:
         return expand(self.residual)
 
+    def at(self, derivative: Derivatives, points: Array) -> Array:
+        """A candidate's residual at the points' projections on the region."""
+        total = np.zeros(len(points))
+        for sign, part in self.region.sides:
+            x = part.project(points)
+            values = {v: derivative(v.unknown, v.alpha, x) for v in fields_in(self.expanded)}
+            total += sign * evaluate([self.expanded], x, values)[:, 0]
+        return total
 
-@dataclass(frozen=True)
-class Condition:
-    """`residual` = 0 on the face where `axis` is at its lower (`side` 0) or upper (1) end.
+    # A condition as plug-ins know it.
+    @property
+    def axis(self: Constraint[Face]) -> int:
+        return self.region.axis
 
-    The face's own coordinate has been replaced by its value, and there are no flux terms.
-    """
+    @property
+    def side(self: Constraint[Face]) -> int:
+        return self.region.side
 
-    residual: Expr
-    text: str
-    latex: str
-    line: int | None
-    axis: int
-    side: int
+
+Equation = Constraint[Interior]
+Condition = Constraint[Face]
+Interface = Constraint[Seam]
+
+
+class Evolution(NamedTuple):
+    """The direction in which a solution is marched."""
+
+    time: int  # the coordinate's number
+    backward: bool  # from the upper end
+
+    @property
+    def direction(self) -> int:
+        return -1 if self.backward else 1
 
 
 @dataclass(frozen=True)
@@ -49,7 +86,7 @@ class Clash:
     """A corner or edge at which data contradict each other, or at which one condition's data jump or kink."""
 
     conditions: tuple[int, ...]  # by index
-    place: Mapping[int, float]  # the position on two axes
+    position: Mapping[int, float]  # on two axes
     jump: bool  # in the solution's value, not only in a derivative
 
 
@@ -62,74 +99,57 @@ class Feature:
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
-    """The user's own data to score against."""
-
-    name: str
-    points: Array
-    values: Array
-
-
-@dataclass(frozen=True)
-class MethodSpec:
-    """One row of a run: a method's name and the options given to it."""
-
-    method: str
-    options: Mapping[str, Any]
-    swept: bool = False  # one of several rows from a list
-
-
-@dataclass(frozen=True, eq=False)
 class Problem:
-    name: str
-    axes: tuple[Axis, ...]
-    unknowns: tuple[str, ...]
+    axes: tuple[Coordinate, ...]
+    dependents: tuple[Unknown, ...]
     equations: tuple[Equation, ...]
-    conditions: tuple[Condition, ...]  # periodicity is a property of the axis instead
+    conditions: tuple[Condition, ...] = ()
+    interfaces: tuple[Interface, ...] = ()  # across breakpoints, and between the ends of periodic axes
     guess: tuple[Expr, ...] | None = None
+    # What analysis has found.
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()
     layers: tuple[Feature, ...] = ()  # at faces where the operator allows a thin boundary layer
-    singular_faces: tuple[tuple[int, int], ...] = ()  # (axis, side) toward which a source grows without bound
-    # What follows is for scoring and reporting. `blind` removes it.
-    exact: tuple[Expr, ...] | None = None
-    reference: Reference | None = None
-    methods: tuple[MethodSpec, ...] = ()
-    parameters: Mapping[str, str] = field(default_factory=dict)  # as typed, after overrides
-    text: str = ""  # of the file
-    overrides: Mapping[str, str] = field(default_factory=dict)
+    singular_faces: tuple[Face, ...] = ()  # toward which a source grows without bound
 
     def blind(self) -> Problem:
-        """The problem as a solver may see it: no exact solution, no name, no file."""
-        return replace(self, name="", exact=None, reference=None, methods=(), parameters={}, text="", overrides={})
+        """The mathematics alone, without what a file adds to it: no exact solution, no name, no text."""
+        return Problem(**{part.name: getattr(self, part.name) for part in fields(Problem)})
 
-    def residual(self, derivative: Callable[[int, Alpha, Array], Array], points: Array) -> Array:
-        """For plug-ins: the equations at the points, then each condition at their projections on its face.
+    @property
+    def constraints(self) -> tuple[Constraint[Region], ...]:
+        return (*self.equations, *self.conditions, *self.interfaces)
 
-        `derivative(unknown, alpha, points)` gives that derivative of a candidate solution.
-        """
-        places = [points] * len(self.equations) + [
-            np.where(np.arange(len(self.axes)) == c.axis, self.axes[c.axis].end(c.side), points)
-            for c in self.conditions
-        ]
-        return np.concatenate(
-            [
-                evaluate([r], x, {v: derivative(v.value[0], v.value[1], x) for v in fields_in(r)})[:, 0]
-                for r, x in zip(self.residuals, places, strict=True)
-            ]
-        )
+    def residual(self, derivative: Derivatives, points: Array) -> Array:
+        """For plug-ins: the equations at the points, then every other constraint at their projections on it."""
+        return np.concatenate([constraint.at(derivative, points) for constraint in self.constraints])
+
+    @property
+    def interior(self) -> Interior:
+        return Interior(self.axes)
+
+    def conditions_on(self, *parts: Region) -> list[Condition]:
+        return [condition for condition in self.conditions if condition.region in parts]
 
     @property
     def coordinates(self) -> list[str]:
         return [axis.name for axis in self.axes]
 
     @cached_property
+    def unknowns(self) -> tuple[str, ...]:
+        return tuple(unknown.name for unknown in self.dependents)
+
+    @cached_property
+    def time(self) -> int | None:
+        """The coordinate that has the role of time."""
+        return next((d for d, axis in enumerate(self.axes) if axis.is_time), None)
+
+    @cached_property
     def orders(self) -> list[list[int]]:
         """orders[m][d]: the highest derivative of unknown m along axis d in the equations."""
         orders = [[0] * len(self.axes) for _ in self.unknowns]
-        for node in fields_in(*(equation.expanded for equation in self.equations)):
-            m, alpha = node.value
-            orders[m] = list(map(max, orders[m], alpha))
+        for v in fields_in(*(equation.expanded for equation in self.equations)):
+            orders[v.unknown] = list(map(max, orders[v.unknown], v.alpha))
         return orders
 
     @cached_property
@@ -142,19 +162,20 @@ class Problem:
         return all(map(is_linear, self.residuals))
 
     @cached_property
+    def gauge(self) -> Gauge:
+        anchored = {v.unknown for v in fields_in(*self.residuals) if not v.order}
+        return Gauge(tuple(m for m in range(len(self.unknowns)) if m not in anchored))
+
+    @property
     def floating(self) -> list[int]:
-        """Unknowns that appear only in derivatives, and so are fixed up to a constant: their mean is made 0."""
-        anchored = {node.value[0] for node in fields_in(*self.residuals) if not any(node.value[1])}
-        return [m for m in range(len(self.unknowns)) if m not in anchored]
+        return list(self.gauge.floating)
 
     @cached_property
-    def evolution(self) -> tuple[int, int] | None:
-        """(axis, side) from which the solution is marched: `t`, or the only axis with all conditions at one end."""
-        starts = {}
-        for d, axis in enumerate(self.axes):
-            sides = {condition.side for condition in self.conditions if condition.axis == d}
-            if len(sides) == 1 and not axis.periodic:
-                starts[axis.name] = (d, sides.pop())
-        if "t" in self.coordinates:
-            return starts.get("t")
-        return starts.popitem()[1] if len(starts) == 1 else None
+    def evolution(self) -> Evolution | None:
+        """Along time; without such a coordinate, along the only one that has all its conditions at one end."""
+        found = []
+        for d in range(len(self.axes)) if self.time is None else [self.time]:
+            at_lower, at_upper = (bool(self.conditions_on(face)) for face in faces(self.axes, d))
+            if at_lower != at_upper and not self.axes[d].periodic:
+                found.append(Evolution(d, at_upper))
+        return found[0] if len(found) == 1 else None

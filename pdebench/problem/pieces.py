@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdebench import limits
-from pdebench.geometry.box import Axis, Box
+from pdebench.geometry.box import Box, faces
+from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.corners import CORNER_RADIUS
 from pdebench.problem.model import Problem
 from pdebench.symbolic.expression import Expr, const, transform, walk
@@ -17,7 +18,7 @@ def is_switch(node: Expr) -> bool:
     return not node.has_field and (node.op == "step" or (node.op == "call" and node.value in ("abs", "sign")))
 
 
-def find_breaks(formulas: Sequence[Expr], axis: Axis, d: int) -> tuple[float, ...]:
+def find_breaks(formulas: Sequence[Expr], axis: Coordinate, d: int) -> tuple[float, ...]:
     """The inner positions at which a switch that depends on coordinate d alone changes."""
     found: list[float] = []
     for node in walk(formulas):
@@ -33,7 +34,7 @@ def find_breaks(formulas: Sequence[Expr], axis: Axis, d: int) -> tuple[float, ..
     return tuple(breaks)
 
 
-def _sign_changes(g: Program, axis: Axis, d: int, known: Sequence[float]) -> Array:
+def _sign_changes(g: Program, axis: Coordinate, d: int, known: Sequence[float]) -> Array:
     def positive(x: Array) -> Array:
         return np.asarray(g([x] * (d + 1))[0] > 0)
 
@@ -66,18 +67,18 @@ def cuts(problem: Problem, d: int, features: bool = True) -> list[float]:
     """An axis's ends and breakpoints, with pieces that shrink toward singular faces and, if asked, narrow features."""
     axis = problem.axes[d]
     wanted = []  # (the gap to keep from other cuts, position)
-    for clash in (clash for clash in problem.clashes if features and d in clash.place):
+    for clash in (clash for clash in problem.clashes if features and d in clash.position):
         # The polynomial that rings at the clash then stays where errors are not judged.
         reaches = axis.length * CORNER_RADIUS * np.array([0.6, 4])
-        wanted += [(reach / 2, clash.place[d] + sign * reach) for reach in reaches for sign in (-1, 1)]
+        wanted += [(reach / 2, clash.position[d] + sign * reach) for reach in reaches for sign in (-1, 1)]
     for feature in (*problem.features, *problem.layers) if features else ():
         reach = 2 * feature.widths[d]
         while reach < 0.4 * axis.length:  # a feature's tails would slip between the nodes of a long piece
             wanted += [(reach / 2, feature.centre[d] - reach), (reach / 2, feature.centre[d] + reach)]
             reach *= 4
-    for side in (side for face, side in problem.singular_faces if face == d):
+    for face in (face for face in faces(problem.axes, d) if face in problem.singular_faces):
         reaches = axis.length * 5.0 ** -np.arange(1, 11 if len(problem.axes) == 1 else 5)
-        wanted += [(reach / 2, axis.end(side) + reach * (1 - 2 * side)) for reach in reaches]
+        wanted += [(reach / 2, face.position - reach * face.outward) for reach in reaches]
     edges = [axis.lo, *axis.breaks, axis.hi]
     for gap, x in sorted(wanted):
         if axis.lo < x < axis.hi and min(abs(x - edge) for edge in edges) > gap:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pdebench.geometry.box import sample
-from pdebench.problem.model import Condition, Problem
+from pdebench.geometry.box import Seam, sample, seams
+from pdebench.problem.model import Condition, Constraint, Interface, Problem
 from pdebench.symbolic.calculus import expand, partial, variables_in
 from pdebench.symbolic.expression import Expr, add, field, fields_in
 from pdebench.symbolic.program import evaluate
@@ -20,7 +20,7 @@ def pure(unknown: int, axis: int, order: int, dimension: int) -> Expr:
 
 def order_in(formula: Expr, unknown: int, axis: int) -> int:
     """The highest derivative along the axis in an expanded formula; -1 if the unknown is absent."""
-    return max((v.value[1][axis] for v in fields_in(formula) if v.value[0] == unknown), default=-1)
+    return max((v.alpha[axis] for v in fields_in(formula) if v.unknown == unknown), default=-1)
 
 
 def _best_pairing(problem: Problem, weight: Callable[[Sequence[int]], float]) -> tuple[list[int], float]:
@@ -29,7 +29,7 @@ def _best_pairing(problem: Problem, weight: Callable[[Sequence[int]], float]) ->
     scores = np.full((count, count), _ABSENT)
     for i, equation in enumerate(problem.equations):
         for variable in fields_in(equation.expanded):
-            m, alpha = variable.value
+            m, alpha = variable.unknown, variable.alpha
             scores[m, i] = max(scores[m, i], weight(alpha))
     pairing = [0]
     if count > 1:
@@ -55,7 +55,7 @@ def owned_conditions(problem: Problem) -> list[list[Condition]]:
     owned: list[list[Condition]] = [[] for _ in problem.unknowns]
 
     def members(condition: Condition) -> list[int]:
-        return sorted({v.value[0] for v in fields_in(condition.residual)})
+        return sorted({v.unknown for v in fields_in(condition.residual)})
 
     for c in sorted(problem.conditions, key=lambda c: len(members(c))):
         taken = [sum((o.axis, o.side) == (c.axis, c.side) for o in own) for own in owned]
@@ -72,6 +72,23 @@ def continuous_quantities(problem: Problem, unknown: int, axis: int) -> list[Exp
         current = _integrated(current, unknown, axis, order, len(problem.axes))
         quantities.append(expand(current))
     return quantities[::-1]
+
+
+def matching(problem: Problem, unknown: int, axis: int, seam: Seam) -> list[Interface]:
+    """The constraints that join an unknown across a seam of the axis, lowest order first."""
+    name = problem.coordinates[axis]
+    text = f"periodic in {name}" if seam.wraps else f"continuity at {name} = {seam.before.position:.6g}"
+    return [Constraint(quantity, seam, text) for quantity in continuous_quantities(problem, unknown, axis)]
+
+
+def find_interfaces(problem: Problem) -> tuple[Interface, ...]:
+    return tuple(
+        constraint
+        for d in range(len(problem.axes))
+        for seam in seams(problem.axes, d)
+        for m in range(len(problem.unknowns))
+        for constraint in matching(problem, m, d, seam)
+    )
 
 
 def _integrated(formula: Expr, unknown: int, axis: int, order: int, dimension: int) -> Expr:

@@ -19,10 +19,10 @@ from math import comb, perm, prod
 import numpy as np
 from numpy.polynomial import polynomial as poly
 
-from pdebench.geometry.box import Axis, Box, sample, sample_face
+from pdebench.geometry.box import Box, faces, sample, sample_face
+from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.corners import plain_form
 from pdebench.problem.model import Condition, Problem
-from pdebench.reading.conditions import on_face
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import ZERO, Expr, add, const, coord
 from pdebench.symbolic.program import Array, evaluate
@@ -47,13 +47,13 @@ class Functional:
 class AxisForm:
     """The trial function's ingredients on one axis. Polynomials are coefficients in s = (x - lo) / length."""
 
-    axis: Axis
+    axis: Coordinate
     functionals: Sequence[Functional]
     cardinals: Sequence[Array]  # the p_i
     zeros: tuple[int, int]  # w = s^a (1 - s)^b
 
     @staticmethod
-    def of(axis: Axis, functionals: Sequence[Functional]) -> AxisForm:
+    def of(axis: Coordinate, functionals: Sequence[Functional]) -> AxisForm:
         degrees = range(2 * len(functionals) + 4)
         matrix = np.array([[_on_monomial(f, n, axis.length) for n in degrees] for f in functionals])
         sizes = np.abs(matrix).max(axis=1, keepdims=True) if functionals else 1
@@ -144,7 +144,8 @@ def _trial(problem: Problem, m: int, conditions: Sequence[Condition], periodic: 
 
 def _applied(functional: Functional, formula: Expr, box: Box, d: int) -> list[Expr]:
     return [
-        const(c) * on_face(differentiate(formula, d, k), box, d, side) for (side, k), c in functional.weights.items()
+        const(c) * faces(box, d)[side].trace(differentiate(formula, d, k))
+        for (side, k), c in functional.weights.items()
     ]
 
 

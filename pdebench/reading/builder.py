@@ -6,15 +6,18 @@ from dataclasses import replace
 
 from pdebench import limits
 from pdebench.errors import ProblemError, located, suggest
-from pdebench.geometry.box import Axis
+from pdebench.geometry.box import Interior
+from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.problem.corners import find_clashes
 from pdebench.problem.features import find_features, find_layers, find_singular_faces
-from pdebench.problem.model import Condition, Equation, Problem
+from pdebench.problem.model import Condition, Constraint, Equation, Unknown
 from pdebench.problem.pieces import find_breaks
+from pdebench.problem.structure import find_interfaces
 from pdebench.reading.checks import check_conditions, check_equations
 from pdebench.reading.conditions import Periodic, from_exact, read_condition
 from pdebench.reading.consistency import check_balance, check_exact, check_finite
 from pdebench.reading.document import Entry
+from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.scope import FUNCTIONS, Scope
 from pdebench.reading.spelling import NAME, plain_name
 from pdebench.symbolic.calculus import insert
@@ -24,7 +27,7 @@ from pdebench.symbolic.printing import Latex, Text
 Entries = Mapping[str, Entry]
 
 
-def build(name: str, entries: Entries, parameters: Entries) -> Problem:
+def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
     domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
     statements = _required(entries, "equations", "equation: u_xx = 1")
     conditions = _required(entries, "conditions", "conditions: from exact")
@@ -34,13 +37,15 @@ def build(name: str, entries: Entries, parameters: Entries) -> Problem:
     exact = _per_unknown(entries["exact"], scope, complete=True) if "exact" in entries else None
     guess = _per_unknown(entries["guess"], scope, complete=False) if "guess" in entries else None
     manufactured = _from_exact(entries["source"], exact) if "source" in entries else None
-    equations = tuple(_equation(entry, scope, manufactured) for entry in statements.items())
-    problem = Problem(name, box, tuple(scope.unknowns), equations, (), guess=guess, exact=exact)
+    equations = tuple(_equation(entry, scope, Interior(box), manufactured) for entry in statements.items())
+    dependents = tuple(Unknown(unknown, tuple(range(len(box)))) for unknown in scope.unknowns)
+    problem = LoadedProblem(box, dependents, equations, guess=guess, name=name, exact=exact)
     check_equations(problem)
     problem = _with_conditions(problem, conditions, scope)
     formulas = [equation.residual for equation in equations] + [c.residual for c in problem.conditions]
     box = tuple(replace(axis, breaks=find_breaks(formulas, axis, d)) for d, axis in enumerate(problem.axes))
     problem = replace(problem, axes=box, features=find_features(formulas, box))
+    problem = replace(problem, interfaces=find_interfaces(problem))
     check_finite(problem)
     if exact:
         check_exact(problem, exact, entries["exact"].line)
@@ -88,7 +93,7 @@ def _scope(domain: Entries, unknowns: Entry, parameters: Entries) -> Scope:
     return scope
 
 
-def _axis(name: str, entry: Entry, scope: Scope) -> Axis:
+def _axis(name: str, entry: Entry, scope: Scope) -> Coordinate:
     if len(entry.items()) != 2:
         raise entry.error(f"'{name}' needs two ends.", f"Write {name}: [0, 1.5], with a point in decimals.")
     with located(line=entry.line):
@@ -97,7 +102,7 @@ def _axis(name: str, entry: Entry, scope: Scope) -> Axis:
         raise entry.error(f"The interval of '{name}' is empty.", "Put the lower end first.")
     if not max(1e-30, 1e-10 * max(abs(lo), abs(hi))) < hi - lo < 1e30:
         raise entry.error(f"The interval of '{name}' is too short or too long for float64.", "Shift or rescale it.")
-    return Axis(name, lo, hi)
+    return Coordinate(name, lo, hi, Role.TIME if name == "t" else Role.SPACE)
 
 
 def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]:
@@ -124,7 +129,7 @@ def _from_exact(entry: Entry, exact: tuple[Expr, ...] | None) -> tuple[Expr, ...
     return exact
 
 
-def _equation(entry: Entry, scope: Scope, manufactured: tuple[Expr, ...] | None) -> Equation:
+def _equation(entry: Entry, scope: Scope, interior: Interior, manufactured: tuple[Expr, ...] | None) -> Equation:
     with located(line=entry.line):
         text = entry.text("an equation")
         left, right = scope.sides(text)
@@ -134,10 +139,10 @@ def _equation(entry: Entry, scope: Scope, manufactured: tuple[Expr, ...] | None)
         residual -= insert(residual, manufactured)
         shown[1] += Expr("name", (), "f")
     forms = (" = ".join(map(style(scope.coordinates, scope.unknowns), shown)) for style in (Text, Latex))
-    return Equation(residual, next(forms), next(forms), entry.line)
+    return Constraint(residual, interior, next(forms), next(forms), entry.line)
 
 
-def _with_conditions(problem: Problem, entry: Entry, scope: Scope) -> Problem:
+def _with_conditions(problem: LoadedProblem, entry: Entry, scope: Scope) -> LoadedProblem:
     stated: list[Condition | Periodic] = []
     for item in entry.items():
         with located(line=item.line):
@@ -149,7 +154,7 @@ def _with_conditions(problem: Problem, entry: Entry, scope: Scope) -> Problem:
     problem = replace(
         problem,
         axes=tuple(replace(a, periodic=any(p.axis == d for p in periodic)) for d, a in enumerate(problem.axes)),
-        conditions=tuple(item for item in stated if isinstance(item, Condition)),
+        conditions=tuple(item for item in stated if isinstance(item, Constraint)),
     )
     check_conditions(problem, periodic, entry.line)
     return problem

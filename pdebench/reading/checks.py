@@ -27,7 +27,7 @@ def check_equations(problem: Problem) -> None:
         with located(line=equation.line):
             if not equation.expanded.has_field:
                 raise ProblemError(f"The equation '{equation.text}' holds no unknown.", "Check its terms.")
-            order = max(sum(v.value[1]) for v in fields_in(equation.expanded))
+            order = max(v.order for v in fields_in(equation.expanded))
             limits.enforce(order, limits.DERIVATIVE_ORDER, "The order of a derivative", "Rewrite it as a system.")
             inside_flux = walk(node for node in walk([equation.residual]) if node.op == "flux")
             jumps = [node for node in inside_flux if node.op == "step" or node.value == "sign"]
@@ -77,7 +77,7 @@ def _check_distinct(problem: Problem, given: Sequence[Condition]) -> None:
         rows: list[np.ndarray] = []
         for c in conditions:
             row = evaluate([partial(c.residual, v) for v in variables], sample(problem.axes, 1), generic)[0]
-            row = np.nan_to_num(row * [problem.axes[c.axis].length ** -v.value[1][c.axis] for v in variables])
+            row = np.nan_to_num(row * [problem.axes[c.axis].length ** -v.alpha[c.axis] for v in variables])
             rows.append(row / (np.abs(row).max() or 1))
             if len(rows) > 1 and np.linalg.matrix_rank(np.array(rows)) < len(rows):
                 raise ProblemError(
@@ -95,7 +95,7 @@ def _check_periodic(problem: Problem, d: int, periodic: Sequence[Periodic], give
             "Remove it. An axis that is periodic for some unknowns only is not supported.",
             line=given[0].line,
         )
-    stated = {p.variable.value[0] for p in periodic if not any(p.variable.value[1])}
+    stated = {p.variable.unknown for p in periodic if not any(p.variable.alpha)}
     for m, unknown in enumerate(problem.unknowns):
         if m not in stated and problem.orders[m][d]:
             raise ProblemError(
@@ -134,17 +134,17 @@ def _check_growth(problem: Problem, t: int, side: int) -> None:
     """Hadamard's test with frozen coefficients: short waves must not grow ever faster."""
     equation, box = problem.equations[0], problem.axes
     variables = fields_in(equation.expanded)
-    top = max(sum(v.value[1]) for v in variables)
+    top = max(v.order for v in variables)
     slopes = {v: partial(equation.expanded, v) for v in variables}
-    slopes = {v: slope for v, slope in slopes.items() if not slope.has_field or sum(v.value[1]) == top}
-    if any(slope.has_field for slope in slopes.values()) or problem.orders[0][t] not in (v.value[1][t] for v in slopes):
+    slopes = {v: slope for v, slope in slopes.items() if not slope.has_field or v.order == top}
+    if any(slope.has_field for slope in slopes.values()) or problem.orders[0][t] not in (v.alpha[t] for v in slopes):
         return
     for coefficients in np.nan_to_num(evaluate(list(slopes.values()), sample_face(box, {}, 4)), posinf=0, neginf=0):
         rates = []
         for k in (1e3, 1e5):
             polynomial = np.zeros(problem.orders[0][t] + 1, complex)
             for v, c in zip(slopes, coefficients, strict=True):
-                alpha = v.value[1]
+                alpha = v.alpha
                 waves = np.prod(
                     [(1j * k / a.length) ** n for d, (a, n) in enumerate(zip(box, alpha, strict=True)) if d != t]
                 )

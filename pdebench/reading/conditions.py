@@ -7,12 +7,12 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import Box, just_inside, sample
-from pdebench.problem.model import Condition, Problem
+from pdebench.geometry.box import Box, faces, sample
+from pdebench.problem.model import Condition, Constraint, Problem
 from pdebench.problem.structure import inflow_side
 from pdebench.reading.scope import Place, Scope
 from pdebench.symbolic.calculus import derivative, expand, is_linear, partial
-from pdebench.symbolic.expression import ZERO, Expr, const, coord, field, fields_in, substitute, walk
+from pdebench.symbolic.expression import ZERO, Expr, const, coord, field, fields_in, substitute
 from pdebench.symbolic.printing import Latex, Text
 from pdebench.symbolic.program import evaluate
 
@@ -35,20 +35,20 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> Condi
         face = _face(place, box, text)
         traces[face, variable] = None
         # The two ends are told apart by giving the second face's unknowns numbers of their own.
-        m, alpha = variable.value
+        m, alpha = variable.unknown, variable.alpha
         return variable if face == next(iter(traces))[0] else field(m + len(scope.unknowns), alpha)
 
     left, right = replace(scope, on_trace=note).sides(text)
     residual = expand(left - right)
     if not residual.has_field:
         raise ProblemError(f"The condition '{text}' holds no unknown.", _example(scope, box))
-    order = max(sum(v.value[1]) for v in fields_in(residual))
+    order = max(v.order for v in fields_in(residual))
     limits.enforce(order, limits.DERIVATIVE_ORDER, "The order of a derivative", "Check the condition.")
-    faces = {face for face, _ in traces}
-    if len(faces) > 1:
+    named = {face for face, _ in traces}
+    if len(named) > 1:
         return _periodic(residual, list(traces), text, line, scope, box)
-    (face,) = faces
-    if not on_face(residual, box, *face).has_field:
+    (face,) = named
+    if not faces(box, face[0])[face[1]].trace(residual).has_field:
         raise ProblemError(f"The unknown drops out of the condition '{text}' on its face.", _example(scope, box))
     shown = replace(scope, display=True, on_trace=lambda variable, place: variable).sides(text)
     return _condition(residual, shown, face, line, scope, box)
@@ -64,18 +64,10 @@ def from_exact(problem: Problem, exact: Sequence[Expr], line: int | None, scope:
             for i in range(order):
                 side, k = (0, i) if axis.name == "t" else ((i + (first or 0)) % 2, i // 2)
                 alpha = [k * (j == d) for j in range(len(orders))]
-                data = on_face(derivative(exact[m], alpha), problem.axes, d, side)
+                data = faces(problem.axes, d)[side].trace(derivative(exact[m], alpha))
                 shown = field(m, alpha), data if data.size < 60 else Expr("name", (), "g")
                 conditions.append(_condition(field(m, alpha) - data, shown, (d, side), line, scope, problem.axes))
     return conditions
-
-
-def on_face(formula: Expr, box: Box, axis: int, side: int) -> Expr:
-    """Where the formula is 0/0 or 0·∞ on the face, as x log x is, this is its limit from inside."""
-    value = substitute(formula, {coord(axis): const(box[axis].end(side))})
-    if any(node.op == "const" and np.isnan(node.value) for node in walk([value])):
-        return substitute(formula, {coord(axis): const(just_inside(box[axis].lo, box[axis].hi)[side])})
-    return value
 
 
 def _condition(
@@ -87,7 +79,8 @@ def _condition(
     for printer in (Text(scope.coordinates, scope.unknowns), Latex(scope.coordinates, scope.unknowns)):
         write = replace(printer, arguments=f"({', '.join(map(printer, place))})")
         forms.append(" = ".join(map(write, shown)))
-    return Condition(on_face(residual, box, axis, side), forms[0], forms[1], line, axis, side)
+    region = faces(box, axis)[side]
+    return Constraint(region.trace(residual), region, forms[0], forms[1], line)
 
 
 def _example(scope: Scope, box: Box) -> str:
@@ -116,7 +109,7 @@ def _periodic(
     residual: Expr, traces: Sequence[tuple[Face, Expr]], text: str, line: int | None, scope: Scope, box: Box
 ) -> Periodic:
     ((axis, _), near), ((other_axis, _), twin) = traces[0], traces[-1]
-    far = field(near.value[0] + len(scope.unknowns), near.value[1])
+    far = field(near.unknown + len(scope.unknowns), near.alpha)
     if len(traces) == 2 and axis == other_axis and near is twin and is_linear(residual):
         parts = [
             partial(residual, near),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import quadrature, sample_face
+from pdebench.geometry.box import sample_face, seams
 from pdebench.problem.corners import plain_form
 from pdebench.problem.features import around
 from pdebench.problem.misfit import misfit
@@ -95,12 +95,12 @@ def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None) -> No
                 f"'exact' does not satisfy '{statement.text}': at {_place(problem, points[worst])} "
                 f"the residual is {gap[worst]:.4g}.",
                 "Check signs and factors in both, and give constants in full. "
-                + ("'source: from exact'" if isinstance(statement, Equation) else "'conditions: from exact'")
+                + ("'source: from exact'" if statement in problem.equations else "'conditions: from exact'")
                 + " derives the data.",
                 line=statement.line,
             )
     for d, axis in enumerate(box):
-        for left, right in axis.seams:
+        for left, right in ((s.before.position, s.after.position) for s in seams(box, d)):
             for quantity in (q for m in range(len(exact)) for q in continuous_quantities(problem, m, d)):
                 (a, scale), (b, _) = (
                     misfit(quantity, exact, sample_face(box, {d: x}, 16), sizes, box) for x in (left, right)
@@ -130,7 +130,7 @@ def check_balance(problem: Problem) -> None:
         return
     totals = []
     for budget in (20_000, 7_000):
-        points, weights = quadrature(box, budget)
+        points, weights = problem.interior.quadrature(budget)
         parts = [weights * evaluate([source], points)[:, 0]]
         for c, form in zip(problem.conditions, forms, strict=True):
             face = np.where(np.arange(n) == c.axis, box[c.axis].end(c.side), points)

@@ -9,9 +9,9 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.errors import ProblemError, located, printable, suggest
-from pdebench.problem.model import Problem, Reference
 from pdebench.reading.builder import build
 from pdebench.reading.document import Entry, read
+from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.reading.methods import read_methods, sweep
 from pdebench.reading.reference import read_reference
 from pdebench.reading.spelling import plain_name
@@ -36,7 +36,7 @@ def bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(configs().glob("*.yaml"))}
 
 
-def load(file: str | os.PathLike[str], overrides: Overrides | None = None) -> Problem:
+def load(file: str | os.PathLike[str], overrides: Overrides | None = None) -> LoadedProblem:
     """Read a problem file, or a bundled problem by its name."""
     first, *others = load_sweep(file, overrides)
     if others:
@@ -48,7 +48,7 @@ def load(file: str | os.PathLike[str], overrides: Overrides | None = None) -> Pr
     return first
 
 
-def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None) -> list[Problem]:
+def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None) -> list[LoadedProblem]:
     """One problem for each combination of the parameters that are lists."""
     path = Path(file)
     if not os.path.isfile(path) and str(file).removesuffix(".yaml") in bundled():
@@ -65,7 +65,7 @@ def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None)
     return loads(content, overrides, path)
 
 
-def loads(content: bytes | str, overrides: Overrides | None = None, path: Path | None = None) -> list[Problem]:
+def loads(content: bytes | str, overrides: Overrides | None = None, path: Path | None = None) -> list[LoadedProblem]:
     """As `load_sweep`, from a file's content."""
     settings = {key: str(value) for key, value in (overrides or {}).items()}
     with located(file=str(path or "problem")):
@@ -80,14 +80,14 @@ def loads(content: bytes | str, overrides: Overrides | None = None, path: Path |
         name = entries["name"].text("a name") if "name" in entries else path.stem if path else "problem"
         swept = {key: entry for key, entry in parameters.items() if isinstance(entry.value, list)}
         combinations = sweep(swept, limits.SWEEP_PROBLEMS)
-        problems: list[Problem] = []
+        problems: list[LoadedProblem] = []
         for values in combinations:
             chosen = parameters | {k: Entry(v if isinstance(v, str) else "", swept[k].line) for k, v in values.items()}
             label = ", ".join(f"{key} = {value}" for key, value in values.items())
             with bounded_work(), np.errstate(all="ignore"):
                 problem = build(printable(f"{name} ({label})" if label else name)[:200], entries, chosen)
             if not problems:
-                methods = read_methods(entries.get("methods"), options, problem.coordinates)
+                methods = read_methods(entries.get("methods"), options, problem)
                 limits.enforce(len(combinations) * len(methods), limits.SWEEP_ROWS, "The sweep's size", "Split it.")
             problem = replace(
                 problem,
@@ -101,7 +101,7 @@ def loads(content: bytes | str, overrides: Overrides | None = None, path: Path |
         return problems
 
 
-def _reference(entry: Entry | None, path: Path | None, problem: Problem) -> Reference | None:
+def _reference(entry: Entry | None, path: Path | None, problem: LoadedProblem) -> Reference | None:
     if entry is None:
         return None
     file = (path.parent if path else Path()) / entry.text("a file name").replace("\\", "/")
@@ -109,7 +109,7 @@ def _reference(entry: Entry | None, path: Path | None, problem: Problem) -> Refe
         return read_reference(file, problem.axes, problem.unknowns)
 
 
-def option_overrides(problem: Problem) -> dict[str, dict[str, Entry]]:
+def option_overrides(problem: LoadedProblem) -> dict[str, dict[str, Entry]]:
     """The overridden options that the problem was loaded with, by method."""
     return _apply(problem.overrides, dict.fromkeys(problem.parameters, Entry("")))
 

@@ -1,19 +1,20 @@
 """The `methods` of a file, with overrides applied and sweeps expanded to one row each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import product
 from math import prod
 from typing import Any
 
 from pdebench import limits
 from pdebench.errors import ProblemError, located
-from pdebench.problem.model import MethodSpec
+from pdebench.problem.model import Problem
 from pdebench.reading.document import Entry
+from pdebench.reading.loaded import MethodSpec
 from pdebench.solving.options import BUILT_IN, validate
 
 
 def read_methods(
-    entry: Entry | None, overrides: Mapping[str, Mapping[str, Entry]], coordinates: Sequence[str]
+    entry: Entry | None, overrides: Mapping[str, Mapping[str, Entry]], problem: Problem
 ) -> tuple[MethodSpec, ...]:
     """`overrides` holds options by method, which replace those of each of its entries."""
     rows: list[MethodSpec] = []
@@ -23,7 +24,7 @@ def read_methods(
             given = body.mapping("{tol: 1e-6}", BUILT_IN[method].model_fields) | dict(overrides.get(method, {}))
             with located(line=item.line):
                 for options in (combinations := sweep(given, limits.SWEEP_ROWS, len(rows))):
-                    checked = validate(BUILT_IN[method], options, coordinates).given()
+                    checked = validate(BUILT_IN[method], options, problem).given()
                     rows.append(MethodSpec(method, checked, swept=len(combinations) > 1))
     return tuple(rows)
 

@@ -13,7 +13,7 @@ import numpy as np
 from pdebench import limits
 from pdebench.errors import ProblemError, located
 from pdebench.geometry.box import Box, to_unit
-from pdebench.problem.model import Reference
+from pdebench.reading.loaded import Reference
 from pdebench.reading.spelling import plain_name
 from pdebench.symbolic.program import Array
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pdebench.errors import ProblemError
+from pdebench.numerals import decimal_point
 
 NAME = r"[^\W\d]\w*"
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -23,16 +24,6 @@ _ORDER = r"(?:\^?\(?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2)
 def plain_name(name: str) -> str:
     """One form for letters that look alike, such as the micro sign and μ."""
     return unicodedata.normalize("NFKC", name)
-
-
-def decimal_point(text: str) -> str:
-    """Read 0,5 as 0.5. Thousands look the same as three decimals, and are refused."""
-    if match := re.search(r"(?<![\w.])[1-9][0-9]{0,2},[0-9]{3}(?![0-9])", text):
-        raise ProblemError(
-            f"The number '{match[0]}' is ambiguous.",
-            f"Write {match[0].replace(',', '.')} or {match[0].replace(',', '')}.",
-        )
-    return re.sub(r"(?<![\w.])([0-9]+),(?=[0-9])", r"\1.", text)
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from pdebench.problem.corners import CORNER_RADIUS
-from pdebench.problem.model import Problem
 from pdebench.problem.trial import Trial, trial_functions
+from pdebench.reading.loaded import LoadedProblem
 from pdebench.symbolic.expression import ONE, Expr, add, const, coord, mul
 from pdebench.symbolic.printing import Text
 
 _LONGEST = 400  # operations in a formula that is still worth printing
 
 
-def kind(problem: Problem) -> str:
+def kind(problem: LoadedProblem) -> str:
     words = ["linear" if problem.linear else "nonlinear"]
     words.append("system" if len(problem.unknowns) > 1 else "ODE" if len(problem.axes) == 1 else "PDE")
     return f"{' '.join(words)} in {', '.join(problem.coordinates)}"
 
 
-def describe(problem: Problem) -> Iterator[tuple[str, str]]:
+def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     """(heading, text) pairs."""
     write = Text(problem.coordinates, problem.unknowns)
     start = problem.evolution and problem.axes[problem.evolution[0]]
@@ -41,7 +41,7 @@ def describe(problem: Problem) -> Iterator[tuple[str, str]]:
     carried = [condition for trial in trials for condition in trial.carried]
     yield from (("by penalty", c.text) for c in problem.conditions if c not in carried)
     for clash in problem.clashes:
-        place = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.place.items()))
+        place = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.position.items()))
         yield "clashes", f"at {place}: errors are not judged within {CORNER_RADIUS:.0%} of the box from there"
     yield from (("note", f"{problem.unknowns[m]} is fixed by giving it zero mean") for m in problem.floating)
     for spec in problem.methods[:20]:
@@ -52,7 +52,7 @@ def _short(formula: Expr, write: Text) -> str:
     return write(formula) if formula.size <= _LONGEST else f"a formula of {formula.size:,} operations"
 
 
-def _trial_lines(problem: Problem, unknown: str, trial: Trial, write: Text) -> Iterator[str]:
+def _trial_lines(problem: LoadedProblem, unknown: str, trial: Trial, write: Text) -> Iterator[str]:
     """u = A + M, with M built from the network N axis after axis."""
     steps: list[str] = []
     inner = "N"

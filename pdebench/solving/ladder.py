@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from pdebench.errors import SolveError, Unsupported
-from pdebench.geometry.box import quadrature
 from pdebench.problem.corners import CORNER_RADIUS
+from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.solving.goal import Goal, OutOfTime
 from pdebench.solving.options import Options
 from pdebench.solving.probes import probe_points
-from pdebench.solving.protocol import Fields, Goal, Method, OutOfTime, Rung
+from pdebench.solving.protocol import Method, Rung
 from pdebench.solving.solution import Solution, Status
 from pdebench.symbolic.program import Array
 
@@ -71,7 +72,9 @@ class _Climb:
                 rung = next(rungs)
             except StopIteration as end:
                 return self._exhausted(end.value)
-            self.best = rung = replace(rung, evaluate=with_zero_mean(self._shaped(rung.evaluate), self.problem))
+            self.best = rung = replace(
+                rung, evaluate=self.problem.gauge.fixed(self._shaped(rung.evaluate), self.problem.interior)
+            )
             if solution := self._observed(rung) if self.observe else self._judged(rung):
                 return solution
             if self.goal.refines:
@@ -129,7 +132,18 @@ class _Climb:
                 f"Data clash at a corner: errors are judged outside {CORNER_RADIUS:.0%} of the box round it."
             )
         estimate = agreement.estimate if trusted else None
-        return Solution(problem, status, " ".join(remarks), goal.elapsed(), self.best, tol, estimate, **flags)
+        return Solution(
+            problem,
+            status,
+            " ".join(remarks),
+            goal.elapsed(),
+            self.best,
+            tol,
+            estimate,
+            **flags,
+            tols=dict.fromkeys(problem.unknowns, tol) if tol is not None else {},
+            estimates=dict.fromkeys(problem.unknowns, estimate) if estimate is not None else {},
+        )
 
 
 def climb(method: Method, problem: Problem, options: Options, goal: Goal, observe: Observer | None = None) -> Solution:
@@ -147,13 +161,3 @@ def climb(method: Method, problem: Problem, options: Options, goal: Goal, observ
         return state.result("failed", f"The linear algebra broke down ({error}). Check the problem's scales.")
     except MemoryError as error:
         return state.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")
-
-
-def with_zero_mean(fields: Fields, problem: Problem) -> Fields:
-    """Fix the constant of the unknowns that the problem leaves floating."""
-    if not problem.floating:
-        return fields
-    points, weights = quadrature(problem.axes)
-    shift = np.zeros(len(problem.unknowns))
-    shift[problem.floating] = (weights @ fields(points))[problem.floating]
-    return lambda points: fields(points) - shift

@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from pdebench import limits
 from pdebench.errors import ProblemError, suggest
-from pdebench.reading.spelling import decimal_point
+from pdebench.numerals import decimal_point
+from pdebench.problem.model import Problem
 
 PAPER_RATE = 3e-3
 PAPER_DECAY = 0.95
@@ -41,7 +42,8 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
-    tol: Positive | None = None
+    tol: Positive | dict[str, Positive] | None = None
+    accuracy: Positive | None = None
     time_limit: Positive | None = None
     points: Nodes | dict[str, Nodes] | None = None
     seed: Whole = 0
@@ -73,7 +75,7 @@ class AnnOptions(Options):
     sampling: Annotated[Literal["uniform", "chebyshev", "random"], Word] | None = None
     steps: Whole | None = None
     learning_rate: Positive | None = None
-    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:[0-9]+)?)$"), Word] = "cpu"
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:(0|[1-9][0-9]?))?)$"), Word] = "cpu"
 
     @field_validator("hidden", mode="before")
     @classmethod
@@ -92,14 +94,16 @@ class AnnOptions(Options):
 BUILT_IN: dict[str, type[Options]] = {"fdm": FdmOptions, "ann": AnnOptions}
 _FORMS = {
     "hidden": "Give units as 10, or layers as 20x20x20.",
-    "device": "Give cpu or cuda.",
+    "tol": "Give a positive number, or one for each unknown as {u: 1e-6, v: 1e-9}.",
+    "device": "Give cpu, cuda, or one of several GPUs as cuda:1.",
     "points": "Give a whole number from 3 up, or one for each coordinate as {x: 20, y: 10}.",
 }
 Model = TypeVar("Model", bound=Options)
 
 
-def validate(model: type[Model], given: Mapping[str, Any], coordinates: Sequence[str]) -> Model:
+def validate(model: type[Model], given: Mapping[str, Any], problem: Problem) -> Model:
     """Raises `ProblemError` for the first option that is wrong."""
+    coordinates = problem.coordinates
     values = {_word(key).replace("-", "_"): value for key, value in given.items()}
     try:
         options = model.model_validate(values)
@@ -118,18 +122,24 @@ def validate(model: type[Model], given: Mapping[str, Any], coordinates: Sequence
     for name in options.points if isinstance(options.points, dict) else ():
         if name not in coordinates:
             raise ProblemError(f"'points' names '{name}', which is not a coordinate.", suggest(name, coordinates))
-    _check_size(options, coordinates)
+    for name in options.tol if isinstance(options.tol, dict) else ():
+        if name not in problem.unknowns:
+            raise ProblemError(f"'tol' names '{name}', which is not an unknown.", suggest(name, problem.unknowns))
+    _check_size(options, problem)
     return options
 
 
-def _check_size(options: Options, coordinates: Sequence[str]) -> None:
-    counts = dict(zip(coordinates, options.points_along(coordinates), strict=True))
+def _check_size(options: Options, problem: Problem) -> None:
+    coordinates = problem.coordinates
+    counts: dict[int | None, int | None] = dict(enumerate(options.points_along(coordinates)))
     if isinstance(options, AnnOptions):
         weights = sum((a + 1) * b for a, b in pairwise([len(coordinates), *(options.layers or ())]))
         limits.enforce(weights, limits.NETWORK_WEIGHTS, "The number of weights, and so the memory,", "Lower 'hidden'.")
         limit = limits.NETWORK_POINTS
     else:
-        limits.enforce(counts.pop("t", None) or 0, limits.NETWORK_POINTS, "The number of times", "Lower 'points'.")
+        limits.enforce(
+            counts.pop(problem.time, None) or 0, limits.NETWORK_POINTS, "The number of times", "Lower 'points'."
+        )
         limit = limits.GRID_NODES
     limits.enforce(
         prod(n or 1 for n in counts.values()), limit, "The number of nodes, and so the memory,", "Lower 'points'."

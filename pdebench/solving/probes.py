@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pdebench.geometry.box import from_unit, quasi_random, toward_faces
+from pdebench.geometry.box import from_unit
+from pdebench.geometry.points import quasi_random, toward_faces
 from pdebench.problem.corners import judged
 from pdebench.problem.features import around
 from pdebench.problem.model import Problem

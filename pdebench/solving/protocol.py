@@ -1,18 +1,13 @@
 """The protocol between the ladder and a method, built in or plugged in."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from math import inf
-from time import perf_counter
+from dataclasses import dataclass
 from typing import Any, Protocol
 
+from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
-from pdebench.solving.resources import available_memory
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
-
-Fields = Callable[[Array], Array]
-"""Points of shape (n, axes) to the unknowns' values, of shape (n, unknowns)."""
 
 
 @dataclass(frozen=True)
@@ -39,50 +34,6 @@ class Rung:
 def below_given_size(tol: float) -> str:
     """The doubt of a rung that only serves to measure the error at the size that the user gave."""
     return "The given size was not reached."
-
-
-class OutOfTime(Exception):
-    """Raised by a method to abandon a rung. The rung before it stands."""
-
-
-@dataclass
-class Goal:
-    """The accuracy wanted and the clock. Methods look at `remaining()` inside long loops."""
-
-    tol: float | None = None  # absolute
-    relative: float | None = None  # a share of max|u|, where there is no `tol`
-    time_limit: float = inf
-    memory: float = field(default_factory=available_memory)  # bytes that a rung may take
-    report: Callable[[str], None] = lambda text: None  # takes a few words on progress
-    started: float = field(default_factory=perf_counter)
-
-    @property
-    def refines(self) -> bool:
-        """False for a fixed size with no tolerance, which takes one rung."""
-        return self.tol is not None or self.relative is not None
-
-    def tolerance(self, size: float) -> float:
-        """The absolute error aimed at, for a solution with max|u| = `size`; 0 if there is no target."""
-        return self.tol or (self.relative or 0.0) * size
-
-    def elapsed(self) -> float:
-        return perf_counter() - self.started
-
-    def remaining(self) -> float:
-        return self.time_limit - self.elapsed()
-
-    def check_time(self, needed: float = 0.0) -> None:
-        """Abandon the rung unless more than `needed` seconds are left."""
-        if self.remaining() <= needed:
-            raise OutOfTime
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        start = perf_counter()
-        try:
-            yield
-        finally:
-            self.started += perf_counter() - start
 
 
 class Method(Protocol):

@@ -1,7 +1,7 @@
 """What `solve` returns."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -26,6 +26,8 @@ class Solution:
     estimate: float | None = None  # of the maximum error, made without the exact solution
     applies: bool = True  # False where the method does not support the problem
     out_of_time: bool = False
+    tols: Mapping[str, float] = field(default_factory=dict)  # by unknown; `tol` is the largest
+    estimates: Mapping[str, float] = field(default_factory=dict)  # likewise
 
     def evaluate(self, points: Array) -> Array:
         """All unknowns at points of shape (n, axes), as an array of shape (n, unknowns)."""

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from pdebench.problem.model import Problem
+from pdebench.solving.goal import Goal
 from pdebench.solving.ladder import Observer, climb
 from pdebench.solving.options import BUILT_IN, Options, validate
 from pdebench.solving.plugins import find_method
-from pdebench.solving.protocol import Goal, Method
+from pdebench.solving.protocol import Method
 from pdebench.solving.resources import available_memory, using_threads
 from pdebench.solving.solution import Solution
 
@@ -26,7 +29,6 @@ def solve(
     problem: Problem,
     method: str | Method = "fdm",
     *,
-    accuracy: float | None = None,
     threads: int = 1,
     memory: float | None = None,
     observe: Observer | None = None,
@@ -38,13 +40,14 @@ def solve(
     `accuracy` is a tolerance as a share of max|u|, and `memory` the bytes that one rung may take.
     """
     model = BUILT_IN.get(method, Options) if isinstance(method, str) else Options
-    settings = validate(model, options, problem.coordinates)
+    settings = validate(model, options, problem)
     solver = find_method(method) if isinstance(method, str) else method
     is_fixed = getattr(solver, "is_fixed", lambda problem, options: options.points is not None)
+    accuracy, tol = settings.accuracy, settings.tol
     fixed = not (settings.tol or accuracy) and is_fixed(problem, settings)
     with using_threads(threads):
         goal = Goal(
-            tol=settings.tol,
+            tol=np.array([tol.get(name, np.nan) for name in problem.unknowns]) if isinstance(tol, dict) else tol,
             relative=None if fixed else accuracy or (CLASH_ACCURACY if problem.clashes else DEFAULT_ACCURACY),
             time_limit=settings.time_limit or (inf if fixed else DEFAULT_TIME_LIMIT),
             memory=min(memory or inf, available_memory()),

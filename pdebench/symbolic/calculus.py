@@ -74,7 +74,7 @@ def differentiate(root: Expr, axis: int, times: int = 1) -> Expr:
 
     def leaf(node: Expr) -> Expr:
         if node.op == "field":
-            unknown, alpha = node.value
+            unknown, alpha = node.unknown, node.alpha
             return field(unknown, [n + (d == axis) for d, n in enumerate(alpha)])
         return ONE if node.op == "coord" and node.value == axis else ZERO
 
@@ -113,7 +113,7 @@ def insert(root: Expr, functions: Sequence[Expr]) -> Expr:
     """Put formulas in the coordinates in the place of the unknowns."""
     return transform(
         expand(root),
-        lambda node: derivative(functions[node.value[0]], node.value[1]) if node.op == "field" else node,
+        lambda node: derivative(functions[node.unknown], node.alpha) if node.op == "field" else node,
     )
 
 

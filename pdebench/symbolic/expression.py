@@ -38,7 +38,7 @@ class Expr:
     """One node. By `op`:
 
     const, name: `value` is the number, or a parameter's name (names are only for display).
-    coord: `value` is the axis.            field: `value` is (unknown, alpha).
+    coord: `value` is the axis.            field: a derivative `alpha` of an `unknown`.
     add, mul, pow: arithmetic on `args`.   call: `value` names a function of `args[0]`.
     step: 1 where `args[0]` > 0 (>= 0 if `value`), else 0.
     where: `args[1]` where `args[0]` is not 0, else `args[2]`.
@@ -75,6 +75,23 @@ class Expr:
 
     def __repr__(self) -> str:
         return f"<{self.op} {'' if self.value is None else self.value} of {self.size} nodes>"
+
+    @property
+    def unknown(self) -> int:
+        """Of a field: which unknown it is a derivative of."""
+        unknown: int = self.value[0]
+        return unknown
+
+    @property
+    def alpha(self) -> Alpha:
+        """Of a field: the derivative's order along each axis."""
+        alpha: Alpha = self.value[1]
+        return alpha
+
+    @property
+    def order(self) -> int:
+        """Of a field: the derivative's total order."""
+        return sum(self.alpha)
 
     def depends_on(self, axis: int) -> bool:
         """Whether the coordinate appears explicitly."""

@@ -36,7 +36,7 @@ class Text:
             case "name" | "coord":
                 return self.name(node.value if node.op == "name" else self.coordinates[node.value]), _ATOM
             case "field":
-                unknown, alpha = node.value
+                unknown, alpha = node.unknown, node.alpha
                 along = [name for name, n in zip(self.coordinates, alpha, strict=True) for _ in range(n)]
                 return self.field(self.unknowns[unknown], along) + self.arguments, _ATOM
             case "add":

@@ -5,7 +5,7 @@ import pytest
 from numpy.polynomial.hermite import hermgauss
 
 import pdebench
-from pdebench.geometry.box import tensor
+from pdebench.geometry.points import tensor
 from tests.helpers import SQUARE, error, manufactured, nodal_error, problem
 
 SOLVERS = ["gauss-seidel", "sor", "direct", "multigrid", "transform", "auto"]

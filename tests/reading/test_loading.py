@@ -115,7 +115,7 @@ def test_a_periodic_derivative_may_be_written_out():
 
 
 def test_clashes_breakpoints_and_features_are_found():
-    assert [dict(clash.place) for clash in case("hot-edge").clashes] == [{0: 0, 1: 0}, {0: 0, 1: 1}]
+    assert [dict(clash.position) for clash in case("hot-edge").clashes] == [{0: 0, 1: 0}, {0: 0, 1: 1}]
     assert [clash.jump for clash in case("cooling-slab").clashes] == [False]
     assert case("two-materials").axes[1].breaks == pytest.approx([0.5], abs=1e-15)
     (feature,) = problem(SQUARE, "laplace(u) = exp(-((x - 0.31)^2 + (y - 0.77)^2)/0.002^2)", SIDES).features
@@ -136,7 +136,7 @@ def test_sweeps_and_overrides():
 @pytest.mark.parametrize("name", bundled())
 def test_a_solver_sees_no_answer_and_no_name(name):
     blind = pdebench.load(name).blind()
-    assert (blind.exact, blind.reference, blind.name, blind.text, blind.parameters) == (None, None, "", "", {})
+    assert not any(hasattr(blind, secret) for secret in ("exact", "reference", "name", "text", "parameters"))
 
 
 def test_mutated_files_load_or_are_refused():

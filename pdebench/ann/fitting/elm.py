@@ -13,8 +13,8 @@ from pdebench.ann.networks.network import Model
 from pdebench.ann.networks.shallow import Features
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
-from pdebench.geometry.box import quasi_random
-from pdebench.solving.protocol import Goal
+from pdebench.geometry.points import quasi_random
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 _RIDGE = 3e-15

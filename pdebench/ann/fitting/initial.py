@@ -12,8 +12,8 @@ from pdebench.ann.networks.network import Model
 from pdebench.ann.networks.shallow import Features, Shallow
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
+from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Goal
 
 
 def initial_model(ansatz: Ansatz, layers: Sequence[int], activation: Activation, options: AnnOptions) -> Model:

@@ -79,7 +79,7 @@ class Ansatz:
             self.statements += [Statement(m, [Formula(e, i)]) for m, e in enumerate(governing_equations(cell.problem))]
             for c in cell.penalised:
                 formula, face = Formula(c.residual, i), (c.axis, cell.box[c.axis].end(c.side))
-                self.statements.append(Statement(formula.variables[0].value[0], [formula], [face]))
+                self.statements.append(Statement(formula.variables[0].unknown, [formula], [face]))
         self.statements += self._interfaces()
 
     def tensor(self, array: Array) -> Tensor:
@@ -127,16 +127,16 @@ class Ansatz:
         if self.before:
             axis, start = self._start
             frozen = np.where(np.arange(points.shape[1]) == axis, start, points)
-            return np.where([[v.value[1][axis]] for v in variables], 0.0, self.before(variables, frozen))
+            return np.where([[v.alpha[axis]] for v in variables], 0.0, self.before(variables, frozen))
         key = tuple(variables)
         if key not in self._guesses:
-            self._guesses[key] = Program([derivative(self._guess[v.value[0]], v.value[1]) for v in variables])
+            self._guesses[key] = Program([derivative(self._guess[v.unknown], v.alpha) for v in variables])
         return np.nan_to_num(self._guesses[key].at(points), posinf=0, neginf=0)
 
     def stiffness(self, formula: Formula, points: Array, values: Array, sizes: Array) -> Array:
         """The residual that changes of the given sizes, as smooth as the box allows, would leave."""
         wavenumbers = np.pi / np.array([a.length for a in self.problem.axes])
-        reach = np.array([sizes[v.value[0]] * np.prod(wavenumbers ** v.value[1]) for v in formula.variables])
+        reach = np.array([sizes[v.unknown] * np.prod(wavenumbers**v.alpha) for v in formula.variables])
         total = reach @ np.abs(formula.at(points, values)[1:])
         if not formula.linear and not np.isfinite(np.log(total.max() or np.nan)):  # a degenerate guess, such as 0
             total = reach @ np.abs(formula.at(points, values + reach[:, None])[1:])

@@ -11,7 +11,7 @@ from math import prod
 import numpy as np
 
 from pdebench.errors import Unsupported
-from pdebench.geometry.box import Axis, just_inside
+from pdebench.geometry.coordinates import Coordinate, just_inside
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import restrict
 from pdebench.problem.trial import Site, trial_functions
@@ -49,7 +49,7 @@ class Cell:
         """The given derivatives of the unknowns where N = 0, of shape (variables, points)."""
         key = tuple(variables)
         if key not in self._lifts:
-            self._lifts[key] = Program([derivative(self.trials[v.value[0]].lift, v.value[1]) for v in variables])
+            self._lifts[key] = Program([derivative(self.trials[v.unknown].lift, v.alpha) for v in variables])
         return self._lifts[key].at(np.clip(points, self._interior[0], self._interior[1]))
 
     def projections(self, variables: Sequence[Expr], points: Array) -> Iterator[Projection]:
@@ -58,7 +58,7 @@ class Cell:
         factors: dict[tuple[int, int, int], list[tuple[Site, int, Array]]] = {}
         found: dict[tuple[int, tuple[Site, ...]], dict[Alpha, dict[int, Array]]] = {}
         for i, variable in enumerate(variables):
-            m, alpha = variable.value
+            m, alpha = variable.unknown, variable.alpha
             keys = [(m, d, k) for d, k in enumerate(alpha)]
             for key in keys:
                 if key not in factors:
@@ -99,7 +99,9 @@ def part(problem: Problem, intervals: Sequence[tuple[float, float]]) -> Problem:
     if all((a.lo, a.hi) == interval for a, interval in zip(problem.axes, intervals, strict=True)):
         return problem
     box = tuple(
-        Axis(a.name, lo, hi, a.periodic and (lo, hi) == (a.lo, a.hi), tuple(x for x in a.breaks if lo < x < hi))
+        Coordinate(
+            a.name, lo, hi, a.role, a.periodic and (lo, hi) == (a.lo, a.hi), tuple(x for x in a.breaks if lo < x < hi)
+        )
         for a, (lo, hi) in zip(problem.axes, intervals, strict=True)
     )
     outer = [c for c in problem.conditions if box[c.axis].end(c.side) == problem.axes[c.axis].end(c.side)]
@@ -107,9 +109,9 @@ def part(problem: Problem, intervals: Sequence[tuple[float, float]]) -> Problem:
         replace(clash, conditions=tuple(outer.index(problem.conditions[i]) for i in clash.conditions))
         for clash in problem.clashes
         if all(problem.conditions[i] in outer for i in clash.conditions)
-        and all(abs(2 * x - box[d].lo - box[d].hi) <= 1.000001 * box[d].length for d, x in clash.place.items())
+        and all(abs(2 * x - box[d].lo - box[d].hi) <= 1.000001 * box[d].length for d, x in clash.position.items())
     ]
-    cell = replace(problem, axes=box, conditions=tuple(outer), clashes=tuple(clashes), singular_faces=())
+    cell = replace(problem, axes=box, conditions=tuple(outer), interfaces=(), clashes=tuple(clashes), singular_faces=())
     if any(a.breaks for a in problem.axes) and not any(a.breaks for a in box):
         cell = replace(
             cell,

@@ -7,7 +7,8 @@ from math import ceil, prod
 import numpy as np
 
 from pdebench.ann.residuals.ansatz import Ansatz, Statement
-from pdebench.geometry.box import from_unit, quasi_random, tensor, to_unit, toward_faces
+from pdebench.geometry.box import from_unit, to_unit
+from pdebench.geometry.points import quasi_random, tensor, toward_faces
 from pdebench.problem.corners import CORNER_RADIUS
 from pdebench.problem.features import around
 from pdebench.solving.options import AnnOptions
@@ -62,10 +63,10 @@ class Sampler:
         weights = np.ones(len(points))
         box = ansatz.problem.axes
         for clash in (c for c in ansatz.problem.clashes if c.jump or len(statement.formulas) > 1):
-            distance = np.sqrt(sum(((points[:, d] - x) / box[d].length) ** 2 for d, x in clash.place.items()))
+            distance = np.sqrt(sum(((points[:, d] - x) / box[d].length) ** 2 for d, x in clash.position.items()))
             weights *= np.minimum(1, distance / CORNER_RADIUS) ** (2 if statement.faces else 3)
-        for d, side in ansatz.problem.singular_faces if not statement.faces else ():
-            weights *= np.minimum(1, 5 * np.abs(points[:, d] - box[d].end(side)) / box[d].length) ** 2
+        for face in ansatz.problem.singular_faces if not statement.faces else ():
+            weights *= np.minimum(1, 5 * face.distance(points)) ** 2
         if self.kind == "chebyshev" and not self.grid and not statement.faces and len(box) > 1:
             s = to_unit(ansatz.cells[statement.formulas[0].cell].box, points)
             weights *= np.prod(np.maximum(4 * s * (1 - s), 0) ** 0.25, axis=1)

@@ -7,8 +7,9 @@ from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.ledger import Ledger
 from pdebench.ann.strategies.training import Ending, Training
+from pdebench.solving.goal import OutOfTime
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import OutOfTime, Rung
+from pdebench.solving.protocol import Rung
 
 DEFAULT_STEPS = {"lm": 500, "paper": 50, "bfgs": 3000, "lbfgs": 5000, "adam": 10_000, "adam+lbfgs": 5000}
 """For a fixed size with neither `steps` nor `tol`."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from math import inf
 
 from pdebench.errors import SINGULAR, SolveError
-from pdebench.solving.protocol import Fields, Goal, Rung
+from pdebench.problem.gauge import Fields
+from pdebench.solving.goal import Goal
+from pdebench.solving.protocol import Rung
 from pdebench.symbolic.program import Array
 
 ROUND_OFF = 1e-13

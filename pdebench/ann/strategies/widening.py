@@ -14,8 +14,9 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.sampling import Sampler, sampler_for
 from pdebench.ann.strategies.ledger import ROUND_OFF, Candidate, Ledger
+from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Goal, Rung, below_given_size
+from pdebench.solving.protocol import Rung, below_given_size
 from pdebench.symbolic.program import Array
 
 PENALTY = 30.0

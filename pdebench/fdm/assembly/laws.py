@@ -38,7 +38,7 @@ def steady_laws(problem: Problem) -> list[Law]:
 
 
 def _highest(condition: Condition) -> int:
-    return int(max(v.value[1][condition.axis] for v in fields_in(condition.residual)))
+    return int(max(v.alpha[condition.axis] for v in fields_in(condition.residual)))
 
 
 def _laws(problem: Problem, conditions: Sequence[Sequence[Condition]]) -> list[Law]:
@@ -77,18 +77,18 @@ def evolution(problem: Problem) -> Evolution | None:
         return None
 
     def in_state(formula: Expr) -> bool:
-        return all((v.value[0], v.value[1][t]) in state for v in fields_in(formula))
+        return all((v.unknown, v.alpha[t]) in state for v in fields_in(formula))
 
     def reduced(formula: Expr) -> Expr:
         names = {}
         for v in fields_in(formula):
-            m, alpha = v.value
+            m, alpha = v.unknown, v.alpha
             names[v] = field(state.index((m, alpha[t])), [k * (d != t) for d, k in enumerate(alpha)])
         return substitute(formula, names)
 
     def at_level(formula: Expr, m: int, j: int) -> list[Expr]:
         """A constraint on unknown m, differentiated in time so that it binds ∂_t^j u."""
-        level = max((v.value[1][t] for v in fields_in(formula) if v.value[0] == m), default=0)
+        level = max((v.alpha[t] for v in fields_in(formula) if v.unknown == m), default=0)
         derived = differentiate(formula, t, j - level)
         return [reduced(derived)] if j >= level and in_state(derived) else []
 

@@ -43,7 +43,7 @@ class Derivative:
 
     def __init__(self, grid: Grid, variable: Expr, index: Sequence[Indices]) -> None:
         self.grid, self.index = grid, index
-        self.unknown, self.alpha = variable.value
+        self.unknown, self.alpha = variable.unknown, variable.alpha
         self._key = block_key([np.arange(g.size) if k else i for g, i, k in zip(grid, index, self.alpha, strict=True)])
 
     @cached_property

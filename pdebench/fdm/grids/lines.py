@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from pdebench.geometry.box import just_inside
+from pdebench.geometry.coordinates import just_inside
 from pdebench.numerics import weights
 from pdebench.symbolic.program import Array
 

@@ -16,7 +16,7 @@ from pdebench.fdm.assembly.system import System
 from pdebench.fdm.grids.lines import Uniform
 from pdebench.fdm.solvers.relaxation import Relaxation
 from pdebench.fdm.solvers.separable import Separable
-from pdebench.solving.protocol import Goal
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 

@@ -9,7 +9,7 @@ from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.assembly.system import System
 from pdebench.fdm.solvers.linear import Solver, candidates, make_solver
 from pdebench.problem.model import Problem
-from pdebench.solving.protocol import Goal
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 _MOST_STEPS = 50

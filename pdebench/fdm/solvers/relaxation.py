@@ -7,7 +7,7 @@ from pyamg import amg_core
 
 from pdebench.errors import Stagnation
 from pdebench.fdm.assembly.jacobian import Condensed, Jacobian
-from pdebench.solving.protocol import Goal
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.expression import Expr, fields_in
 from pdebench.symbolic.program import Array
 
@@ -93,4 +93,4 @@ class Relaxation:
 
 
 def is_dirichlet(residual: Expr) -> bool:
-    return not any(any(v.value[1]) for v in fields_in(residual))
+    return not any(v.order > 0 for v in fields_in(residual))

@@ -116,7 +116,7 @@ def _modal(dynamics: Dynamics, t: float, y: Array) -> Integrator | None:
     for block in system.equations:
         term = block.terms[0]
         for variable, slope in zip(term.derivatives, term.slopes.roots, strict=True):
-            m, alpha = variable.value
+            m, alpha = variable.unknown, variable.alpha
             separate = m == block.unknown and max(alpha) == sum(alpha) == 2 and slope.op == "const"
             if sum(alpha) > 1 and not separate:
                 return None

@@ -19,7 +19,7 @@ from pdebench.fdm.time.history import NODES, History
 from pdebench.fdm.time.integrators import Integrator, choose, reconsider
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
-from pdebench.solving.protocol import Goal
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 _TIGHTEST = 3e-14

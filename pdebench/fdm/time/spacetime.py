@@ -13,7 +13,7 @@ from pdebench.fdm.steady import Steady
 from pdebench.geometry.box import sample
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import pure
-from pdebench.solving.protocol import Goal
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import evaluate

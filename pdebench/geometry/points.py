@@ -1,0 +1,36 @@
+"""Point sets of the unit cube."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from pdebench.symbolic.program import Array
+
+
+def tensor(lines: Sequence[Array]) -> Array:
+    """Every combination of the given positions; the last axis runs fastest."""
+    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
+
+
+def quasi_random(count: int, dimension: int, seed: int = 0) -> Array:
+    """Evenly spread points of the open unit cube that lie on no grid: x_n = shift + n φ^-d mod 1 (Kronecker).
+
+    Unlike the sequences of scipy.stats.qmc, it is as even for 12 points as for 2^k, and needs no slow import.
+    """
+    shift = np.random.default_rng(seed).random(dimension)
+    return np.asarray((shift + np.arange(count)[:, None] * _strides(dimension)) % 1)
+
+
+@cache
+def _strides(dimension: int) -> Array:
+    """φ^-1, φ^-2, ... for the generalised golden ratio, which solves φ^(dimension + 1) = φ + 1."""
+    phi = 2.0
+    for _ in range(40):  # each pass gains a factor of 3 or more
+        phi = (1 + phi) ** (1 / (dimension + 1))
+    return np.asarray(phi ** -np.arange(1.0, dimension + 1))
+
+
+def toward_faces(unit: Array) -> Array:
+    """Turn a uniform density on the unit cube into Chebyshev's."""
+    return np.asarray(np.sin(np.pi / 2 * unit) ** 2)
