@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run tables compare test lint bench reliability fuzz paper clean
+.PHONY: run tables compare test test-slow lint bench reliability fuzz paper clean
 
 run: $(READY)
 	$(BIN)/pdebench run configs/problem5.yaml
@@ -15,6 +15,9 @@ compare: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
