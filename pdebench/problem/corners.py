@@ -15,8 +15,10 @@ from pdebench.symbolic.calculus import differentiate, insert, is_linear, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
+BLIND_RADIUS = 0.005
+"""Errors are not judged within this share of the box from a jump in the solution, which no smooth function fits."""
+
 CORNER_RADIUS = 0.05
-"""Errors are not judged within this share of the box from a clash, where the solution is not smooth."""
 
 _ROUND_OFF = 1e-9
 

@@ -111,6 +111,7 @@ class Problem:
     features: tuple[Feature, ...] = ()
     layers: tuple[Feature, ...] = ()  # at faces where the operator allows a thin boundary layer
     singular_faces: tuple[Face, ...] = ()  # toward which a source grows without bound
+    has_fronts: bool = False  # shocks or free fronts, at which no method has a small maximum error
 
     def blind(self) -> Problem:
         """The mathematics alone, without what a file adds to it: no exact solution, no name, no text."""

@@ -8,11 +8,8 @@ from pdebench import limits
 from pdebench.errors import ProblemError, located, suggest
 from pdebench.geometry.box import Interior
 from pdebench.geometry.coordinates import Coordinate, Role
-from pdebench.problem.corners import find_clashes
-from pdebench.problem.features import find_features, find_layers, find_singular_faces
+from pdebench.problem.analysis import with_data_located, with_singularities_located
 from pdebench.problem.model import Condition, Constraint, Equation, Unknown
-from pdebench.problem.pieces import find_breaks
-from pdebench.problem.structure import find_interfaces
 from pdebench.reading.checks import check_conditions, check_equations
 from pdebench.reading.conditions import Periodic, from_exact, read_condition
 from pdebench.reading.consistency import check_balance, check_exact, check_finite
@@ -42,17 +39,12 @@ def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
     problem = LoadedProblem(box, dependents, equations, guess=guess, name=name, exact=exact)
     check_equations(problem)
     problem = _with_conditions(problem, conditions, scope)
-    formulas = [equation.residual for equation in equations] + [c.residual for c in problem.conditions]
-    box = tuple(replace(axis, breaks=find_breaks(formulas, axis, d)) for d, axis in enumerate(problem.axes))
-    problem = replace(problem, axes=box, features=find_features(formulas, box))
-    problem = replace(problem, interfaces=find_interfaces(problem))
+    problem = with_data_located(problem)
     check_finite(problem)
     if exact:
         check_exact(problem, exact, entries["exact"].line)
     check_balance(problem)
-    return replace(
-        problem, clashes=find_clashes(problem), layers=find_layers(problem), singular_faces=find_singular_faces(problem)
-    )
+    return with_singularities_located(problem)
 
 
 def _implied_unknowns(statements: Entry, conditions: Entry, declared: Sequence[str]) -> Entry:

@@ -27,6 +27,7 @@ class Rung:
     gain: float = 1.0  # a safe lower bound on (difference from the last rung) / (this rung's error)
     partial: bool = False  # too close to the last rung for their difference to measure an error
     solved: bool = True  # False where steps or time ran out on this rung
+    fronts: bool = False  # shocks have formed, so that its mean error is judged
     # Called with the tolerance once rungs agree. Returns a reason not to trust them, or None.
     doubt: Callable[[float], str | None] | None = None
 

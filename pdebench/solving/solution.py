@@ -28,6 +28,7 @@ class Solution:
     out_of_time: bool = False
     tols: Mapping[str, float] = field(default_factory=dict)  # by unknown; `tol` is the largest
     estimates: Mapping[str, float] = field(default_factory=dict)  # likewise
+    norm: Literal["max", "mean"] = "max"  # of the absolute error that they refer to; the mean where there are fronts
 
     def evaluate(self, points: Array) -> Array:
         """All unknowns at points of shape (n, axes), as an array of shape (n, unknowns)."""
