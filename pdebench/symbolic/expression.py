@@ -71,7 +71,9 @@ class Expr:
         return node
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Expr, (self.op, self.args, self.value)
+        """As a flat list, because pickle recurses into nested nodes and a long chain overflows the stack."""
+        numbers = {node: number for number, node in enumerate(walk([self]))}
+        return _unflatten, ([(node.op, [numbers[arg] for arg in node.args], node.value) for node in numbers],)
 
     def __repr__(self) -> str:
         return f"<{self.op} {'' if self.value is None else self.value} of {self.size} nodes>"
@@ -119,6 +121,14 @@ class Expr:
 
     def __pow__(self, other: Expr | float) -> Expr:
         return power(self, as_expr(other))
+
+
+def _unflatten(rows: Sequence[tuple[str, Sequence[int], Any]]) -> Expr:
+    """The last of the nodes, each of which names its arguments by their rows."""
+    nodes: list[Expr] = []
+    for op, arguments, value in rows:
+        nodes.append(Expr(op, tuple(nodes[row] for row in arguments), value))
+    return nodes[-1]
 
 
 def const(value: float) -> Expr:
