@@ -59,13 +59,13 @@ def race(
     lanes = []
     for problem, entered in entries:
         truth = study.add(problem, max(5.0, 4 * budget))
-        if targets := measurable(truth.yardstick):
+        if targets := measurable(truth.summary):
             lanes += [(problem, truth, contender, targets) for contender in entered]
     samples: list[list[Record]] = [[] for _ in lanes]
     for sample in range(seeds + 2):
         planned = []
         for (problem, truth, contender, targets), earlier in zip(lanes, samples, strict=True):
-            size = truth.yardstick.size or 0.0
+            size = truth.summary.size or 0.0
             if target := _next_target(contender, earlier, targets, size, sample < seeds, budget):
                 options = {**contender.options, "time_limit": budget, "seed": sample}
                 task = Task(

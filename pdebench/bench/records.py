@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 FORMAT = 1
 
@@ -62,7 +62,7 @@ class Record(Stored):
     machine: dict[str, str] = {}
 
 
-class Yardstick(Stored):
+class TruthSummary(Stored):
     """What a problem's errors are measured against."""
 
     kind: Literal["exact", "data", "refinement", "none"]
@@ -84,7 +84,7 @@ class Case(BaseModel):
     statements: list[tuple[str, str]]  # equations and conditions, as text and as LaTeX
     parameters: dict[str, str]
     text: str
-    yardstick: Yardstick
+    truth: TruthSummary = Field(validation_alias=AliasChoices("yardstick", "truth"), serialization_alias="yardstick")
     runs: list[str] = []  # the keys of its records
 
 

@@ -100,7 +100,7 @@ class Store:
         return path
 
     def save(self, name: str, model: Stored) -> None:
-        self.write(name, model.model_dump_json(indent=1) + "\n")
+        self.write(name, model.model_dump_json(indent=1, by_alias=True) + "\n")
 
     def load(self, name: str, model: type[Model]) -> Model:
         path = self.folder / name

@@ -11,7 +11,7 @@ import numpy as np
 
 from pdebench.bench.executors import Runner
 from pdebench.bench.machine import machine, versions
-from pdebench.bench.records import Case, Manifest, Record, Yardstick
+from pdebench.bench.records import Case, Manifest, Record, TruthSummary
 from pdebench.bench.store import MANIFEST, Store
 from pdebench.bench.tasks import RACE_MEMORY, Task, named_fields, problem_key
 from pdebench.bench.truth import Truth, establish, view_lines
@@ -53,7 +53,7 @@ class Study:
                 + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
                 parameters=dict(problem.parameters),
                 text=problem.text,
-                yardstick=truth.yardstick,
+                truth=truth.summary,
             )
             self.manifest.cases.append(self._cases[key])
         return truth
@@ -70,11 +70,11 @@ class Study:
         """A resumed study keeps its reference, so that all its records are scored alike."""
         if not (arrays := self.store.arrays(f"truth-{key}")) or "test.values" not in arrays:
             return None
-        yardsticks: list[Yardstick] = [case.yardstick for case in self.store.manifest().cases if case.key == key]
-        if not yardsticks:
+        summaries: list[TruthSummary] = [case.truth for case in self.store.manifest().cases if case.key == key]
+        if not summaries:
             return None
         view = np.array([arrays[name] for name in problem.unknowns]) if problem.unknowns[0] in arrays else None
-        return Truth(yardsticks[0], arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view)
+        return Truth(summaries[0], arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view)
 
     def perform(self, tasks: Sequence[Task]) -> list[Record]:
         """The tasks' records, in order."""

@@ -169,10 +169,10 @@ def _scored(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
     record.evaluation_seconds = (perf_counter() - started) / len(values)
     record.probe = list(map(_finite, values[:24].ravel()))
     if truth.values is not None and (errors := truth.errors(values)):
-        floor = truth.yardstick.error
+        floor = truth.summary.error
         record.error_is_bound = errors[0] < floor
         record.max_error = _finite(max(errors[0], floor))
-        record.relative_l2 = _finite(floor / (truth.yardstick.size or inf) if record.error_is_bound else errors[1])
+        record.relative_l2 = _finite(floor / (truth.summary.size or inf) if record.error_is_bound else errors[1])
         record.mean_squared_error = _finite(float(np.mean((values - truth.values)[: truth.evenly] ** 2)))
         record.below = float(np.mean(values[: truth.evenly] < truth.values[: truth.evenly]))
     if rung.nodes is not None and prod(map(len, rung.nodes)) <= 70_000 and (exact := exact_fields(problem)):

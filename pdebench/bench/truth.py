@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdebench.bench.records import Yardstick
+from pdebench.bench.records import TruthSummary
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields
@@ -24,7 +24,7 @@ _REFERENCE_ACCURACY = 1e-11
 
 @dataclass(frozen=True)
 class Truth:
-    yardstick: Yardstick
+    summary: TruthSummary
     points: Array  # the same for all methods, and on no grid
     values: Array | None
     evenly: int  # the first so many points are spread evenly, and give the L2 norm
@@ -71,36 +71,36 @@ def establish(problem: LoadedProblem, seconds: float, memory: float | None = Non
     """`seconds` and `memory` bound the work on a reference."""
     points, evenly = probe_points(problem, TEST_POINTS, _TEST_SEED), TEST_POINTS // 2
     fields, values = exact_fields(problem), None
-    yardstick = Yardstick(kind="exact", description="the exact solution")
+    summary = TruthSummary(kind="exact", description="the exact solution")
     if not fields and problem.reference:
         keep = judged(problem, problem.reference.points)
         points, values, evenly = problem.reference.points[keep], problem.reference.values[keep], int(keep.sum())
         description = f"the {evenly:,} points of {problem.reference.name}"
-        yardstick = Yardstick(kind="data", description=description, error=_rounding(values))
+        summary = TruthSummary(kind="data", description=description, error=_rounding(values))
     elif not fields:
-        fields, yardstick = _refined(problem, seconds, memory)
+        fields, summary = _refined(problem, seconds, memory)
     if fields:
         values = fields(points)
         finite = np.isfinite(values).all(axis=1)  # an exact formula may be 0/0 on a face
         points, values = points[finite], values[finite]
     if values is None or not len(values):
-        return Truth(yardstick.model_copy(update={"kind": "none"}), probe_points(problem, 64, _TEST_SEED), None, 0)
-    truth = Truth(yardstick, points, values, evenly, on_lines(fields, view_lines(problem)) if fields else None)
+        return Truth(summary.model_copy(update={"kind": "none"}), probe_points(problem, 64, _TEST_SEED), None, 0)
+    truth = Truth(summary, points, values, evenly, on_lines(fields, view_lines(problem)) if fields else None)
     lift = Program([trial.lift for trial in trial_functions(problem)])
-    yardstick.size = float(np.abs(values).max())
+    summary.size = float(np.abs(values).max())
     lifted = problem.gauge.fixed(lambda points: lift.at(points).T, problem.interior)
-    yardstick.lift_error, yardstick.lift_l2 = truth.errors(lifted(points)) or (None, None)
+    summary.lift_error, summary.lift_l2 = truth.errors(lifted(points)) or (None, None)
     return truth
 
 
-def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> tuple[Fields | None, Yardstick]:
+def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> tuple[Fields | None, TruthSummary]:
     solution = solve(problem, "fdm", accuracy=_REFERENCE_ACCURACY, time_limit=seconds, memory=memory)
     size = np.abs(solution.evaluate(probe_points(problem, 256, 0))).max() if solution.rung else 0
     if solution.rung is None or solution.estimate is None or solution.estimate > 0.01 * size:
-        return None, Yardstick(kind="none", description=f"No reference could be built. {solution.message}")
+        return None, TruthSummary(kind="none", description=f"No reference could be built. {solution.message}")
     error = max(2 * solution.estimate, 1e-13 * size)
     description = f"a reference by refinement ({solution.rung.scheme}; {solution.rung.shape})"
-    return solution.evaluate, Yardstick(kind="refinement", description=description, error=error)
+    return solution.evaluate, TruthSummary(kind="refinement", description=description, error=error)
 
 
 def _rounding(values: Array) -> float:

@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from pdebench.bench.records import Case, Record, Yardstick
+from pdebench.bench.records import Case, Record, TruthSummary
 
 TARGETS = (1e-3, 1e-6, 1e-9)
 """Maximum errors, as shares of max|u|."""
@@ -22,9 +22,9 @@ def power(target: float) -> str:
     return f"{target:.0e}".replace("e-0", "e-")
 
 
-def measurable(yardstick: Yardstick) -> list[float]:
+def measurable(summary: TruthSummary) -> list[float]:
     """The targets that lie well above the reference's own error."""
-    return [t for t in TARGETS if yardstick.size and t * yardstick.size >= 3 * yardstick.error]
+    return [t for t in TARGETS if summary.size and t * summary.size >= 3 * summary.error]
 
 
 def seconds_to(record: Record, error: float) -> float:
@@ -95,7 +95,7 @@ class Standing:
 
 def standings(case: Case, records: Sequence[Record]) -> list[Standing]:
     labels = dict.fromkeys(record.label for record in records)
-    return [Standing([r for r in records if r.label == label], case.yardstick.size or 0.0) for label in labels]
+    return [Standing([r for r in records if r.label == label], case.truth.size or 0.0) for label in labels]
 
 
 @dataclass(frozen=True)
@@ -114,10 +114,10 @@ class Decision:
 
 
 def decide(case: Case, field: Sequence[Standing], target: float, budget: float) -> Decision:
-    yardstick = case.yardstick
-    if target not in measurable(yardstick):
+    summary = case.truth
+    if target not in measurable(summary):
         return Decision(target, "unmeasured")
-    if yardstick.lift_error is not None and yardstick.lift_error <= target * (yardstick.size or 0):
+    if summary.lift_error is not None and summary.lift_error <= target * (summary.size or 0):
         return Decision(target, "lift")
     ranked = sorted(field, key=lambda standing: standing.timing(target).median)
     if not ranked or ranked[0].timing(target).median == inf:
@@ -144,8 +144,8 @@ def times(ratio: float) -> str:
 
 def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
     """About the tightest target that anyone reached."""
-    if not measurable(case.yardstick):
-        cause = case.yardstick.description if case.yardstick.kind == "none" else "The reference is too coarse, or zero."
+    if not measurable(case.truth):
+        cause = case.truth.description if case.truth.kind == "none" else "The reference is too coarse, or zero."
         return f"No verdict. {cause}"
     d = next((d for d in decisions[::-1] if d.leader or d.outcome == "lift"), None)
     if d is None:
@@ -182,6 +182,6 @@ def disagreements(case: Case, records: Sequence[Record]) -> list[str]:
             )
             break
     for i, record, tol in claims:
-        if record.max_error and record.max_error > 3 * (tol + case.yardstick.error):
-            found.append(f"Row {i} converged, but {record.max_error:.2g} away from {case.yardstick.description}.")
+        if record.max_error and record.max_error > 3 * (tol + case.truth.error):
+            found.append(f"Row {i} converged, but {record.max_error:.2g} away from {case.truth.description}.")
     return found

@@ -105,12 +105,12 @@ def _signal(findings: Findings) -> Claim:
 
 
 def _burgers(findings: Findings) -> list[Claim]:
-    runs, yardstick = findings.trained("table3", 100), findings.case("table3").yardstick
-    relative = [_error(findings.trained(name, 50)) / (findings.case(name).yardstick.size or 1) for name in TABLES]
-    final, below = _error(runs) / (yardstick.size or 1), [r.below or 0.0 for r in runs]
+    runs, summary = findings.trained("table3", 100), findings.case("table3").truth
+    relative = [_error(findings.trained(name, 50)) / (findings.case(name).truth.size or 1) for name in TABLES]
+    final, below = _error(runs) / (summary.size or 1), [r.below or 0.0 for r in runs]
     solves = (
         f"At T = 100 the error is {final:.1%} of max|u| (10% counts as solved), but the lift alone has error "
-        f"{scientific(yardstick.lift_error)}. At T = 50 it is {relative[2]:.1%}, against {relative[0]:.1%} and "
+        f"{scientific(summary.lift_error)}. At T = 50 it is {relative[2]:.1%}, against {relative[0]:.1%} and "
         f"{relative[1]:.1%} in examples 1 and 2."
     )
     sign = f"The error is negative at {middle(below):.0%} of the points ({min(below):.0%} to {max(below):.0%} by seed)"

@@ -60,7 +60,7 @@ def _line(
 
 def paper_table(findings: Findings, name: str) -> Table:
     title, best = TABLES[name]
-    published, yardstick = findings.published["paper"][name], findings.case(name).yardstick
+    published, summary = findings.published["paper"][name], findings.case(name).truth
     rows: list[list[Cell]] = []
     for i, runs in enumerate(findings.rows(name)):
         number, values = (str(i + 1), published[i]) if i < len(published) else ("+", {})
@@ -74,7 +74,7 @@ def paper_table(findings: Findings, name: str) -> Table:
             rows.append(
                 _line(number, f"ANN, T = {runs[0].options['steps']}", f"{slope}, {start} start", chosen, values)
             )
-    rows.append(["", "lift alone", "N = 0", *[DASH] * 3, scientific(yardstick.lift_error), *[DASH] * 5])
+    rows.append(["", "lift alone", "N = 0", *[DASH] * 3, scientific(summary.lift_error), *[DASH] * 5])
     for label, (record,) in zip(("best network", "best FDM"), findings.rows(best), strict=True):
         rows.append(_line("", label, record.scheme, [record], {}))
     seeds = len(findings.trained(name, 1))

@@ -33,7 +33,7 @@ class Comparison:
         return sentence(self.case, self.decisions, self.budget)
 
     def table(self) -> Table:
-        size = self.case.yardstick.size or 1.0
+        size = self.case.truth.size or 1.0
         rows: list[list[Cell]] = []
         for standing in self.field:
             best, order = standing.best, standing.order
@@ -50,14 +50,14 @@ class Comparison:
                 ]
             )
         notes = [self.verdict, *(f"{s.first.label} {s.fault}" for s in self.field if s.fault)]
-        if self.case.yardstick.lift_error is not None:
-            notes.append(f"{measured_against(self.case)} The lift alone: {self.case.yardstick.lift_error / size:.1e}.")
+        if self.case.truth.lift_error is not None:
+            notes.append(f"{measured_against(self.case)} The lift alone: {self.case.truth.lift_error / size:.1e}.")
         columns = ["contender", *(f"time to {power(t)}" for t in TARGETS), "best error", "order", "size", "1000 values"]
         return Table(self.case.name, columns, rows, notes)
 
     def _time(self, standing: Standing, target: float) -> Cell:
         timing = standing.timing(target)
-        if target not in measurable(self.case.yardstick):
+        if target not in measurable(self.case.truth):
             return DASH
         if timing.median < inf:
             spread = "–".join(str(duration(t)) if t < inf else "∞" for t in (timing.least, timing.most))
@@ -71,7 +71,7 @@ class Comparison:
         return {
             "problem": self.case.name,
             "verdict": self.verdict,
-            "reference": self.case.yardstick.model_dump(mode="json", exclude={"format"}),
+            "reference": self.case.truth.model_dump(mode="json", exclude={"format"}),
             "targets": [
                 {
                     "target": d.target,

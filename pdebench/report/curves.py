@@ -28,8 +28,8 @@ def history_figure(title: str, quantity: str, histories: Mapping[str, Array]) ->
 
 def work_precision_figure(comparison: Comparison) -> Figure:
     """The least error so far against time. The first sample is drawn in full, and the others faintly."""
-    yardstick = comparison.case.yardstick
-    size = yardstick.size or 1.0
+    summary = comparison.case.truth
+    size = summary.size or 1.0
     figure, axes = panels(1, 1, (4.6, 3.4), margin=1.7)
     ax = axes[0, 0]
     for i, standing in enumerate(comparison.field):
@@ -38,13 +38,13 @@ def work_precision_figure(comparison: Comparison) -> Figure:
         for record in standing.samples:
             if steps := [(s.seconds, s.max_error) for s in record.rungs if s.max_error is not None]:
                 seconds, errors = np.array(steps).T
-                errors = np.maximum(np.minimum.accumulate(errors), max(yardstick.error, 1e-16 * size)) / size
+                errors = np.maximum(np.minimum.accumulate(errors), max(summary.error, 1e-16 * size)) / size
                 ax.plot(seconds, errors, **style, label=label, alpha=1 if label else 0.2, markersize=3 * bool(label))
                 label = None
-    for target in measurable(yardstick):
+    for target in measurable(summary):
         ax.axhline(target, color="0.8", linewidth=0.6, zorder=0)
-    if yardstick.lift_error:
-        ax.axhline(yardstick.lift_error / size, color="0.3", linewidth=0.8, linestyle=":", label="lift alone")
+    if summary.lift_error:
+        ax.axhline(summary.lift_error / size, color="0.3", linewidth=0.8, linestyle=":", label="lift alone")
     ax.axvline(comparison.budget, color="0.3", linewidth=0.8, linestyle="--", label="budget")
     ax.set(xscale="log", yscale="log", xlabel="time, earlier rungs included (s)", ylabel="maximum error / max|u|")
     ax.minorticks_off()

@@ -103,7 +103,7 @@ def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> 
         name: np.max([np.abs(arrays[u] - truth[u]) for u in case.unknowns], axis=0)
         for name, arrays in list(solutions.items())[:MOST_PANELS]
     }
-    floor = max(case.yardstick.error, 1e-16 * (case.yardstick.size or 1))
+    floor = max(case.truth.error, 1e-16 * (case.truth.size or 1))
     errors = {name: np.fmax(np.nan_to_num(error, posinf=0), floor) for name, error in errors.items()}
     if len(case.coordinates) == 1:
         figure, axes = panels(1, 1, (5, 3.2), margin=2.9)

@@ -41,7 +41,7 @@ def run_report(results: Results) -> Report:
         if table
     ]
     problems = [
-        {"problem": case.name, "reference": case.yardstick.model_dump(mode="json", exclude={"format"})}
+        {"problem": case.name, "reference": case.truth.model_dump(mode="json", exclude={"format"})}
         for case in results.manifest.cases
     ]
     return Report(tables, runs_document(results, problems=problems, notes=[n for t in tables for n in t.notes]))

@@ -32,12 +32,12 @@ def method_names(records: Sequence[Record]) -> list[str]:
 
 
 def measured_against(case: Case) -> str:
-    yardstick = case.yardstick
-    if yardstick.kind == "none":
-        return f"Errors cannot be measured. {yardstick.description}"
-    own = f", whose own error is about {yardstick.error:.1e}" if yardstick.error else ""
-    where = "" if yardstick.kind == "data" else ", on the same off-grid points for all"
-    return f"Errors are against {yardstick.description}{own}{where}."
+    summary = case.truth
+    if summary.kind == "none":
+        return f"Errors cannot be measured. {summary.description}"
+    own = f", whose own error is about {summary.error:.1e}" if summary.error else ""
+    where = "" if summary.kind == "data" else ", on the same off-grid points for all"
+    return f"Errors are against {summary.description}{own}{where}."
 
 
 def run_table(case: Case, records: Sequence[Record]) -> Table:
@@ -55,7 +55,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
         ]
         for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)
     ]
-    lift = [scientific(case.yardstick.lift_error), scientific(case.yardstick.lift_l2)]
+    lift = [scientific(case.truth.lift_error), scientific(case.truth.lift_l2)]
     rows.append(["", "lift alone (N = 0)", DASH, DASH, DASH, *lift, DASH, DASH])
     remarks: dict[str, list[str]] = {}
     for i, record in enumerate(records, 1):

@@ -72,6 +72,6 @@ def test_a_refined_reference_gives_the_true_error(number, options):
     true = error(pdebench.solve(known, "fdm", **options))
     if "tol" in options:  # nothing is claimed beyond the reference
         assert record.error_is_bound
-        assert true < record.max_error == truth.yardstick.error
+        assert true < record.max_error == truth.summary.error
     else:
         assert true / 2 < record.max_error < 2 * true

@@ -3,16 +3,16 @@ from math import inf
 
 import pytest
 
-from pdebench.bench.records import Case, Record, Step, Yardstick
+from pdebench.bench.records import Case, Record, Step, TruthSummary
 from pdebench.bench.verdicts import disagreements
 from pdebench.paper.tables import mark
 from pdebench.report.comparison import Comparison
 
 
-def case(**yardstick):
-    measure = Yardstick(kind="exact", description="", size=2.0, **yardstick)
+def case(**summary):
+    measure = TruthSummary(kind="exact", description="", size=2.0, **summary)
     fields = {"coordinates": [], "unknowns": [], "domain": [], "statements": [], "parameters": {}, "text": ""}
-    return Case(key="", name="", yardstick=measure, **fields)
+    return Case(key="", name="", truth=measure, **fields)
 
 
 def record(method, **fields):
