@@ -27,6 +27,7 @@ Derivatives = Callable[[int, Alpha, Array], Array]
 class Unknown:
     name: str
     depends_on: tuple[int, ...]  # coordinates, by their number
+    part_of: str | None = None  # a complex unknown's name, which its real and then its imaginary part share
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ PRIMITIVES = (
     *("sinh", "cosh", "tanh", "sech", "asinh", "acosh", "atanh"),
     *("exp", "log", "abs", "sign", "erf", "erfc"),
 )
+PROJECTIONS = ("re", "im", "conj")
+"""Of complex values. None is left once a formula is split into real parts."""
 
 
 def apply(library: ModuleType, name: str, z: Any) -> Any:
@@ -19,4 +21,4 @@ def apply(library: ModuleType, name: str, z: Any) -> Any:
         from scipy import special  # slow to import, and seldom needed
 
         library = special
-    return getattr(library, name)(z)
+    return getattr(library, {"re": "real", "im": "imag"}.get(name, name))(z)

@@ -125,7 +125,7 @@ class Latex(Text):
         return rf"\partial_{{{self.name(coordinate)}}}{self.group(self(inner))}"
 
     def call(self, function: str, arguments: str) -> str:
-        return rf"\mathrm{{{function}}}{self.group(arguments)}"
+        return self.name(function) + self.group(arguments)
 
 
 def _is_divisor(node: Expr) -> bool:
