@@ -5,6 +5,7 @@ name: My problem
 domain: {x: [0, 1], y: [0, 1]}
 
 # Numbers, or formulas in the coordinates and earlier parameters. A list is a sweep.
+# One that varies can be called, as k(2*x), and its key may name the arguments, as in `f(s): exp(-s^2)`.
 parameters:
   k: 1 + x/2
 

@@ -1,100 +1,98 @@
 """The entries of a file to a `Problem`."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from pdebench import limits
 from pdebench.errors import ProblemError, located, suggest
 from pdebench.geometry.box import Interior
-from pdebench.geometry.coordinates import Coordinate, Role
+from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.analysis import with_data_located, with_singularities_located
-from pdebench.problem.model import Condition, Constraint, Equation, Unknown
-from pdebench.reading.checks import check_conditions, check_equations
-from pdebench.reading.conditions import Periodic, from_exact, read_condition
+from pdebench.problem.model import Condition, Constraint, Equation
+from pdebench.reading.checks import check_conditions, check_equation_count, check_equations
+from pdebench.reading.conditions import from_exact, on_face
 from pdebench.reading.consistency import check_balance, check_exact, check_finite
+from pdebench.reading.declarations import Entries, declare, implied_unknowns, read_box
 from pdebench.reading.document import Entry
+from pdebench.reading.jumps import check_differentiated, check_fluxes
 from pdebench.reading.loaded import LoadedProblem
-from pdebench.reading.scope import FUNCTIONS, Scope
-from pdebench.reading.spelling import NAME, plain_name
+from pdebench.reading.roles import acting_time, check_laplace, named_time
+from pdebench.reading.scope import Scope
+from pdebench.reading.splitting import find_complex, real_data, real_periodic, real_statements, real_unknowns
+from pdebench.reading.statements import Periodic, Statement, read_condition, read_equation
 from pdebench.symbolic.calculus import insert
+from pdebench.symbolic.complex_parts import split
 from pdebench.symbolic.expression import ZERO, Expr
 from pdebench.symbolic.printing import Latex, Text
 
-Entries = Mapping[str, Entry]
+
+@dataclass(frozen=True)
+class _Draft:
+    """The statements as they are written, in the file's own unknowns."""
+
+    scope: Scope
+    box: tuple[Coordinate, ...]
+    equations: list[Statement]
+    conditions: list[Statement | Periodic | Entry]  # an entry is `from exact`
 
 
 def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
-    domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
-    statements = _required(entries, "equations", "equation: u_xx = 1")
-    conditions = _required(entries, "conditions", "conditions: from exact")
-    unknowns = entries.get("unknowns") or _implied_unknowns(statements, conditions, [*domain, *parameters])
-    scope = _scope(domain, unknowns, parameters)
-    box = tuple(_axis(coordinate, entry, scope) for coordinate, entry in domain.items())
-    exact = _per_unknown(entries["exact"], scope, complete=True) if "exact" in entries else None
-    guess = _per_unknown(entries["guess"], scope, complete=False) if "guess" in entries else None
-    manufactured = _from_exact(entries["source"], exact) if "source" in entries else None
-    equations = tuple(_equation(entry, scope, Interior(box), manufactured) for entry in statements.items())
-    dependents = tuple(Unknown(unknown, tuple(range(len(box)))) for unknown in scope.unknowns)
-    problem = LoadedProblem(box, dependents, equations, guess=guess, name=name, exact=exact)
+    draft = _read(entries, parameters, time=None)
+    scope, box = draft.scope, draft.box
+    check_equation_count(len(draft.equations), scope.unknowns, draft.equations[0].line)
+    exact = _per_unknown(entries["exact"], scope, complete=True) if "exact" in entries else ()
+    guess = _per_unknown(entries["guess"], scope, complete=False) if "guess" in entries else ()
+    given = {m for formulas in (exact, guess) for m, formula in enumerate(formulas) if split(formula).im is not ZERO}
+    stated = [condition for condition in draft.conditions if isinstance(condition, Statement)]
+    complex_unknowns = find_complex(scope.unknowns, box, draft.equations, stated, given)
+    exact, guess = real_data(exact, complex_unknowns), real_data(guess, complex_unknowns)
+    forced = _from_exact(entries["source"], exact) if "source" in entries else None
+    parts = [part for equation in draft.equations for part in real_statements(equation, complex_unknowns)]
+    problem = LoadedProblem(
+        box,
+        real_unknowns(scope.unknowns, complex_unknowns, box),
+        tuple(_equation(part, draft, forced) for part in parts),
+        guess=guess or None,
+        name=name,
+        exact=exact or None,
+    )
     check_equations(problem)
-    problem = _with_conditions(problem, conditions, scope)
-    problem = with_data_located(problem)
+    problem = with_data_located(_with_conditions(problem, draft, complex_unknowns, entries["conditions"].line))
     check_finite(problem)
+    check_fluxes(problem)
     if exact:
-        check_exact(problem, exact, entries["exact"].line)
+        check_exact(problem, exact, entries["exact"].line, forced=forced is not None)
     check_balance(problem)
     return with_singularities_located(problem)
 
 
-def _implied_unknowns(statements: Entry, conditions: Entry, declared: Sequence[str]) -> Entry:
-    """`u`, unless the equations never mention it and the conditions are about something else, such as Ψ."""
-    equations, given = (plain_name(str(entry.plain())) for entry in (statements, conditions))
-    heads = dict.fromkeys(re.findall(r"\b([^\W\d_]+)(?:_\w+)?'*\s*\(", given))
-    names = [n for n in heads if n not in declared and n.lower() not in (*FUNCTIONS, "pi", "e") and n in equations]
-    if "u" in heads or not names or re.search(r"\bu(\b|_)", equations):
-        return Entry("u")
-    return Entry([Entry(name, conditions.line) for name in names], conditions.line)
+def _read(entries: Entries, parameters: Entries, time: int | None) -> _Draft:
+    """A time that is not named t shows only in the statements, and changes what they mean: they are read again."""
+    domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
+    equations = _required(entries, "equations", "equation: u_xx = 1")
+    conditions = _required(entries, "conditions", "conditions: from exact")
+    unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters])
+    scope = declare(domain, unknowns, parameters, named_time(list(domain)) if time is None else time)
+    draft = _Draft(scope, read_box(domain, scope), [], [])
+    for item in equations.items():
+        with located(line=item.line):
+            draft.equations.append(read_equation(item.text("an equation"), item.line, scope))
+    for item in conditions.items():
+        with located(line=item.line):
+            text = item.text("a condition")
+            draft.conditions.append(item if _is_from_exact(text) else read_condition(text, item.line, scope, draft.box))
+    if scope.time is None and len(domain) > 1:
+        stated = [condition for condition in draft.conditions if not isinstance(condition, Entry)]
+        if (time := acting_time(scope.coordinates, draft.equations, stated, len(scope.unknowns))) is not None:
+            return _read(entries, parameters, time)
+    if len(domain) > 1:
+        check_laplace(scope.coordinates, scope.time, draft.equations)
+    return draft
 
 
 def _required(entries: Entries, key: str, example: str) -> Entry:
     if key not in entries or not entries[key].value:
         raise ProblemError(f"The file has no '{key}'.", f"Add, for example, {example}", line=1)
     return entries[key]
-
-
-def _scope(domain: Entries, unknowns: Entry, parameters: Entries) -> Scope:
-    limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
-    limits.enforce(len(unknowns.items()), limits.UNKNOWNS, "The number of unknowns", "Use fewer.")
-    named = [(plain_name(item.text("a name")), item) for item in unknowns.items()]
-    if not (domain and named):
-        raise unknowns.error("There is no coordinate or no unknown.", "Write domain: {x: [0, 1]} and unknowns: [u].")
-    seen = set()
-    for name, entry in [*domain.items(), *named, *parameters.items()]:
-        if not re.fullmatch(NAME, name) or re.search("[Δπ]|^(and|or)$", name) or name in FUNCTIONS:
-            raise entry.error(
-                f"'{name}' cannot be a name.", "Use letters, digits and '_', a letter first; not a function, Δ or π."
-            )
-        if name in seen:
-            raise entry.error(f"The name '{name}' is declared twice.", "Rename one of the two.")
-        seen.add(name)
-    scope = Scope(list(domain), [name for name, _ in named])
-    for name, entry in parameters.items():
-        with located(line=entry.line):
-            scope.parameters[name] = scope.formula(entry.text("a number or a formula"))
-    return scope
-
-
-def _axis(name: str, entry: Entry, scope: Scope) -> Coordinate:
-    if len(entry.items()) != 2:
-        raise entry.error(f"'{name}' needs two ends.", f"Write {name}: [0, 1.5], with a point in decimals.")
-    with located(line=entry.line):
-        lo, hi = (scope.number(end.text("a number")) for end in entry.items())
-    if not lo < hi:
-        raise entry.error(f"The interval of '{name}' is empty.", "Put the lower end first.")
-    if not max(1e-30, 1e-10 * max(abs(lo), abs(hi))) < hi - lo < 1e30:
-        raise entry.error(f"The interval of '{name}' is too short or too long for float64.", "Shift or rescale it.")
-    return Coordinate(name, lo, hi, Role.TIME if name == "t" else Role.SPACE)
 
 
 def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]:
@@ -108,45 +106,54 @@ def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]
             )
         with located(line=item.line):
             formulas[name] = scope.data(item.text("a formula"))
+            split(formulas[name])  # so that what cannot be split is refused with its line
     if complete and (missing := [name for name in scope.unknowns if name not in formulas]):
         raise entry.error(f"There is no formula for '{missing[0]}'.", "Give one for each unknown: {u: ..., v: ...}.")
     return tuple(formulas.get(name, ZERO) for name in scope.unknowns)
 
 
-def _from_exact(entry: Entry, exact: tuple[Expr, ...] | None) -> tuple[Expr, ...]:
-    if entry.text("'from exact'").lower().split() != ["from", "exact"]:
+def _is_from_exact(text: str) -> bool:
+    return text.lower().split() == ["from", "exact"]
+
+
+def _from_exact(entry: Entry, exact: Sequence[Expr] | None) -> Sequence[Expr]:
+    if not _is_from_exact(entry.text("'from exact'")):
         raise entry.error("'source' can only be 'from exact'.", "Write any other source in the equation.")
-    if exact is None:
+    if not exact:
         raise entry.error("'from exact' needs an exact solution.", "Add the key 'exact'.")
     return exact
 
 
-def _equation(entry: Entry, scope: Scope, interior: Interior, manufactured: tuple[Expr, ...] | None) -> Equation:
-    with located(line=entry.line):
-        text = entry.text("an equation")
-        left, right = scope.sides(text)
-        shown = list(replace(scope, display=True).sides(text))
-    residual = left - right
-    if manufactured:
-        residual -= insert(residual, manufactured)
-        shown[1] += Expr("name", (), "f")
-    forms = (" = ".join(map(style(scope.coordinates, scope.unknowns), shown)) for style in (Text, Latex))
-    return Constraint(residual, interior, next(forms), next(forms), entry.line)
+def _equation(statement: Statement, draft: _Draft, forced: Sequence[Expr] | None) -> Equation:
+    """With `forced`, a source is added that makes those formulas a solution."""
+    with located(line=statement.line):
+        check_differentiated(statement.usage.differentiated, draft.box, face=None)
+    residual, (left, right) = statement.residual, statement.shown
+    if forced:
+        residual -= insert(residual, forced)
+        right += Expr("name", (), "f")
+    printers = (style(draft.scope.coordinates, draft.scope.unknowns) for style in (Text, Latex))
+    text, latex = (f"{write(left)} = {write(right)}" for write in printers)
+    return Constraint(residual, Interior(draft.box), text, latex, statement.line)
 
 
-def _with_conditions(problem: LoadedProblem, entry: Entry, scope: Scope) -> LoadedProblem:
-    stated: list[Condition | Periodic] = []
-    for item in entry.items():
-        with located(line=item.line):
-            if item.text("a condition").lower().split() == ["from", "exact"]:
-                stated += from_exact(problem, _from_exact(item, problem.exact), item.line, scope)
-            else:
-                stated.append(read_condition(item.text("a condition"), item.line, scope, problem.axes))
-    periodic = [item for item in stated if isinstance(item, Periodic)]
-    problem = replace(
-        problem,
-        axes=tuple(replace(a, periodic=any(p.axis == d for p in periodic)) for d, a in enumerate(problem.axes)),
-        conditions=tuple(item for item in stated if isinstance(item, Constraint)),
-    )
-    check_conditions(problem, periodic, entry.line)
+def _with_conditions(
+    problem: LoadedProblem, draft: _Draft, complex_unknowns: Collection[int], line: int | None
+) -> LoadedProblem:
+    conditions: list[Condition] = []
+    periodic: list[Periodic] = []
+    for stated in draft.conditions:
+        with located(line=stated.line):
+            if isinstance(stated, Entry):
+                conditions += from_exact(problem, _from_exact(stated, problem.exact), stated.line)
+            elif isinstance(stated, Periodic):
+                periodic += real_periodic(stated, complex_unknowns)
+            elif face := stated.face:
+                for part in real_statements(stated, complex_unknowns):
+                    check_differentiated(part.usage.differentiated, draft.box, face)
+                    shown, unknowns = part.shown, draft.scope.unknowns
+                    conditions.append(on_face(part.residual, shown, face, part.line, unknowns, draft.box))
+    axes = tuple(replace(a, periodic=any(p.coordinate == a.name for p in periodic)) for a in problem.axes)
+    problem = replace(problem, axes=axes, conditions=tuple(conditions))
+    check_conditions(problem, periodic, line)
     return problem

@@ -5,46 +5,54 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import sample_face, seams
+from pdebench.geometry.box import lengths, sample, seams
 from pdebench.problem.corners import plain_form
 from pdebench.problem.features import around
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Condition, Equation, Problem
 from pdebench.problem.structure import continuous_quantities, pure
+from pdebench.reading.jumps import arbitrary_values, exact_delta, position
 from pdebench.symbolic.calculus import differentiate, partial
 from pdebench.symbolic.expression import ZERO, Expr, call, fields_in, substitute, walk
 from pdebench.symbolic.program import Array, Program, evaluate
 
-_MISMATCH = 1e-8  # of the size of the terms
+_MISMATCH = 1e-8  # of the size of the terms: constants typed with ten digits pass
+_SEAM_MISMATCH = 1e-6  # the same across a seam, where a flux takes one more derivative of such constants
+_SAMPLES = 200  # in the box: a wrong formula is wrong on most of it
+_FEATURE_SAMPLES = 64  # and this many more on its narrow features
+_FEW_SAMPLES = 16  # for identities that hold everywhere or almost nowhere
+
+_MOST_FACTORS, _MOST_DIVISORS = 99, 20  # listed and searched, which bounds the time that a huge formula takes
+_ZOOMS, _LINE_POINTS = 6, 257  # 256^6 narrows a root to 1e-14 of the span
+_APPROACH = 1e-4, 1e-7  # two distances from a root, as shares of the span
+_POLE_GROWTH = 300  # between them a pole grows by 1000 or more, and 1/√x by 32
+
+_SAME_FORM = 1e-9  # relative: two ways of writing one operator differ by round-off
+_BALANCE_POINTS = 7_000, 20_000  # two quadratures, whose difference estimates their error
+_IMBALANCE = 1e-6  # of all that enters and leaves: data typed with eight digits still balance
+_QUADRATURE_MARGIN = 100  # on that estimate, which is rough for data that are not smooth
 
 
 def _statements(problem: Problem) -> Iterator[tuple[Equation | Condition, Expr, Array]]:
     """Each equation and condition, with its expanded residual and points at which it holds."""
     box = problem.axes
-    inside = np.concatenate([sample_face(box, {}, 200), around(problem.features, box, 64)])
+    inside = np.concatenate([sample(box, _SAMPLES), around(problem.features, box, _FEATURE_SAMPLES)])
     for equation in problem.equations:
         yield equation, equation.expanded, inside
     for c in problem.conditions:
-        points = inside.copy()
-        points[:, c.axis] = box[c.axis].end(c.side)
-        yield c, c.residual, points
-
-
-def _place(problem: Problem, point: Array) -> str:
-    return ", ".join(f"{name} = {x:.6g}" for name, x in zip(problem.coordinates, point, strict=True))
+        yield c, c.residual, c.region.project(inside)
 
 
 def check_finite(problem: Problem) -> None:
     """Data may be singular on the boundary, but not inside the box or all over a face."""
     for statement, residual, points in _statements(problem):
         data = [node for node in walk([residual], lambda node: node.has_field) if not node.has_field]
-        generic = dict.fromkeys(fields_in(residual), np.float64(0.7))
-        values = evaluate([residual, *data], points, generic)
+        values = evaluate([residual, *data], points, arbitrary_values(fields_in(residual), problem))
         bad = ~np.isfinite(values[:, 0]) & ~np.isfinite(values[:, 1:]).all(axis=1)
         point = points[bad.argmax()] if bad.any() else _pole(data, points)
         if point is not None:
             raise ProblemError(
-                f"The data of '{statement.text}' are not finite at {_place(problem, point)}.",
+                f"The data of '{statement.text}' are not finite at {position(problem.axes, point)}.",
                 "Check roots, logarithms and divisions, or change the domain.",
                 line=statement.line,
             )
@@ -56,57 +64,70 @@ def _pole(data: Sequence[Expr], points: Array) -> Array | None:
     divisors = [n.args[0] for n in nodes if n.op == "pow" and n.args[1].op == "const" and n.args[1].value <= -1]
     divisors += [call("cos", n.args[0]) for n in nodes if n.op == "call" and n.value == "tan"]
     for divisor in divisors:  # grows while it is read: a product or a power vanishes where its factors do
-        divisors += (
-            divisor.args[: 1 if divisor.op == "pow" else None]
-            if divisor.op in ("mul", "pow") and len(divisors) < 99
-            else ()
-        )
-    for divisor in list(dict.fromkeys(divisors))[:20]:
+        if divisor.op in ("mul", "pow") and len(divisors) < _MOST_FACTORS:
+            divisors += divisor.args if divisor.op == "mul" else divisor.args[:1]
+    for divisor in list(dict.fromkeys(divisors))[:_MOST_DIVISORS]:
         g = Program([divisor])
         values = g.at(points)[0]
         if not values.min() < 0 < values.max():
             continue
         a, b = points[values.argmin()], points[values.argmax()]
         span = b - a
-        for _ in range(6):
-            line = np.linspace(a, b, 257)
+        for _ in range(_ZOOMS):
+            line = np.linspace(a, b, _LINE_POINTS)
             crossing = max(1, int((g.at(line)[0] >= 0).argmax()))
             a, b = line[crossing - 1], line[crossing]
-        far, near = np.abs(evaluate(data, np.array([b + 1e-4 * span, b + 1e-7 * span])))
-        if (near > 300 * np.maximum(far, np.nanmedian(np.abs(evaluate(data, points)), axis=0))).any():
+        far, near = np.abs(evaluate(data, b + np.outer(_APPROACH, span)))
+        if (near > _POLE_GROWTH * np.maximum(far, np.nanmedian(np.abs(evaluate(data, points)), axis=0))).any():
             return np.asarray(b)
     return None
 
 
-def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None) -> None:
+def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None, forced: bool) -> None:
+    """`forced` tells that the source was derived from it."""
     box = problem.axes
-    inside = sample_face(box, {}, 200)
+    inside = sample(box, _SAMPLES)
     values = evaluate(exact, inside)
     if not np.isfinite(values).all():
         point = inside[np.isfinite(values).all(axis=1).argmin()]
-        raise ProblemError(f"'exact' is not finite at {_place(problem, point)}.", "Check it.", line=line)
+        raise ProblemError(f"'exact' is not finite at {position(problem.axes, point)}.", "Check it.", line=line)
     sizes = np.abs(values).max(axis=0)
     for statement, residual, points in _statements(problem):
         gap, scale = misfit(residual, exact, points, sizes, box)
-        excess = np.nan_to_num(np.abs(gap) / (_MISMATCH * scale + 1e-300), posinf=0)
+        excess = np.nan_to_num(np.abs(gap) / (_MISMATCH * scale + np.finfo(float).tiny), posinf=0)
         if excess.max() > 1:
             worst = np.where(excess > 1, np.abs(gap), 0).argmax()
             raise ProblemError(
-                f"'exact' does not satisfy '{statement.text}': at {_place(problem, points[worst])} "
+                f"'exact' does not satisfy '{statement.text}': at {position(problem.axes, points[worst])} "
                 f"the residual is {gap[worst]:.4g}.",
                 "Check signs and factors in both, and give constants in full. "
                 + ("'source: from exact'" if statement in problem.equations else "'conditions: from exact'")
                 + " derives the data.",
                 line=statement.line,
             )
+    _check_seams(problem, exact, sizes, line)
+    # An evolution may carry jumps along its characteristics.
+    for equation in problem.equations if forced or not problem.evolution else ():
+        if (delta := exact_delta(equation, exact, box)) is not None:
+            raise ProblemError(
+                f"'exact' or its flux jumps at {position(box, delta)}, which puts a delta function "
+                f"into '{equation.text}'.",
+                "Correct it so that the flux is continuous, or leave it out.",
+                line=line,
+            )
+
+
+def _check_seams(problem: Problem, exact: Sequence[Expr], sizes: Array, line: int | None) -> None:
+    box = problem.axes
     for d, axis in enumerate(box):
-        for left, right in ((s.before.position, s.after.position) for s in seams(box, d)):
+        for seam in seams(box, d):
+            points = seam.sample(_FEW_SAMPLES).points
             for quantity in (q for m in range(len(exact)) for q in continuous_quantities(problem, m, d)):
                 (a, scale), (b, _) = (
-                    misfit(quantity, exact, sample_face(box, {d: x}, 16), sizes, box) for x in (left, right)
+                    misfit(quantity, exact, face.project(points), sizes, box) for _, face in seam.sides
                 )
-                if np.abs(a - b).max() > 100 * _MISMATCH * scale.max():
-                    kind = "is not periodic in" if left > right else f"or its flux jumps at {left:.6g} in"
+                if np.abs(a - b).max() > _SEAM_MISMATCH * scale.max():
+                    kind = "is not periodic in" if seam.wraps else f"or its flux jumps at {seam.before.position:.6g} in"
                     raise ProblemError(f"'exact' {kind} '{axis.name}'.", "Correct it, or leave it out.", line=line)
 
 
@@ -119,29 +140,29 @@ def check_balance(problem: Problem) -> None:
     a = [partial(residual, pure(0, d, 2, n)) for d in range(n)]
     source = substitute(residual, dict.fromkeys(fields_in(residual), ZERO))
     divergence = sum((differentiate(a[d] * pure(0, d, 1, n), d) for d in range(n)), source)
-    generic = {v: np.float64(np.sin(i + 1)) for i, v in enumerate(fields_in(residual, divergence))}
+    values = arbitrary_values(fields_in(residual, divergence), problem)
     forms = [plain_form(c) for c in problem.conditions]
-    given, conservative = evaluate([residual, divergence], sample_face(box, {}, 16), generic).T
-    if not np.allclose(given, conservative, rtol=1e-9, atol=0):
+    given, conservative = evaluate([residual, divergence], sample(box, _FEW_SAMPLES), values).T
+    if not np.allclose(given, conservative, rtol=_SAME_FORM, atol=0):
         return
     if any(form is None or list(form.coefficients) != [1] for form in forms) or problem.evolution:
         return
     if any(axis.breaks for axis in box) and not any(node.op == "flux" for node in walk([equation.residual])):
         return
     totals = []
-    for budget in (20_000, 7_000):
+    for budget in _BALANCE_POINTS:
         points, weights = problem.interior.quadrature(budget)
         parts = [weights * evaluate([source], points)[:, 0]]
         for c, form in zip(problem.conditions, forms, strict=True):
-            face = np.where(np.arange(n) == c.axis, box[c.axis].end(c.side), points)
-            flux = a[c.axis] * (form.data if form else ZERO)
-            parts.append(weights * evaluate([flux], face)[:, 0] * (2 * c.side - 1) / box[c.axis].length)
+            face, (d,) = c.region, c.region.fixed
+            flux = a[d] * (form.data if form else ZERO) * face.outward
+            parts.append(weights * evaluate([flux], face.project(points))[:, 0] / face.coordinate.length)
         totals.append(np.sum(parts))
-    volume = np.prod([axis.length for axis in box])
-    if abs(totals[0]) > 1e-6 * np.abs(parts).sum() + 100 * abs(totals[0] - totals[1]):
+    rough, fine = totals
+    if abs(fine) > _IMBALANCE * np.abs(parts).sum() + _QUADRATURE_MARGIN * abs(fine - rough):
         raise ProblemError(
             "There is no solution: with only derivative or periodic conditions, the source must balance the flux "
-            f"through the boundary, but the imbalance is {abs(totals[0]) * volume:.6g}.",
+            f"through the boundary, but the imbalance is {abs(fine) * lengths(box).prod():.6g}.",
             "Correct the source or the fluxes, or fix the value on one side.",
             line=equation.line,
         )

@@ -11,7 +11,7 @@ import yaml
 
 from pdebench import limits
 from pdebench.errors import ProblemError, suggest
-from pdebench.reading.spelling import plain_name
+from pdebench.reading.spelling import excerpt, plain_name
 
 _QUOTE = "Inside {} or [], put quotes round a formula with commas."
 
@@ -119,7 +119,9 @@ def _check_commas(node: yaml.CollectionNode) -> None:
             continue
         line = value.start_mark.line + 1
         if value.value.count("(") > value.value.count(")"):
-            raise ProblemError(f"YAML cut '{value.value[:80]}' at a comma, or a bracket is open.", _QUOTE, line=line)
+            raise ProblemError(
+                f"YAML cut '{excerpt(value.value)}' at a comma, or a bracket is open.", _QUOTE, line=line
+            )
         if isinstance(key, yaml.ScalarNode) and not value.value and key.value[:1].isdigit():
             raise ProblemError(
                 f"YAML cut a number at the comma before '{key.value}'.", "Use a decimal point.", line=line

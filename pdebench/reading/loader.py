@@ -22,6 +22,7 @@ KEYS = (
     *("name", "domain", "parameters", "unknowns", "equation", "equations", "conditions"),
     *("exact", "source", "guess", "reference", "methods"),
 )
+_LONGEST_NAME = 200  # characters: it heads tables and figures
 Overrides = Mapping[str, object]
 """Values by dotted key, such as `parameters.a` or `fdm.points`. Text is read as YAML."""
 
@@ -85,7 +86,7 @@ def loads(content: bytes | str, overrides: Overrides | None = None, path: Path |
             chosen = parameters | {k: Entry(v if isinstance(v, str) else "", swept[k].line) for k, v in values.items()}
             label = ", ".join(f"{key} = {value}" for key, value in values.items())
             with bounded_work(), np.errstate(all="ignore"):
-                problem = build(printable(f"{name} ({label})" if label else name)[:200], entries, chosen)
+                problem = build(printable(f"{name} ({label})" if label else name)[:_LONGEST_NAME], entries, chosen)
             if not problems:
                 methods = read_methods(entries.get("methods"), options, problem)
                 limits.enforce(len(combinations) * len(methods), limits.SWEEP_ROWS, "The sweep's size", "Split it.")
@@ -106,7 +107,7 @@ def _reference(entry: Entry | None, path: Path | None, problem: LoadedProblem) -
         return None
     file = (path.parent if path else Path()) / entry.text("a file name").replace("\\", "/")
     with located(line=None if os.path.isfile(file) else entry.line):
-        return read_reference(file, problem.axes, problem.unknowns)
+        return read_reference(file, problem.axes, problem.dependents)
 
 
 def option_overrides(problem: LoadedProblem) -> dict[str, dict[str, Entry]]:

@@ -32,11 +32,11 @@ def read_methods(
 def sweep(entries: Mapping[str, Entry], most: int, earlier: int = 0) -> list[dict[str, Any]]:
     """The product of all lists."""
     choices = {key: [item.plain() for item in entry.items()] for key, entry in entries.items()}
-    layers = choices.get("hidden", [])
-    if len(layers) > 1 and len(set(map(str, layers))) < len(layers):
+    widths = choices.get("hidden", [])
+    if len(widths) > 1 and len(set(map(str, widths))) < len(widths):
         raise ProblemError(
             "A list is a sweep, and this one repeats a value of 'hidden'.",
-            f"Write layers as {'x'.join(map(str, layers))}.",
+            f"Write layers as {'x'.join(map(str, widths))}.",
         )
     count = prod(map(len, choices.values()))
     if not count:

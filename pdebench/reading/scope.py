@@ -11,33 +11,18 @@ from typing import Any
 
 from pdebench import limits
 from pdebench.errors import ProblemError, suggest
-from pdebench.reading.spelling import Vocabulary
+from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, UNARY, apply_function, check_count
+from pdebench.reading.derivatives import check_cartesian, diff_axes, read_field
+from pdebench.reading.parameters import Parameter, Usage
+from pdebench.reading.spelling import Vocabulary, excerpt
 from pdebench.reading.syntax import Syntax, parse
 from pdebench.symbolic import expression as ex
 from pdebench.symbolic.calculus import differentiate
+from pdebench.symbolic.complex_parts import I, split
 from pdebench.symbolic.expression import Expr
-from pdebench.symbolic.functions import PRIMITIVES
 
-_CONSTANTS = {"pi": math.pi, "e": math.e}
-_ALIASES = {"ln": "log"} | {f"arc{name[1:]}": name for name in PRIMITIVES if name[1:] in PRIMITIVES}
-_DERIVED: dict[str, tuple[int, Callable[..., Expr]]] = {
-    "sqrt": (1, lambda z: z**0.5),
-    "log10": (1, lambda z: ex.call("log", z) / math.log(10)),
-    "log2": (1, lambda z: ex.call("log", z) / math.log(2)),
-    "sec": (1, lambda z: ex.call("cos", z) ** -1),
-    "csc": (1, lambda z: ex.call("sin", z) ** -1),
-    "cot": (1, lambda z: ex.call("cos", z) / ex.call("sin", z)),
-    "coth": (1, lambda z: ex.call("tanh", z) ** -1),
-    "csch": (1, lambda z: ex.call("sinh", z) ** -1),
-    "min": (2, lambda a, b: ex.where(ex.step(b - a), a, b)),
-    "max": (2, lambda a, b: ex.where(ex.step(a - b), a, b)),
-    "where": (3, ex.where),
-}
-FUNCTIONS = (*PRIMITIVES, *_ALIASES, *_DERIVED, "diff", "laplace")
-_UNARY = [*PRIMITIVES, *_ALIASES, *(name for name, (count, _) in _DERIVED.items() if count == 1)]
-
-Place = tuple[Expr, ...]
-"""The arguments of an unknown, as in u(0, y)."""
+Arguments = tuple[Expr, ...]
+"""Those of an unknown, as in u(0, y)."""
 
 
 @dataclass(frozen=True)
@@ -46,20 +31,23 @@ class Scope:
 
     coordinates: Sequence[str]
     unknowns: Sequence[str] = ()
-    parameters: dict[str, Expr] = default(default_factory=dict)
+    parameters: dict[str, Parameter] = default(default_factory=dict)
+    time: int | None = None  # the coordinate that `laplace` leaves out
     display: bool = False
-    on_trace: Callable[[Expr, Place], Expr] | None = None  # gives u(0, y) its meaning, in a condition
+    on_trace: Callable[[Expr, Arguments], Expr] | None = None  # gives u(0, y) its meaning, in a condition
+    dummies: Sequence[str] = ()  # the s of `f(s): ...`, while that formula is read
+    usage: Usage = default(default_factory=Usage)  # grows with what is read
 
     def formula(self, text: str) -> Expr:
         tree = parse(text, self._vocabulary)
         if tree.data == "equality":
-            raise ProblemError(f"'{text[:80]}' holds an '='.", "Write only the right-hand side here.")
+            raise ProblemError(f"'{excerpt(text)}' holds an '='.", "Write only the right-hand side here.")
         return self._meaning(tree)
 
     def sides(self, text: str) -> tuple[Expr, Expr]:
         tree = parse(text, self._vocabulary)
         if tree.data != "equality":
-            raise ProblemError(f"'{text[:80]}' has no '='.", "Write both sides, as in 'u_xx + u = 0'.")
+            raise ProblemError(f"'{excerpt(text)}' has no '='.", "Write both sides, as in 'u_xx + u = 0'.")
         left, right = map(self._meaning, tree.children)
         return left, right
 
@@ -67,19 +55,29 @@ class Scope:
         """A formula in which no unknown may stand."""
         value = self.formula(text)
         if value.has_field:
-            raise ProblemError(f"'{text[:80]}' uses an unknown.", "Use coordinates and parameters only here.")
+            raise ProblemError(f"'{excerpt(text)}' uses an unknown.", "Use coordinates and parameters only here.")
         return value
 
     def number(self, text: str) -> float:
-        value = self.formula(text)
-        if value.op != "const" or not math.isfinite(value.value):
-            raise ProblemError(f"'{text[:80]}' is not a finite number.", "Use numbers and constants only here.")
+        parts = split(self.formula(text))
+        value = parts.re
+        if value.op != "const" or parts.im is not ex.ZERO or not math.isfinite(value.value):
+            raise ProblemError(f"'{excerpt(text)}' is not a finite number.", "Use real numbers and constants only.")
         return float(value.value)
+
+    def define(self, name: str, arguments: Sequence[str], text: str) -> None:
+        """Add the parameter `name(arguments): text`."""
+        dummies = [a for a in arguments if a not in (*self.coordinates, *self.unknowns)]
+        inner = replace(self, dummies=dummies, usage=Usage())
+        named = tuple(map(inner._name, arguments))
+        self.parameters[name] = Parameter(name, inner.formula(text), inner.usage, named)
 
     @property
     def _vocabulary(self) -> Vocabulary:
-        factors = {*self.coordinates, *self.parameters, *_CONSTANTS} - {*self.unknowns}
-        return Vocabulary(self.coordinates, self.unknowns, sorted(factors), _UNARY)
+        factors = {*self.coordinates, *self.dummies, *self.parameters, *CONSTANTS} - {*self.unknowns}
+        functions = {name for name, parameter in self.parameters.items() if parameter.is_function} - {*self.dummies}
+        unary = [name for name in UNARY if name not in (*factors, *self.unknowns)]
+        return Vocabulary(self.coordinates, self.unknowns, sorted(factors), unary, functions)
 
     def _meaning(self, tree: Any) -> Expr:
         value = self._built(tree)
@@ -104,7 +102,7 @@ class Scope:
             case "laplace":
                 return self._laplace(self._meaning(parts[0]))
             case "power":
-                return self._power(*map(self._meaning, parts))
+                return self._power(*parts)
             case "sum":
                 signs = [1] + [-1 if sign == "-" else 1 for sign in parts[1::2]]
                 return ex.add(*(s * self._meaning(part) for s, part in zip(signs, parts[::2], strict=True)))
@@ -119,20 +117,33 @@ class Scope:
         tests = [self._meaning(part) for part in parts]
         return ex.mul(*tests) if tree.data == "both" else 1 - ex.mul(*(1 - test for test in tests))
 
-    def _power(self, base: Expr, exponent: Expr) -> Expr:
-        if base is ex.const(math.e):
+    def _power(self, written: Syntax, raised: Syntax) -> Expr:
+        base, exponent = self._meaning(written), self._meaning(raised)
+        if base is CONSTANTS["e"]:
             return ex.call("exp", exponent)
+        is_whole = exponent.op == "const" and exponent.value > 0 and exponent.value.is_integer()
+        is_literal = not any(raised.find_data("name"))
+        if written.children == ["e"] and not self.display and not (is_whole and is_literal):  # 1 - e^2 is plain
+            raise ProblemError(
+                "'e^...' is ambiguous, because the file declares its own 'e'.",
+                "Write exp(...) for the exponential, or (e)^(...) for a power of your 'e'.",
+            )
         if exponent.op == "const":
             limits.enforce(abs(exponent.value), limits.EXPONENT, "An exponent", "Rescale the problem.")
         return base**exponent
 
     def _beside(self, parts: Sequence[Any]) -> Expr:
         for before, after in pairwise(parts):
-            if (after.children[0] if after.data == "power" else after).data == "number":
+            follows = (after.children[0] if after.data == "power" else after).data
+            if follows == "number":
                 raise ProblemError("A number follows a factor with no operator.", "Put '*' between, or close the gap.")
-            is_exponential = before.data == "power" and before.children[0].children == ["e"]
-            if is_exponential and before.children[1].data != "group" and after.data == "name":
+            if before.data != "power" or before.children[0].data != "name":
+                continue
+            base = before.children[0].children[0]
+            if base == "e" and before.children[1].data != "group" and after.data == "name":
                 raise ProblemError("An exponent as in e^2x is ambiguous.", "Write exp(2*x) or exp(2)*x.")
+            if follows == "group" and base in self._vocabulary.functions:
+                raise ProblemError(f"A power as in {base}^2(x) is ambiguous.", f"Write {base}(x)^2 or {base}^2*(x).")
         return ex.mul(*map(self._meaning, parts))
 
     def _product(self, parts: Sequence[Any]) -> Expr:
@@ -155,103 +166,93 @@ class Scope:
         return reduce(operator.mul, tests)
 
     def _name(self, name: str) -> Expr:
-        if name in self.coordinates:
-            return ex.coord(self.coordinates.index(name))
-        if name in self.parameters or (name in _CONSTANTS and name not in self.unknowns):
+        if name in (independent := [*self.coordinates, *self.dummies]):
+            self.usage.variables.add(coordinate := ex.coord(independent.index(name)))
+            return coordinate
+        if name in self.parameters or (name in CONSTANTS and name not in self.unknowns):
             if self.display:
                 return Expr("name", (), name)
-            return self.parameters.get(name) or ex.const(_CONSTANTS[name])
+            return self._parameter(self.parameters[name]) if name in self.parameters else CONSTANTS[name]
         if variable := self._field(name):
             return self.on_trace(variable, ()) if self.on_trace else variable
         if name.lower() == "pi":
             return self._name("pi")
         if name in FUNCTIONS:
             raise ProblemError(f"The function '{name}' has no brackets.", f"Write {name}(...).")
-        known = [*self.coordinates, *self.unknowns, *self.parameters, *_CONSTANTS]
-        known += [f"{u}_{c * n}" for u in self.unknowns for c in self.coordinates for n in (1, 2) if len(c) == 1]
+        known = [*self.coordinates, *self.unknowns, *self.parameters, *CONSTANTS]
+        known += [f"{u}_{c * n}" for u in self.unknowns for c in self.coordinates for n in (1, 2)]
         raise ProblemError(f"Unknown name '{name}'.", f"{suggest(name, known)} New names go under 'parameters'.")
 
+    def _parameter(self, parameter: Parameter) -> Expr:
+        if any(argument.axes >> len(self.coordinates) for argument in parameter.named):
+            raise ProblemError(f"The function '{parameter.name}' has no brackets.", f"Write {parameter.name}(...).")
+        self.usage.include(parameter.usage)
+        return parameter.value
+
     def _field(self, name: str) -> Expr | None:
-        """An unknown with its derivative suffix or primes."""
-        stem = name.rstrip("'")
-        primes = len(name) - len(stem)
-        unknown, _, suffix = (stem, "", "") if stem in self.unknowns else stem.rpartition("_")
-        if unknown not in self.unknowns:
-            return None
-        if primes and len(self.coordinates) > 1:
-            raise ProblemError(
-                f"{name} is ambiguous with several coordinates.", f"Write {unknown}_{self.coordinates[0]}."
-            )
-        along = [suffix] if suffix in self.coordinates else list(suffix)
-        if strangers := [letter for letter in along if letter not in self.coordinates]:
-            raise ProblemError(
-                f"In '{name}', '{strangers[0]}' is not a coordinate.",
-                f"Differentiate along {', '.join(self.coordinates)}; a normal's sign is never implied.",
-            )
-        limits.enforce(
-            len(along) + primes, limits.DERIVATIVE_ORDER, "The order of a derivative", "Rewrite it as a system."
-        )
-        return ex.field(self.unknowns.index(unknown), [along.count(c) + primes for c in self.coordinates])
+        if variable := read_field(name, self.coordinates, self.unknowns):
+            self.usage.variables.add(variable)
+            self.usage.directions.update(d for d, order in enumerate(variable.alpha) if order)
+        return variable
 
     def _call(self, name: str, parts: Sequence[Syntax]) -> Expr:
+        if name in self.parameters:
+            return self._substituted(self.parameters[name], parts)
         if variable := self._field(name):
-            return self._trace(name, variable, tuple(map(replace(self, on_trace=None)._meaning, parts)))
-        function = _ALIASES.get(name.lower(), name.lower())
-        if function not in FUNCTIONS:
-            raise ProblemError(f"Unknown function '{name}'.", suggest(name, [*self.unknowns, *FUNCTIONS]))
-        args = [self._meaning(part) for part in parts]
-        if function == "diff":
-            return self._diff(args[0], args[1:])
-        count, build = _DERIVED.get(function, (1, lambda z: ex.call(function, z)))
-        if len(args) != count:
-            raise ProblemError(
-                f"'{name}' takes {count} argument{'s' * (count > 1)}, not {len(args)}.",
-                "Decimals take a point, not a comma.",
-            )
-        return self._laplace(args[0]) if function == "laplace" else build(*args)
+            return self._trace(name, variable, tuple(map(replace(self, on_trace=None, usage=Usage())._meaning, parts)))
+        if name.lower() not in FUNCTIONS:
+            known = [*self.unknowns, *self._vocabulary.functions, *FUNCTIONS]
+            raise ProblemError(f"Unknown function '{name}'.", suggest(name, known))
+        arguments = [self._meaning(part) for part in parts]
+        if name.lower() == "diff":
+            self.usage.directions.update(axes := diff_axes(arguments[1:]))
+            return reduce(self._differentiate, axes, arguments[0])
+        if name.lower() == "laplace":
+            check_count(name, len(arguments), 1)
+            return self._laplace(arguments[0])
+        return apply_function(name, arguments)
 
-    def _trace(self, name: str, variable: Expr, place: Place) -> Expr:
-        if len(place) != len(self.coordinates):
+    def _substituted(self, parameter: Parameter, parts: Sequence[Syntax]) -> Expr:
+        untraced = replace(self, on_trace=None)  # in a condition, the T of k(T) is on that condition's face
+        arguments = tuple((untraced if part.data == "name" else self)._meaning(part) for part in parts)
+        if self.display:
+            return Expr("call", arguments, parameter.name)
+        if len(parts) == 1:
+            parameter.check_is_call(parts[0], arguments[0])
+        value, usage = parameter.at(arguments, len(self.coordinates))
+        self.usage.include(usage)
+        return value
+
+    def _trace(self, name: str, variable: Expr, arguments: Arguments) -> Expr:
+        if len(arguments) != len(self.coordinates):
             raise ProblemError(
-                f"'{name}' has {len(place)} argument{'s' * (len(place) > 1)} here.",
+                f"'{name}' has {len(arguments)} argument{'s' * (len(arguments) > 1)} here.",
                 f"Give one for each coordinate: {name}({', '.join(self.coordinates)}). Write a product with '*'.",
             )
         if self.on_trace:
-            return self.on_trace(variable, place)
-        if place != tuple(map(ex.coord, range(len(place)))):
+            return self.on_trace(variable, arguments)
+        if arguments != tuple(map(ex.coord, range(len(arguments)))):
             raise ProblemError(
                 f"'{name}' is taken at another point: delay and nonlocal terms are not supported.",
                 "Boundary values go under 'conditions'.",
             )
         return variable
 
-    def _diff(self, inner: Expr, along: Sequence[Expr]) -> Expr:
-        """diff(f, x), diff(f, x, y) and diff(f, x, 2)."""
-        axes: list[int] = []
-        for arg in along:
-            if arg.op == "coord":
-                axes.append(arg.value)
-            elif axes and arg.op == "const" and arg.value in range(1, 1000):
-                axes += axes[-1:] * (int(arg.value) - 1)
-            else:
-                axes = []
-                break
-        if not axes:
-            raise ProblemError("'diff' needs a coordinate after its formula.", "Write diff(k*u_x, x).")
-        limits.enforce(len(axes), limits.DERIVATIVE_ORDER, "The order of a derivative", "Rewrite it as a system.")
-        return reduce(self._differentiate, axes, inner)
-
     def _differentiate(self, inner: Expr, axis: int) -> Expr:
+        along_dummy, of_dummy = axis >= len(self.coordinates), inner.axes >> len(self.coordinates)
+        if inner.has_field if along_dummy else of_dummy:
+            raise ProblemError(
+                "A function's own argument cannot be differentiated together with a coordinate or an unknown.",
+                "Take the derivative where the function is used, as in diff(f(u), x).",
+            )
+        self.usage.differentiated.append((inner, ex.coord(axis)))
         if inner.op != "field" and (inner.has_field or self.display):
             return ex.flux(inner, axis)
-        return differentiate(inner, axis)
+        parts = split(inner)
+        return differentiate(parts.re, axis) + I * differentiate(parts.im, axis)
 
     def _laplace(self, inner: Expr) -> Expr:
-        if curved := [name for name in self.coordinates if name in ("r", "rho", "theta", "ρ", "θ")]:
-            raise ProblemError(
-                f"'laplace' is Cartesian, but a coordinate is named '{curved[0]}'.",
-                "Write it out: u_rr + u_r/r + diff(u, theta, theta)/r^2 in polar coordinates, "
-                "u_rr + 2*u_r/r with spherical symmetry.",
-            )
-        space = [axis for axis, name in enumerate(self.coordinates) if name != "t"]
+        check_cartesian(self.coordinates)
+        self.usage.laplace = True
+        space = [axis for axis in range(len(self.coordinates)) if axis != self.time]
         return ex.add(*(self._differentiate(self._differentiate(inner, axis), axis) for axis in space))

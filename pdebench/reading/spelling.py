@@ -18,6 +18,8 @@ _SYMBOLS = str.maketrans(
     | {"[": "(", "]": ")", "{": "(", "}": ")", "∆": " Δ ", "Δ": " Δ ", "\\": " ", "\u200b": "", "\u2061": ""}
 )
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
+_FRACTION = f"[¼-¾⅐-⅞]|[{_RAISED}]+⁄[₀-₉]+"
+_EXCERPT = 80  # characters: a line of a terminal
 _ORDER = r"(?:\^?\(?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2)
 
 
@@ -26,23 +28,46 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name)
 
 
+def excerpt(text: str) -> str:
+    """As much of the user's text as a message quotes."""
+    return text[:_EXCERPT]
+
+
+def spelled_out(letter: str) -> str:
+    """`lambda` for λ and Λ. Any but a Greek letter stays."""
+    name = unicodedata.name(letter, "")
+    return name.split()[-1].lower().replace("lamda", "lambda") if name.startswith("GREEK") else letter
+
+
+def _fraction(match: re.Match[str]) -> str:
+    """½ in brackets; after a whole number, the mixed number 1½."""
+    before, fraction = match[1], plain_name(match[2])
+    if before and not before.isdigit():
+        raise ProblemError(f"The number '{match[0]}' is ambiguous.", "Write it with decimals, or put '*' between.")
+    return f"({before} + {fraction})" if before else f"({fraction})"
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     coordinates: Sequence[str]
     unknowns: Collection[str]
     factors: Collection[str]  # coordinates, parameters and constants
     unary: Collection[str]  # functions of one argument
+    functions: Collection[str] = ()  # the parameters that a bracket calls, where it multiplies other factors
 
     def respell(self, text: str) -> str:
+        text = re.sub(rf"(?:(?<![\w.])([0-9][0-9.]*+|\.[0-9]++)\s*+)?({_FRACTION})", _fraction, text)
         text = re.sub(f"[{_RAISED}]+", lambda m: f"^({plain_name(m[0])})", text)
         text = re.sub("[ₓₜᵣᵧ]+", lambda m: "_" + m[0].replace("ᵧ", "y"), text)
-        text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
         text = re.sub(r"_\{\s*(\w+)\s*\}", r"_\1", plain_name(text)).replace("**", "^").replace("==", "=")
         text = re.sub(r"(∇|\bnabla)\s*\^\s*(2|\(2\))", "Δ", text).translate(_SYMBOLS)
         text = self._leibniz(self._commas(text))
         text = re.sub(rf"{NUMBER}|{NAME}", lambda m: m[0] + " " if re.match(NUMBER, m[0]) else self._name(m[0]), text)
         text = self._bracketed(text)
-        return re.sub(rf"\b{NAME}(?=\s*\()", lambda m: m[0] + BESIDE * (m[0] in self.factors), text)
+        return re.sub(rf"\b{NAME}(?=\s*\()", lambda m: m[0] + BESIDE * self._multiplies(m[0]), text)
+
+    def _multiplies(self, name: str) -> bool:
+        return name in self.factors and name not in self.functions
 
     def _commas(self, text: str) -> str:
         """A comma between digits is a decimal one wherever it cannot part arguments."""
@@ -50,12 +75,10 @@ class Vocabulary:
         takes_several = [False]
         for part in re.split(r"([()])", text):
             if part == "(":
-                head = re.search(rf"({NAME})'*\s*$", parts[-1][-80:])
+                head = re.search(rf"({NAME})'*\s*$", parts[-1][-_EXCERPT:])
                 name = head[1] if head else ""
-                single = name in self.factors or name.lower() in {*self.unary} - {
-                    "log",
-                    "atan",
-                }  # log(8,2) may mean a base
+                surely_unary = {*self.unary} - {"log", "atan"}  # log(8,2) may mean a base
+                single = self._multiplies(name) or name.lower() in surely_unary
                 is_unknown = name.partition("_")[0] in self.unknowns
                 takes_several.append(bool(name) and not single and not (is_unknown and len(self.coordinates) == 1))
             elif part == ")" and len(takes_several) > 1:
@@ -75,10 +98,10 @@ class Vocabulary:
             along = [name for name, times in re.findall(below, match[3]) for _ in range(int(times or 1))]
             if len(along) != int(match[1] or 1):
                 raise ProblemError(f"The orders in '{match[0]}' do not match.", "Write, for example, u_xx.")
-            return f" diff({match[2]}{match['place']}, {', '.join(along)})"
+            return f" diff({match[2]}{match['arguments']}, {', '.join(along)})"
 
-        place = r"(?P<place>(?:\([^()]*,[^()]*\)|\([0-9. ]+\))?)"
-        pattern = rf"(?<![^\W\d]){d}{_ORDER}\s*({unknown})\s*/((?:{below})+)(?!\w){place}"
+        arguments = r"(?P<arguments>(?:\([^()]*,[^()]*\)|\([0-9. ]+\))?)"
+        pattern = rf"(?<![^\W\d]){d}{_ORDER}\s*({unknown})\s*/((?:{below})+)(?!\w){arguments}"
         return re.sub(pattern, suffix, text)
 
     def _name(self, name: str) -> str:
@@ -95,14 +118,14 @@ class Vocabulary:
         return name in self.factors or name in self.unknowns or name in self.unary
 
     def _greek(self, letter: str) -> str:
-        if len(letter) > 1 or self._is_known(letter) or not unicodedata.name(letter, "").startswith("GREEK"):
+        if len(letter) > 1 or self._is_known(letter) or spelled_out(letter) == letter:
             return letter
-        spelled = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+        spelled = spelled_out(letter)
         return spelled.title() if letter.isupper() and self._is_known(spelled.title()) else spelled
 
     def _bracketed(self, text: str) -> str:
         """sin πx cos 2πt, where nothing that follows could belong to the argument; and sin²(x)."""
-        function = "|".join(name for name in self.unary if name not in self.factors)
+        function = "|".join(self.unary)
         factor = "|".join([NUMBER, *(rf"{name}\b" for name in self.factors)])
         square = r"(?:\s*\^\s*(?:[2-9]\b|\([2-9] ?\)))?"
         bare = rf"\b((?:{function})\b(?>{square}))\s*((?>(?:(?:{factor})\s*)+))(?=$|[-+=),]|(?:{function})\b)"

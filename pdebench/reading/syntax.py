@@ -6,10 +6,11 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from pdebench import limits
 from pdebench.errors import ProblemError
-from pdebench.reading.spelling import BESIDE, NAME, NUMBER, Vocabulary
+from pdebench.reading.spelling import BESIDE, NAME, NUMBER, Vocabulary, excerpt
 
 Syntax = Tree[Token]
 
+_QUOTED = 20  # characters: enough to find the spot
 _GRAMMAR = rf"""
 ?start: either | either "=" either -> equality
 ?either: both (("or" | "|") both)*
@@ -50,9 +51,9 @@ def parse(text: str, vocabulary: Vocabulary) -> Syntax:
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         rest = plain[error.pos_in_stream or 0 :].replace(BESIDE, "")
-        place = "it ends too early" if ended else f"it breaks off at '{rest[:20].strip()}'"
+        fault = "it ends too early" if ended else f"it breaks off at '{rest[:_QUOTED].strip()}'"
         raise ProblemError(
-            f"Cannot read the formula '{text[:80]}': {place}.", "Check its brackets and operators."
+            f"Cannot read the formula '{excerpt(text)}': {fault}.", "Check its brackets and operators."
         ) from None
     level, depth = [tree], 0
     while level := [child for node in level for child in node.children if isinstance(child, Tree)]:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pdebench import ProblemError
+from pdebench.reading.parameters import Parameter
 from pdebench.reading.scope import Scope
 from pdebench.symbolic.calculus import derivative, expand
 from pdebench.symbolic.expression import const, walk
@@ -13,7 +14,7 @@ from pdebench.symbolic.printing import Text
 from pdebench.symbolic.program import evaluate
 
 NAMES = {"lambda": 2, "mu": 3, "gamma": 5, "E": 7, "I": 11, "N": 13, "u_inf": 17}
-SCOPE = Scope(["x", "y", "t"], ["u"], {name: const(value) for name, value in NAMES.items()})
+SCOPE = Scope(["x", "y", "t"], ["u"], {name: Parameter(name, const(value)) for name, value in NAMES.items()}, time=2)
 POINTS = np.random.default_rng(0).uniform(0.2, 0.8, (5, 3))
 
 formulas = st.recursive(

@@ -1,0 +1,106 @@
+"""An equation's or a condition's text to its residual, before anything is known of the problem as a whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdebench.errors import ProblemError
+from pdebench.geometry.box import Box, Face, faces, sample
+from pdebench.reading.parameters import Usage
+from pdebench.reading.scope import Arguments, Scope
+from pdebench.symbolic.calculus import expand, is_linear, partial
+from pdebench.symbolic.complex_parts import needs_splitting
+from pdebench.symbolic.expression import ZERO, Expr, coord, field, substitute
+from pdebench.symbolic.program import evaluate
+
+_END_SLACK = 1e-9  # of the length: an end such as 2π may be typed with ten digits
+_ROUND_OFF = 1e-12  # relative, between the factors of a periodic condition's two sides
+_SAMPLES = 8  # at which those factors are compared
+
+
+@dataclass(frozen=True)
+class Statement:
+    """An equation, or with a face a condition."""
+
+    residual: Expr
+    shown: tuple[Expr, Expr]  # the two sides, with parameters by name
+    usage: Usage
+    line: int | None
+    face: Face | None = None
+
+
+@dataclass(frozen=True)
+class Periodic:
+    """One derivative of one unknown is stated to match at the two ends of a coordinate."""
+
+    coordinate: str
+    variable: Expr
+    line: int | None
+
+
+def read_equation(text: str, line: int | None, scope: Scope) -> Statement:
+    usage = Usage()
+    left, right = replace(scope, usage=usage).sides(text)
+    return Statement(left - right, replace(scope, display=True).sides(text), usage, line)
+
+
+def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> Statement | Periodic:
+    traces: dict[tuple[Face, Expr], None] = {}
+
+    def note(variable: Expr, arguments: Arguments) -> Expr:
+        face = _face(arguments, box, text)
+        traces[face, variable] = None
+        # The two ends are told apart by giving the second face's unknowns numbers of their own.
+        m, alpha = variable.unknown, variable.alpha
+        return variable if face == next(iter(traces))[0] else field(m + len(scope.unknowns), alpha)
+
+    usage = Usage()
+    left, right = replace(scope, on_trace=note, usage=usage).sides(text)
+    residual, named = left - right, {face for face, _ in traces}
+    if not (named and residual.has_field):
+        raise ProblemError(f"The condition '{text}' holds no unknown with arguments.", example(scope.unknowns, box))
+    if len(named) > 1:
+        return _periodic(residual, list(traces), text, line, scope, box)
+    shown = replace(scope, display=True, on_trace=lambda variable, arguments: variable).sides(text)
+    return Statement(residual, shown, usage, line, named.pop())
+
+
+def example(unknowns: Sequence[str], box: Box) -> str:
+    return f"Write, for example, {unknowns[0]}({', '.join([f'{box[0].lo:g}', *(a.name for a in box[1:])])}) = 0."
+
+
+def _face(arguments: Arguments, box: Box, text: str) -> Face:
+    fixed = [d for d, argument in enumerate(arguments) if argument is not coord(d)]
+    if len(fixed) != 1 or arguments[fixed[0]].op != "const":
+        raise ProblemError(
+            f"The condition '{text}' is not on one face of the box.",
+            f"Give the unknown the arguments ({', '.join(a.name for a in box)}), in this order, "
+            "with exactly one of them replaced by an end of its interval.",
+        )
+    axis, position = box[fixed[0]], arguments[fixed[0]].value
+    for face in faces(box, fixed[0]):
+        if abs(position - face.position) <= _END_SLACK * axis.length:
+            return face
+    raise ProblemError(
+        f"The condition '{text}' is at {axis.name} = {position:.12g}, which is not an end of the domain.",
+        f"Put it at {axis.lo:.12g} or {axis.hi:.12g}, or change the domain.",
+    )
+
+
+def _periodic(
+    residual: Expr, traces: Sequence[tuple[Face, Expr]], text: str, line: int | None, scope: Scope, box: Box
+) -> Periodic:
+    (face, near), (opposite, twin) = traces[0], traces[-1]
+    far = field(near.unknown + len(scope.unknowns), near.alpha)
+    is_pair = len(traces) == 2 and face.coordinate == opposite.coordinate and near is twin
+    if is_pair and not needs_splitting([residual]) and is_linear(residual := expand(residual)):
+        parts = [partial(residual, near), partial(residual, far), substitute(residual, {near: ZERO, far: ZERO})]
+        if not any(part.has_field for part in parts):
+            a, b, rest = evaluate(parts, sample(box, _SAMPLES)).T
+            if a.any() and np.allclose(a, -b, rtol=_ROUND_OFF, atol=0) and not rest.any():
+                return Periodic(face.coordinate.name, near, line)
+    raise ProblemError(
+        f"The condition '{text}' links two faces, which is supported only for periodic axes.",
+        "Write a periodic condition as u(0, t) = u(2*pi, t), and any other on one face.",
+    )
