@@ -1,0 +1,1 @@
+"""The conservative scheme for shocks and free fronts."""

@@ -1,0 +1,93 @@
+"""The rungs of the scheme for fronts: grids with twice the cells each time."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from math import ceil, prod
+
+import numpy as np
+
+from pdebench.errors import SolveError, Unsupported
+from pdebench.fdm.fronts.cells import GHOSTS, Cells
+from pdebench.fdm.fronts.system import System
+from pdebench.fdm.fronts.waves import as_first_order
+from pdebench.problem.fronts import is_wave, may_have_fronts
+from pdebench.problem.model import Problem
+from pdebench.solving.goal import Goal
+from pdebench.solving.options import Options
+from pdebench.solving.protocol import Rung, below_given_size
+
+_FIRST_CELLS = (64, 32, 16)  # along each axis, with one, two, or more coordinates of space
+_FAILURES = 2  # a grid may be too coarse to keep its states admissible
+_WORKING_ARRAYS = 16  # of a state's size, for each axis
+_COST = 0.6  # of the growth in cells × steps: the least that a finer grid's time grows by
+_STIFF = "The sources are faster than the waves cross a cell, so a front may move at the wrong speed."
+
+
+def applies(problem: Problem) -> bool:
+    """Whether the equations can have fronts, and are in a form that tells how these move."""
+    if not may_have_fronts(problem):
+        return False
+    try:
+        _system(problem)
+    except Unsupported:
+        return False
+    return True
+
+
+def rungs(problem: Problem, options: Options, goal: Goal) -> Generator[Rung, None, str]:
+    system = _system(problem)
+    points = [options.points_along(problem.coordinates)[d] for d in system.space]
+    if most := max(n or 0 for n in points):
+        counts = [max((n or most) - 1, GHOSTS) for n in points]
+        for factor in (4, 2) if goal.refines else ():  # two coarser grids measure the error of the given one
+            if min(counts) >= factor * GHOSTS:
+                coarser = [ceil(count / factor) for count in counts]
+                yield replace(_rung(problem, Cells(system, coarser), options, goal), doubt=below_given_size)
+        yield _rung(problem, Cells(system, counts), options, goal)
+        return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+    counts, failures = [_FIRST_CELLS[min(len(points), len(_FIRST_CELLS)) - 1]] * len(points), 0
+    while True:
+        started = goal.elapsed()
+        try:
+            rung = _rung(problem, Cells(system, counts), options, goal)
+        except SolveError as error:
+            failures += 1
+            if isinstance(error, Unsupported) or failures > _FAILURES:
+                raise
+        else:
+            seconds = goal.elapsed() - started
+            yield rung
+            if counts[0] > _FIRST_CELLS[0]:  # the first grids' time is that of setting up and compiling
+                goal.check_time(_COST * 2 ** (len(counts) + 1) * seconds)
+        counts = [2 * count for count in counts]
+
+
+def _system(problem: Problem) -> System:
+    return System(as_first_order(problem) if is_wave(problem) else problem)
+
+
+def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:
+    from pdebench.fdm.fronts.marching import Marcher  # numba is slow to import
+
+    system, shape = cells.system, "x".join(str(count + 1) for count in cells.counts)
+    if (needed := 8 * _WORKING_ARRAYS * len(cells.axes) * len(system.values) * prod(cells.shape)) > goal.memory:
+        raise MemoryError(f"A grid of {shape} nodes needs about {needed / 1e9:.3g} GB")
+    goal.report(f"{shape} nodes")
+    marcher = Marcher(cells, len(problem.unknowns), goal)
+    fields = marcher.run().fields()
+    counts = dict(zip(system.space, cells.counts, strict=True))
+    times = options.points_along(problem.coordinates)[system.time] or 11
+    parts = ["WENO5, SSP-RK3"] * system.convects + ["flux-form diffusion, RKL2"] * system.diffuses
+    ignored = [name for name in ("order", "solver") if name in options.given()]
+    return Rung(
+        fields,
+        size=prod(cells.counts) * len(system.values),
+        scheme="; ".join(parts),
+        shape=shape,
+        steps=marcher.steps,
+        spacing=1 / min(cells.counts),
+        nodes=[np.linspace(a.lo, a.hi, counts.get(d, times - 1) + 1) for d, a in enumerate(problem.axes)],
+        notes=[f"'{name}' does not apply to the scheme for fronts" for name in ignored],
+        fronts=True,
+        doubt=lambda tol: _STIFF if marcher.is_stiff else None,
+    )

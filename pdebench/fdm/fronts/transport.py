@@ -1,0 +1,129 @@
+"""Convection and sources: fifth-order WENO differences, marched by a Runge–Kutta method that keeps their bounds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdebench.fdm.fronts import kernels
+from pdebench.fdm.fronts.state import State, States
+from pdebench.symbolic.expression import ZERO, Expr
+from pdebench.symbolic.program import Array, Program
+
+# Shu and Osher's third-order method. Each stage: the share of the first state in it, and its start and end in time.
+_STAGES = ((0.0, 0.0, 1.0), (0.75, 1.0, 0.5), (1 / 3, 0.5, 1.0))
+_REPAIRS = 4  # passes that hand the cells past a bound to the first-order flux, which may push their neighbours past
+_JUMP = 0.02  # of an unknown's scale: across more, the states between two cells may be faster than either
+_BETWEEN = (np.arange(15)[:, None] + 1) / 16
+_NONE = np.empty(0)
+
+
+class Transport:
+    """U_τ + Σ ∂_d F_d = S. Lax–Friedrichs splitting needs only the largest speed, so it serves any flux."""
+
+    def __init__(self, states: States) -> None:
+        self.states, self.cells, self.system = states, states.cells, states.cells.system
+        system, cells = self.system, self.cells
+        self._fluxes = cells.compile([*system.densities, *(flux for along in system.convective for flux in along)])
+        self._sourced = [i for i, source in enumerate(system.sources) if source is not ZERO]
+        self._sources = cells.compile([system.sources[i] for i in self._sourced], averaged=True)
+        self._speeds = cells.compile([*system.speeds, system.reaction_rate])
+        self._speeds_between = Program(system.speeds)
+        self._nonlinear = any(speed.has_field for speed in system.speeds)
+
+    def fields(self, u: Array) -> dict[Expr, Any]:
+        return dict(zip(self.system.values, u, strict=True))
+
+    def speeds(self, state: State, elapsed: float) -> tuple[Array, float]:
+        """The largest speed along each axis, and the largest rate of the sources."""
+        self.states.boundary.extend(state.unknowns, elapsed)
+        *speeds, reaction = (float(np.max(v)) for v in self._speeds(self.fields(state.unknowns), elapsed))
+        if self._nonlinear:
+            return np.maximum(speeds, self._across_jumps(state.unknowns, self.system.values, elapsed)), reaction
+        return np.array(speeds), reaction
+
+    def _across_jumps(self, values: Array, variables: list[Expr], elapsed: float) -> Array:
+        """The largest speeds between neighbours that differ much. In Buckley and Leverett's flux, both stand still."""
+        cells, flat = self.cells, values.reshape(len(values), -1)
+        least, largest = _JUMP * np.ptp(flat, axis=1, keepdims=True), np.zeros(len(cells.axes))
+        for stride in cells.strides:
+            jumps = flat[:, stride:] - flat[:, :-stride]
+            index = np.flatnonzero((np.abs(jumps) > least).any(axis=0))
+            between = flat[:, None, index] + _BETWEEN * jumps[:, None, index]
+            coordinates = [line[i] for line, i in zip(cells.centres, np.unravel_index(index, cells.shape), strict=True)]
+            coordinates.insert(self.system.time, np.array(self.system.clock(elapsed)))
+            speeds = self._speeds_between(coordinates, dict(zip(variables, between, strict=True)))
+            largest = np.fmax(largest, [np.max(speed, initial=0) for speed in speeds])
+        return largest
+
+    def step(self, first: State, times: tuple[float, float], speeds: Array) -> State:
+        """A cell that would pass a bound, as by a negative depth, is redone with the first-order flux, which cannot."""
+        start, dt, state = times[0], times[1] - times[0], first
+        for kept, begins, ends in _STAGES:
+            self.states.boundary.extend(state.unknowns, start + begins * dt)
+            coarse: NDArray[np.bool_] | None = None
+            for _ in range(_REPAIRS):
+                densities = self.rates(state.unknowns, start + begins * dt, speeds, coarse)
+                densities *= dt
+                densities += state.densities
+                if kept:
+                    densities *= 1 - kept
+                    densities += kept * first.densities
+                following, cut = self.states.recover(densities, state.unknowns, start + ends * dt)
+                if cut is None or (coarse is not None and not (cut & ~coarse).any()):
+                    break
+                coarse = cut if coarse is None else coarse | cut
+            state = following
+        return state
+
+    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: NDArray[np.bool_] | None) -> Array:
+        cells, fields = self.cells, self.fields(u)
+        rates = np.zeros(u.shape)
+        for i, source in zip(self._sourced, self._sources(fields, elapsed), strict=True):
+            rates[i] = source
+        if not self.system.convects:
+            return rates
+        marks = _NONE
+        if coarse is not None:
+            marked = coarse[None].astype(float)
+            self.states.boundary.wrap(marked)  # both ends of a periodic axis must take the same flux
+            marks = marked.ravel()
+        densities, *fluxes = cells.stacked(self._fluxes(fields, elapsed)).reshape(len(cells.axes) + 1, len(u), -1)
+        for along, speed, stride, width in zip(fluxes, speeds, cells.strides, cells.widths, strict=True):
+            kernels.subtract_divergence(densities, along, speed, stride, width, marks, rates.reshape(len(u), -1))
+        return rates
+
+
+class HamiltonJacobi(Transport):
+    """u_τ + H((p⁻ + p⁺)/2) − Σ α_d (p⁺_d − p⁻_d)/2 = 0, with one-sided WENO derivatives p± (Osher and Shu).
+
+    With α_d ≥ |∂H/∂p_d| the flux is monotone, which selects the viscosity solution.
+    """
+
+    def __init__(self, states: States) -> None:
+        super().__init__(states)
+        self._hamiltonian = self.cells.compile([self.system.hamiltonian or ZERO], averaged=True)
+        self._variables = [*self.system.values, *(along[0] for along in self.system.gradients)]
+
+    def speeds(self, state: State, elapsed: float) -> tuple[Array, float]:
+        u, cells = state.unknowns, self.cells
+        self.states.boundary.extend(u, elapsed)
+        values = np.stack([u[0], *(self._differences(u, k) for k in range(len(cells.axes)))])
+        found = self._speeds(dict(zip(self._variables, values, strict=True)), elapsed)
+        *speeds, reaction = (float(np.nanmax(v, initial=0)) for v in found)  # |p| has no slope at 0
+        return np.maximum(speeds, self._across_jumps(values, self._variables, elapsed)), reaction
+
+    def _differences(self, u: Array, k: int) -> Array:
+        """From the cell before each along axis k."""
+        slopes = np.diff(u[0], axis=k) / self.cells.widths[k]
+        return np.concatenate([slopes.take([0], axis=k), slopes], axis=k)
+
+    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: NDArray[np.bool_] | None) -> Array:
+        values, viscosity = [u[0]], np.zeros(u.shape)
+        for k, stride in enumerate(self.cells.strides):
+            left, right = np.zeros((2, *self.cells.shape))
+            slopes = self._differences(u, k).ravel()
+            kernels.reconstruct(np.stack([slopes, slopes]), stride, left.ravel(), right.ravel())
+            values.append((left + right) / 2)
+            viscosity += speeds[k] * (right - left) / 2
+        return np.asarray(viscosity - self._hamiltonian(dict(zip(self._variables, values, strict=True)), elapsed)[0])
