@@ -35,4 +35,5 @@ def versions() -> dict[str, str]:
 
 
 def digest(content: bytes) -> str:
+    """64 bits: short enough for a file name, and too many for two keys to meet by chance."""
     return hashlib.sha256(content).hexdigest()[:16]

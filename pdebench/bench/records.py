@@ -1,10 +1,34 @@
 """What is stored as JSON. docs/results.md describes each field."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from math import inf, isfinite
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 FORMAT = 1
+"""Of a record. Fields have been added, and none has changed its meaning."""
+
+STUDY_FORMAT = 2
+"""Of a manifest. In format 1 it lists no files, and targets are shares of max|u| over all unknowns."""
+
+OwnFile = Annotated[str, StringConstraints(pattern=r"^(figures/)?[a-z0-9][a-z0-9.-]*$")]
+"""A listed file may be deleted, so no name may lead out of the folder."""
+
+
+Norm = Literal["max", "mean"]
+"""Of the absolute error. The mean is judged where a solution has shocks or free fronts."""
+
+_FORMAT_1_TIME = "t"
+
+
+def finite(value: float | None) -> float | None:
+    """JSON has no other numbers."""
+    return float(value) if value is not None and isfinite(value) else None
+
+
+def named(names: Iterable[str], values: Iterable[float]) -> dict[str, float | None]:
+    return dict(zip(names, map(finite, values), strict=True))
 
 
 class Stored(BaseModel):
@@ -13,16 +37,32 @@ class Stored(BaseModel):
     format: int = FORMAT
 
 
-class Step(BaseModel):
+class Scored(BaseModel):
+    """An approximate solution's errors. None stands for one that is infinite, or was not measured."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    max_error: float | None = None  # over all unknowns
+    errors: dict[str, float | None] = {}  # by unknown, in the norm that is judged; format 1 has none
+
+    @property
+    def judged_errors(self) -> list[float]:
+        return [inf if error is None else error for error in list(self.errors.values()) or [self.max_error]]
+
+    @property
+    def is_scored(self) -> bool:
+        return max(self.judged_errors) < inf
+
+
+class Step(Scored):
     """One rung of a race."""
 
     seconds: float
-    max_error: float | None
     size: int
     spacing: float | None = None
 
 
-class Record(Stored):
+class Record(Scored, Stored):
     """One solve. A figure that does not apply is None."""
 
     key: str
@@ -32,7 +72,8 @@ class Record(Stored):
     status: Literal["converged", "stopped", "failed"]
     message: str
     seconds: float | None = None
-    max_error: float | None = None
+    norm: Norm = "max"  # of `errors`
+    bounded: list[str] = []  # the unknowns whose entry in `errors` is the reference's own error
     relative_l2: float | None = None
     max_dw: float | None = None
     error_is_bound: bool = False  # the errors are the reference's own, below which nothing can be measured
@@ -48,11 +89,15 @@ class Record(Stored):
     loss: float | None = None
     tol: float | None = None
     estimate: float | None = None
+    tols: dict[str, float | None] = {}  # by unknown; `tol` is the largest
+    estimates: dict[str, float | None] = {}  # likewise
     notes: list[str] = []
     applies: bool = True
     out_of_time: bool = False
+    lost: bool = False  # the workers gave no answer, which says nothing about the method: --resume tries again
     evaluation_seconds: float | None = None  # for each point
     at: list[dict[str, float | None]] = []
+    blind: list[int] = []  # the entries of `at` that lie so near a jump that no error is judged there
     probe: list[float | None] = []  # the first test points' values, by which solutions are told apart
     rungs: list[Step] = []
     seed: int = 0
@@ -68,9 +113,19 @@ class TruthSummary(Stored):
     kind: Literal["exact", "data", "refinement", "none"]
     description: str
     size: float | None = None  # max|u|
-    error: float = 0.0  # its own
+    error: float = 0.0  # its own: the largest of `errors`
     lift_error: float | None = None
     lift_l2: float | None = None
+    norm: Norm = "max"
+    errors: dict[str, float] = {}  # its own, by unknown
+    lift_errors: dict[str, float | None] = {}
+    tolerances: dict[float, dict[str, float]] = {}  # the error that each target allows in each unknown
+    remark: str = ""  # what audited solutions have said of it
+
+    @property
+    def by_unknown(self) -> bool:
+        """False in format 1."""
+        return bool(self.tolerances) or self.size is None
 
 
 class Case(BaseModel):
@@ -79,6 +134,7 @@ class Case(BaseModel):
     key: str
     name: str
     coordinates: list[str]
+    time: str | None = None  # the coordinate that has this role
     unknowns: list[str]
     domain: list[tuple[float, float]]
     statements: list[tuple[str, str]]  # equations and conditions, as text and as LaTeX
@@ -87,10 +143,23 @@ class Case(BaseModel):
     truth: TruthSummary = Field(validation_alias=AliasChoices("yardstick", "truth"), serialization_alias="yardstick")
     runs: list[str] = []  # the keys of its records
 
+    @model_validator(mode="after")
+    def _time_of_format_1(self) -> Self:
+        """There, the name gave the role."""
+        if "time" not in self.model_fields_set and _FORMAT_1_TIME in self.coordinates:
+            self.time = _FORMAT_1_TIME
+        return self
+
+    @property
+    def truth_key(self) -> str:
+        """Of the fields that hold the truth."""
+        return f"truth-{self.key}"
+
 
 class Manifest(Stored):
     """One command's plan, which is written before its records."""
 
+    format: int = STUDY_FORMAT
     kind: Literal["run", "compare", "tables"]
     command: str
     date: str
@@ -98,3 +167,6 @@ class Manifest(Stored):
     versions: dict[str, str]
     budget: float | None = None
     cases: list[Case] = []
+    plan: list[str] = []  # a digest of each thing asked for; a command that asks for all of them may resume the study
+    files: list[OwnFile] | None = None  # the tables and figures written so far
+    records: dict[str, Record] = {}  # by key, in a compact study only

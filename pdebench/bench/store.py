@@ -1,91 +1,134 @@
-"""A results folder. Every file appears whole or not at all, and a study never writes into another's folder."""
+"""One study's files. Each appears whole or not at all, and only those that the manifest lists are ever replaced."""
 
 from __future__ import annotations
 
+import gzip
 import io
 import json
 import os
-import re
-import shutil
 import uuid
+import zlib
 from collections.abc import Mapping
-from itertools import count, takewhile
-from pathlib import Path
+from contextlib import suppress
+from itertools import count
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import numpy as np
-from pydantic import ValidationError
 
-from pdebench.bench.records import FORMAT, Manifest, Record, Stored
+from pdebench.bench.format1 import report_files
+from pdebench.bench.names import COMPACT, MANIFEST, fields_file, record_file
+from pdebench.bench.records import Manifest, Record, Stored
 from pdebench.errors import ProblemError
 from pdebench.symbolic.program import Array
 
-MANIFEST = "study.json"
-_WRITTEN = [
-    *("records", "fields", "figures", "report.html", "report.json"),
-    *(f"{stem}.{kind}" for stem in ("results", "report", "tables") for kind in ("md", "tex", "csv")),
-    *("results-values.csv", "report-summary.csv", "tables-lagaris.csv", "tables-tutorial.csv", "tables-claims.csv"),
-    MANIFEST,
-]
 Model = TypeVar("Model", bound=Stored)
 
 
-def slug(name: str) -> str:
-    """A file name that is safe on every system, whatever the text."""
-    return re.sub("[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "problem"
+def holds_study(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or (folder / COMPACT).exists()
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, manifest: Manifest, name: str = MANIFEST) -> None:
+        self.folder, self.manifest, self._name = folder, manifest, name
+        self.diverted: dict[str, str] = {}  # where a table or figure went because the user has a file of its name
 
     @staticmethod
-    def claim(folder: Path, manifest: Manifest, resume: bool, overwrite: bool) -> Store:
-        """`folder` if it holds no study; else its first free `run-N`, or with `resume` the last one of this kind."""
-        places = (Store(folder / f"run-{n}" if n > 1 else folder) for n in count(1))
+    def open(folder: Path) -> Store:
+        name = COMPACT if (folder / COMPACT).exists() and not (folder / MANIFEST).exists() else MANIFEST
+        return Store(folder, _load(folder / name, Manifest), name)
+
+    def save_manifest(self) -> None:
+        if self._name == COMPACT:
+            self._write(COMPACT, gzip.compress(self.manifest.model_dump_json(by_alias=True).encode(), mtime=0))
+        else:
+            self._write(MANIFEST, self.manifest.model_dump_json(indent=1, by_alias=True) + "\n")
+
+    def has(self, key: str) -> bool:
+        return key in self.manifest.records or (self.folder / record_file(key)).exists()
+
+    def record(self, key: str) -> Record:
+        return self.manifest.records.get(key) or _load(self.folder / record_file(key), Record)
+
+    def save_record(self, record: Record, arrays: Mapping[str, Array] | None = None) -> None:
+        if arrays:  # before the record, whose presence says that the task is done
+            self.save_arrays(record.key, arrays)
+        self._write(record_file(record.key), record.model_dump_json(indent=1) + "\n")
+
+    def save_arrays(self, key: str, arrays: Mapping[str, Array]) -> None:
+        buffer = io.BytesIO()
+        with ZipFile(buffer, "w") as archive:  # numpy.savez would take an unknown named `file` for its own argument
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+        self._write(fields_file(key), buffer.getvalue())
+
+    def arrays(self, key: str) -> dict[str, Array]:
+        """Empty where no fields were kept."""
+        path = self.folder / fields_file(key)
         try:
-            if resume:
-                studies = [
-                    store for store in takewhile(Store._is_occupied, places) if (store.folder / MANIFEST).exists()
-                ]
-                if alike := [store for store in studies if store.manifest().kind == manifest.kind]:
-                    alike[-1].save(MANIFEST, alike[-1].manifest())  # shows now whether the folder is writable
-                    return alike[-1]
-                return Store.claim(folder, manifest, False, overwrite)
-            if overwrite and (folder / MANIFEST).exists():
-                Store(folder)._clear()
-            store = next(store for store in places if store._reserve())
-            store.save(MANIFEST, manifest)
-        except OSError as error:
-            cause = f"Cannot write to this folder: {error.strerror}."
-            raise ProblemError(cause, "Give another with --out.", str(folder)) from None
-        return store
+            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
+                return dict(file)
+        except FileNotFoundError:
+            return {}
+        except Exception:  # zipfile, each of its codecs and numpy's header parser all raise errors of their own
+            raise _damaged(path) from None
 
-    def _is_occupied(self) -> bool:
-        """By a study, or by the user's own files of the names that one writes."""
-        return any((self.folder / name).exists() for name in _WRITTEN)
+    @property
+    def files(self) -> list[str]:
+        """The tables and figures that are the study's own."""
+        if self.manifest.files is None:
+            self.manifest.files = report_files(self.folder, self.manifest, self._readable_records())
+        return self.manifest.files
 
-    def _reserve(self) -> bool:
-        """Making a folder is atomic, so of two commands only one gets this place."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if self._is_occupied():
-            return False
-        try:
-            (self.folder / "records").mkdir()
-        except FileExistsError:
-            return False
-        return True
+    def publish(self, name: str, content: bytes | str) -> None:
+        """Write a table or a figure. If a file of the user's has its name, it takes NAME-2, or NAME-3."""
+        wanted = PurePosixPath(name)
+        names = (str(wanted.with_stem(f"{wanted.stem}-{n}")) if n > 1 else name for n in count(1))
+        free = next(other for other in names if other in self.files or not os.path.lexists(self.folder / other))
+        if free != name:
+            self.diverted[name] = free
+        if free not in self.files:
+            self.files.append(free)
+            self.save_manifest()
+        self._write(free, content)
 
-    def _clear(self) -> None:
-        self.manifest()  # a folder is cleared only if it is one of ours
-        for path in (self.folder / name for name in _WRITTEN):
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+    def clear(self) -> None:
+        """Delete all that the manifest lists, and then the manifest."""
+        for name in self.files:
+            (self.folder / name).unlink(missing_ok=True)
+        self._delete_records_and_fields()
+        (self.folder / self._name).unlink()
 
-    def write(self, name: str, content: bytes | str) -> Path:
+    def compact(self) -> None:
+        """Move the manifest and the records into one compressed file, and drop the fields."""
+        self.manifest.records = {key: self.record(key) for key in self._keys() if self.has(key)}
+        self.manifest.plan, self._name = [], COMPACT
+        self.save_manifest()
+        (self.folder / MANIFEST).unlink()
+        self._delete_records_and_fields()
+
+    def _keys(self) -> list[str]:
+        return [key for case in self.manifest.cases for key in case.runs]
+
+    def _readable_records(self) -> dict[str, Record]:
+        records = {}
+        for key in self._keys():
+            with suppress(ProblemError):
+                records[key] = self.record(key)
+        return records
+
+    def _delete_records_and_fields(self) -> None:
+        fields = [*self._keys(), *(case.truth_key for case in self.manifest.cases)]
+        for name in [*map(record_file, self._keys()), *map(fields_file, fields)]:
+            (self.folder / name).unlink(missing_ok=True)
+        for name in ("records", "fields", "figures"):
+            with suppress(OSError):  # it is absent, or holds other files
+                (self.folder / name).rmdir()
+
+    def _write(self, name: str, content: bytes | str) -> None:
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
         partial = path.with_name(f".{uuid.uuid4().hex}.part")
@@ -97,53 +140,22 @@ class Store:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        return path
 
-    def save(self, name: str, model: Stored) -> None:
-        self.write(name, model.model_dump_json(indent=1, by_alias=True) + "\n")
 
-    def load(self, name: str, model: type[Model]) -> Model:
-        path = self.folder / name
-        try:
-            content = json.loads(path.read_bytes())
-            written = content["format"]
-            if written > FORMAT:
-                cause = f"This file has format {written}, newer than this pdebench's format {FORMAT}."
-                raise ProblemError(cause, "Upgrade pdebench.", str(path))
-            return model.model_validate(content)
-        except FileNotFoundError:
-            raise ProblemError(
-                "There are no results here.", "Give a folder that holds study.json.", str(path)
-            ) from None
-        except ProblemError:
-            raise
-        except (OSError, ValueError, ValidationError, KeyError, TypeError, RecursionError):
-            raise _damaged(path) from None
-
-    def manifest(self) -> Manifest:
-        return self.load(MANIFEST, Manifest)
-
-    def has(self, key: str) -> bool:
-        return (self.folder / f"records/{slug(key)}.json").exists()
-
-    def record(self, key: str) -> Record:
-        return self.load(f"records/{slug(key)}.json", Record)
-
-    def save_arrays(self, key: str, arrays: Mapping[str, Array]) -> None:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **arrays)
-        self.write(f"fields/{slug(key)}.npz", buffer.getvalue())
-
-    def arrays(self, key: str) -> dict[str, Array]:
-        """Empty where no fields were kept."""
-        path = self.folder / f"fields/{slug(key)}.npz"
-        try:
-            with np.load(path, allow_pickle=False) as file:
-                return dict(file)
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError, EOFError, BadZipFile):
-            raise _damaged(path) from None
+def _load(path: Path, model: type[Model]) -> Model:
+    try:
+        content = json.loads(gzip.decompress(path.read_bytes()) if path.name == COMPACT else path.read_bytes())
+        written, known = content["format"], model.model_fields["format"].default
+        if written > known:
+            cause = f"This file has format {written}, newer than this pdebench's format {known}."
+            raise ProblemError(cause, "Upgrade pdebench.", str(path))
+        return model.model_validate(content)
+    except FileNotFoundError:
+        raise ProblemError("There are no results here.", f"Give a folder that holds {MANIFEST}.", str(path)) from None
+    except ProblemError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, EOFError, zlib.error):
+        raise _damaged(path) from None
 
 
 def _damaged(path: Path) -> ProblemError:

@@ -5,85 +5,85 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from pdebench.bench.executors import Runner
 from pdebench.bench.machine import machine, versions
 from pdebench.bench.records import Case, Manifest, Record, TruthSummary
-from pdebench.bench.store import MANIFEST, Store
-from pdebench.bench.tasks import RACE_MEMORY, Task, named_fields, problem_key
-from pdebench.bench.truth import Truth, establish, view_lines
+from pdebench.bench.store import Store
+from pdebench.bench.tasks import RACE_MEMORY, Task, problem_key
+from pdebench.bench.truth import Truth, establish, named_fields, no_truth
+from pdebench.problem.gauge import Gauge
 from pdebench.reading.loaded import LoadedProblem
 
 Progress = Callable[[int, int, str], None]
 """Takes the tasks done, the tasks known, and a few words."""
 
 
-def new_manifest(kind: Literal["run", "compare", "tables"], command: str, budget: float | None = None) -> Manifest:
-    today = date.today().isoformat()
-    return Manifest(kind=kind, command=command, date=today, machine=machine(), versions=versions(), budget=budget)
+def new_manifest(
+    kind: Literal["run", "compare", "tables"], command: str, plan: list[str], budget: float | None = None
+) -> Manifest:
+    made: dict[str, Any] = {"date": date.today().isoformat(), "machine": machine(), "versions": versions()}
+    return Manifest(kind=kind, command=command, plan=plan, budget=budget, files=[], **made)
 
 
 @dataclass
 class Study:
     store: Store
-    manifest: Manifest
     runner: Runner
+    earlier: Store | None = None  # whose finished work may be taken over; it may be `store` itself
     progress: Progress = lambda done, total, text: None
     reused: int = 0
     _done: int = 0
-    _cases: dict[str, Case] = field(default_factory=dict)
+    _truths: dict[str, Truth] = field(default_factory=dict)  # by case
+    _inherited: set[str] = field(default_factory=set)  # the cases whose truth is that of the earlier study
 
     def add(self, problem: LoadedProblem, seconds: float) -> Truth:
         """Enter a problem, and find what it is scored against. A reference gets `seconds`."""
         key = problem_key(problem)
+        if key in self._truths:
+            return self._truths[key]
         self.progress(self._done, 0, f"{problem.name}: reference")
-        truth = self._stored_truth(key, problem) or self._new_truth(key, problem, seconds)
-        if key not in self._cases:
-            self._cases[key] = Case(
-                key=key,
-                name=problem.name,
-                coordinates=problem.coordinates,
-                unknowns=list(problem.unknowns),
-                domain=[(axis.lo, axis.hi) for axis in problem.axes],
-                statements=[(e.text, e.latex) for e in problem.equations]
-                + [(c.text, c.latex) for c in problem.conditions]
-                + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
-                parameters=dict(problem.parameters),
-                text=problem.text,
-                truth=truth.summary,
-            )
-            self.manifest.cases.append(self._cases[key])
-        return truth
-
-    def _new_truth(self, key: str, problem: LoadedProblem, seconds: float) -> Truth:
-        truth = establish(problem, seconds, RACE_MEMORY)
-        arrays = named_fields(problem, view_lines(problem), truth.view)
+        if truth := self._earlier_truth(problem):
+            self._inherited.add(key)
+        self._truths[key] = truth = truth or establish(problem, seconds, RACE_MEMORY)
+        if _find(self.store, problem) is None:
+            self.store.manifest.cases.append(_new_case(problem, truth.summary))
+        case = self._case(problem)
+        case.truth = truth.summary
+        self.store.save_manifest()  # first, so that it lists every file
         if truth.values is not None:
-            arrays |= {"test.points": truth.points, "test.values": truth.values, "test.evenly": np.array(truth.evenly)}
-        self.store.save_arrays(f"truth-{key}", arrays)
+            test = {"test.points": truth.points, "test.values": truth.values, "test.evenly": np.array(truth.evenly)}
+            self.store.save_arrays(case.truth_key, named_fields(problem, truth.view) | test)
         return truth
 
-    def _stored_truth(self, key: str, problem: LoadedProblem) -> Truth | None:
+    def _case(self, problem: LoadedProblem) -> Case:
+        case = _find(self.store, problem)
+        assert case, "a problem is added before its tasks"
+        return case
+
+    def _earlier_truth(self, problem: LoadedProblem) -> Truth | None:
         """A resumed study keeps its reference, so that all its records are scored alike."""
-        if not (arrays := self.store.arrays(f"truth-{key}")) or "test.values" not in arrays:
+        if not (self.earlier and (case := _find(self.earlier, problem))):
             return None
-        summaries: list[TruthSummary] = [case.truth for case in self.store.manifest().cases if case.key == key]
-        if not summaries:
+        if case.truth.kind == "none":
+            return no_truth(problem, case.truth.description) if self.earlier is self.store else None
+        if "test.values" not in (arrays := self.earlier.arrays(case.truth_key)):
             return None
         view = np.array([arrays[name] for name in problem.unknowns]) if problem.unknowns[0] in arrays else None
-        return Truth(summaries[0], arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view)
+        gauge = problem.gauge if case.truth.kind == "data" else Gauge()
+        return Truth(case.truth, arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view, gauge)
 
     def perform(self, tasks: Sequence[Task]) -> list[Record]:
         """The tasks' records, in order."""
         unique = {task.key: task for task in tasks}
-        listed = {key for case in self._cases.values() for key in case.runs}
-        for key in (key for key in unique if key not in listed):
-            self._cases[problem_key(unique[key].problem)].runs.append(key)
-        self.store.save(MANIFEST, self.manifest)
-        records = {key: self.store.record(key) for key in unique if self.store.has(key)}
+        for case in self.store.manifest.cases:
+            planned = [key for key, task in unique.items() if problem_key(task.problem) == case.key]
+            case.runs = [key for key in case.runs if key not in unique] + planned
+        self.store.save_manifest()
+        records = {key: record for key, task in unique.items() if (record := self._finished(task))}
         missing = [task for key, task in unique.items() if key not in records]
         self.reused += len(records)
         total = self._done + len(missing)
@@ -95,13 +95,64 @@ class Study:
         if missing:
             report()
         for outcome in self.runner.outcomes(missing, report):
-            record = records[outcome.record.key] = outcome.record
-            if outcome.arrays:  # before the record, whose presence says that the task is done
-                self.store.save_arrays(record.key, outcome.arrays)
-            self.store.save(f"records/{record.key}.json", record)
+            records[outcome.record.key] = outcome.record
+            self.store.save_record(outcome.record, outcome.arrays)
             self._done += 1
             report()
         return [records[task.key] for task in tasks]
+
+    def _finished(self, task: Task) -> Record | None:
+        source = self.earlier if problem_key(task.problem) in self._inherited else None
+        if self.store.has(task.key):
+            source = self.store
+        if not (source and source.has(task.key)) or (record := source.record(task.key)).lost:
+            return None
+        if source is not self.store:
+            self.store.save_record(record, source.arrays(task.key))
+        return record
+
+    def remark(self, problem: LoadedProblem, text: str) -> None:
+        """Say something of the problem's reference."""
+        self._case(problem).truth.remark = text
+        self.store.save_manifest()
+
+    def withdraw(self, problem: LoadedProblem, cause: str) -> None:
+        """Give up the problem's reference, and every figure that was measured against it."""
+        case = self._case(problem)
+        case.truth = TruthSummary(kind="none", description=cause)
+        self.store.save_manifest()
+        for key in filter(self.store.has, case.runs):
+            self.store.save_record(_unscored(self.store.record(key)))
+
+
+def _find(store: Store, problem: LoadedProblem) -> Case | None:
+    key = problem_key(problem)
+    return next((case for case in store.manifest.cases if case.key == key), None)
+
+
+def _new_case(problem: LoadedProblem, truth: TruthSummary) -> Case:
+    statements = [(e.text, e.latex) for e in problem.equations] + [(c.text, c.latex) for c in problem.conditions]
+    return Case(
+        key=problem_key(problem),
+        name=problem.name,
+        coordinates=problem.coordinates,
+        time=None if problem.time is None else problem.coordinates[problem.time],
+        unknowns=list(problem.unknowns),
+        domain=[(axis.lo, axis.hi) for axis in problem.axes],
+        statements=statements + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
+        parameters=dict(problem.parameters),
+        text=problem.text,
+        truth=truth,
+    )
+
+
+def _unscored(record: Record) -> Record:
+    blank = record.model_copy(update=dict.fromkeys(["max_error", "relative_l2", "mean_squared_error", "below"]))
+    blank.errors, blank.bounded, blank.error_is_bound = {}, [], False
+    blank.rungs = [step.model_copy(update={"max_error": None, "errors": {}}) for step in record.rungs]
+    if record.rungs and record.status == "converged":  # in a race, that was the reference's word
+        blank.status, blank.message = "stopped", "The climb ended at a reference that was then withdrawn."
+    return blank
 
 
 @dataclass(frozen=True)
@@ -114,10 +165,12 @@ class Results:
 
     @staticmethod
     def read(store: Store) -> Results:
-        manifest = store.manifest()
+        manifest = store.manifest
         records = {case.key: [store.record(key) for key in case.runs if store.has(key)] for case in manifest.cases}
         return Results(store, manifest, records)
 
     @property
     def missing(self) -> int:
-        return sum(len(case.runs) - len(self.records[case.key]) for case in self.manifest.cases)
+        """The records that `--resume` would make."""
+        finished = sum(not record.lost for records in self.records.values() for record in records)
+        return sum(len(case.runs) for case in self.manifest.cases) - finished

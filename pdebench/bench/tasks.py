@@ -8,18 +8,17 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
-from math import inf, isfinite, prod
-from time import perf_counter
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from pdebench.bench.machine import digest, machine, versions
-from pdebench.bench.records import Record, Step
-from pdebench.bench.truth import Truth, exact_fields, on_lines, view_lines
+from pdebench.bench.records import Record, Step, finite, named
+from pdebench.bench.scoring import as_count, as_number, as_text, describe, kept_fields, read_points, score
+from pdebench.bench.targets import TARGETS, Targets
+from pdebench.bench.truth import Truth
 from pdebench.errors import ProblemError
-from pdebench.geometry.points import tensor
-from pdebench.problem.corners import judged
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import loads
 from pdebench.solving.options import BUILT_IN
@@ -30,6 +29,13 @@ from pdebench.solving.solve import DEFAULT_TIME_LIMIT, solve
 from pdebench.symbolic.program import Array
 
 RACE_MEMORY = 1e9  # bytes for one rung, the same for every contender
+
+# A worker counts as hung after so many time limits, since a last step may overrun, plus a grace for imports.
+_OVERRUN = 1.5
+_PLUGIN_GRACE = 15.0
+_BUILT_IN_GRACE = 60.0  # these keep their limit, so only a very slow machine or a first compilation gets here
+
+_WARM_UP_AIMS: dict[str, Any] = {"accuracy": 1e-11, "time_limit": 0.05}  # out of reach, so that several rungs run
 _WARM_UP = [
     "{domain: {x: [0, 1], y: [0, 2]}, equation: u_xx + u_yy = u^2, exact: sin(4*x*y), %s}",
     "{domain: {x: [0, 1], t: [0, 2]}, equation: u_t = u_xx, exact: sin(9*x*t), %s}",
@@ -43,6 +49,15 @@ def problem_key(problem: LoadedProblem) -> str:
     return digest(
         problem.text.encode() + data + json.dumps([problem.name, problem.parameters, versions(), machine()]).encode()
     )
+
+
+def code_of(method: str) -> str:
+    """A digest of a plug-in's module. The built-in methods' code is part of `versions`."""
+    return "" if method in BUILT_IN else digest(source_of(method))
+
+
+def solve_key(problem: LoadedProblem, method: str, code: str, *settings: Any) -> str:
+    return digest(json.dumps([problem_key(problem), method, code, *settings], sort_keys=True).encode())
 
 
 @dataclass(frozen=True)
@@ -62,20 +77,23 @@ class Task:
     threads: int = 1
     at: tuple[tuple[float, ...], ...] = ()
     keep_fields: bool = True
-    accuracy: float | None = None  # for a race: the share of max|u| that the method is told to aim at
-    enough: float = 0.0  # for a race: the true error at which the climb ends
+    target: float | None = None  # for a race: the climb ends once its true errors meet this
+
+    @cached_property
+    def code(self) -> str:
+        return code_of(self.method)
 
     @cached_property
     def key(self) -> str:
-        code = "" if self.method in BUILT_IN else digest(source_of(self.method))
-        parts = [problem_key(self.problem), self.method, code, self.options, self.label, self.sample, self.threads]
-        return digest(json.dumps([*parts, self.at, self.accuracy], sort_keys=True).encode())
+        settings = self.options, self.label, self.sample, self.threads, self.at, self.target is None
+        return solve_key(self.problem, self.method, self.code, *settings)
 
     @property
     def patience(self) -> float | None:
         """Seconds after which a worker counts as hung; None for a built-in method that was given no limit."""
-        limit = self.options.get("time_limit") or (None if self.method in BUILT_IN else DEFAULT_TIME_LIMIT)
-        return limit and 1.5 * limit + (60 if self.method in BUILT_IN else 15)
+        built_in = self.method in BUILT_IN
+        limit = self.options.get("time_limit") or (None if built_in else DEFAULT_TIME_LIMIT)
+        return limit and _OVERRUN * limit + (_BUILT_IN_GRACE if built_in else _PLUGIN_GRACE)
 
     def record(self, **fields: Any) -> Record:
         return Record(
@@ -91,8 +109,8 @@ class Task:
             **fields,
         )
 
-    def failure(self, message: str) -> Outcome:
-        return Outcome(self.record(status="failed", message=message))
+    def failure(self, message: str, lost: bool = False) -> Outcome:
+        return Outcome(self.record(status="failed", message=as_text(message), lost=lost))
 
 
 @cache
@@ -100,95 +118,75 @@ def warm_up(method: str, variant: tuple[tuple[str, str], ...], marching: bool = 
     """Pay for imports and first calls on another problem, so that no timed run does."""
     options: dict[str, Any] = dict(variant)
     for text in _WARM_UP[: 1 + marching]:
-        with suppress(Exception):  # a plug-in need not support this problem
+        with suppress(Exception, SystemExit):  # a plug-in need not support this problem
             problem = loads(text % "source: from exact, conditions: from exact")[0]
-            solve(problem, method, accuracy=1e-11, time_limit=0.05, **options)
+            solve(problem, method, **_WARM_UP_AIMS, **options)
     gc.freeze()  # later collections need not walk the libraries' objects
 
 
 def perform(task: Task, report: Callable[[str], None] = lambda text: None) -> Outcome:
     variant = tuple((k, v) for k, v in task.options.items() if k in ("solver", "optimizer", "device"))
     warm_up(task.method, variant, task.problem.evolution is not None)
-    steps: list[Step] = []
-    best: tuple[float, Rung] | None = None
-
-    def observe(rung: Rung, seconds: float) -> bool:
-        nonlocal best
-        error = (task.truth.errors(rung.evaluate(task.truth.points)) or (inf,))[0]
-        if seconds <= task.options["time_limit"]:
-            steps.append(Step(seconds=seconds, max_error=_finite(error), size=rung.size, spacing=rung.spacing))
-            best = (error, rung) if best is None or error < best[0] else best
-        return error <= task.enough
-
-    race: dict[str, Any] = {"observe": observe, "accuracy": task.accuracy, "memory": RACE_MEMORY}
     try:
         gc.collect(1)
-        solution = solve(
-            task.problem,
-            task.method,
-            threads=task.threads,
-            report=report,
-            **task.options,
-            **race if task.accuracy else {},
-        )
-        if not task.accuracy:
-            return _scored(task, solution, solution.rung)
-        outcome = _scored(task, solution, best and best[1])
+        if task.target is not None:
+            return _raced(task, task.target, report)
+        solution = solve(task.problem, task.method, threads=task.threads, report=report, **task.options)
+        return _outcome(task, solution, solution.rung)
     except ProblemError:
         raise
-    except Exception as error:  # whatever a method does, its row stays
+    except (Exception, SystemExit) as error:  # whatever a method does, its row stays
         return task.failure(f"The method crashed: {type(error).__name__}: {error}")
+
+
+def _raced(task: Task, target: float, report: Callable[[str], None]) -> Outcome:
+    """Score each rung off the clock. The record is that of the best one within the budget."""
+    truth, targets = task.truth, Targets(task.truth.summary)
+    steps: list[Step] = []
+    best: Rung | None = None
+    least = inf
+
+    def observe(rung: Rung, seconds: float) -> bool:
+        nonlocal best, least
+        values = rung.evaluate(truth.points)
+        errors = truth.by_unknown(values, truth.summary.norm)
+        if seconds <= task.options["time_limit"]:
+            step = Step(seconds=seconds, size=as_count(rung.size) or 0, spacing=as_number(rung.spacing))
+            step.max_error = finite(truth.by_unknown(values, "max").max())
+            step.errors = named(task.problem.unknowns, errors)
+            steps.append(step)
+            if best is None or targets.share(errors) < least:
+                best, least = rung, targets.share(errors)
+        return targets.meets(errors, target)
+
+    aims = {"accuracy": TARGETS[-1], "memory": RACE_MEMORY, **task.options}
+    solution = solve(task.problem, task.method, threads=task.threads, report=report, observe=observe, **aims)
+    outcome = _outcome(task, solution, best)
     outcome.record.rungs = steps
-    if best and best[0] <= task.enough:
+    if any(targets.meets(step.judged_errors, target) for step in steps):
         outcome.record.status, outcome.record.message = "converged", "The last target was reached."
     return outcome
 
 
-def _finite(value: float | None) -> float | None:
-    return float(value) if value is not None and isfinite(value) else None
-
-
-def _scored(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
-    problem, truth = task.problem, task.truth
+def _outcome(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
+    # In a race all are judged alike. Elsewhere a row may itself have found that shocks form.
+    found_fronts = solution.norm == "mean" and task.target is None
     record = task.record(
         status=solution.status,
-        message=solution.message,
+        message=as_text(solution.message),
         seconds=solution.seconds,
-        tol=solution.tol,
-        estimate=solution.estimate,
+        norm="mean" if found_fronts else task.truth.summary.norm,
+        tol=finite(solution.tol),
+        estimate=finite(solution.estimate),
+        tols=named(solution.tols, solution.tols.values()),
+        estimates=named(solution.estimates, solution.estimates.values()),
         applies=solution.applies,
         out_of_time=solution.out_of_time,
     )
     if rung is None:
         return Outcome(record)
-    record.scheme, record.shape, record.size, record.steps = rung.scheme, rung.shape, int(rung.size), rung.steps
-    record.notes, record.nodes = list(rung.notes), [len(line) for line in rung.nodes or ()]
-    record.max_dw, record.loss = (_finite(history[-1]) if len(history) else None for history in (rung.dw, rung.loss))
-    started = perf_counter()
-    values = rung.evaluate(truth.points)
-    record.evaluation_seconds = (perf_counter() - started) / len(values)
-    record.probe = list(map(_finite, values[:24].ravel()))
-    if truth.values is not None and (errors := truth.errors(values)):
-        floor = truth.summary.error
-        record.error_is_bound = errors[0] < floor
-        record.max_error = _finite(max(errors[0], floor))
-        record.relative_l2 = _finite(floor / (truth.summary.size or inf) if record.error_is_bound else errors[1])
-        record.mean_squared_error = _finite(float(np.mean((values - truth.values)[: truth.evenly] ** 2)))
-        record.below = float(np.mean(values[: truth.evenly] < truth.values[: truth.evenly]))
-    if rung.nodes is not None and prod(map(len, rung.nodes)) <= 70_000 and (exact := exact_fields(problem)):
-        nodes = tensor(rung.nodes)
-        nodes = nodes[judged(problem, nodes)]
-        record.nodal_error = _finite(np.nan_to_num(np.abs(rung.evaluate(nodes) - exact(nodes))).max(initial=0))
-    for point in task.at:
-        numbers = [*point, *rung.evaluate(np.array([point]))[0]]
-        record.at.append(dict(zip([*problem.coordinates, *problem.unknowns], map(_finite, numbers), strict=True)))
-    if not task.keep_fields:
-        return Outcome(record)
-    lines = view_lines(problem)
-    arrays = named_fields(problem, lines, on_lines(rung.evaluate, lines))
-    return Outcome(record, arrays | {"history.loss": np.array(rung.loss), "history.dw": np.array(rung.dw)})
-
-
-def named_fields(problem: LoadedProblem, lines: list[Array], values: Array | None) -> dict[str, Array]:
-    named = dict(zip(problem.coordinates, lines, strict=True))
-    return named if values is None else named | dict(zip(problem.unknowns, values, strict=True))
+    describe(record, rung)
+    score(record, rung, task.problem, task.truth)
+    if task.at:
+        read_points(record, rung, task.problem, np.array(task.at))
+    return Outcome(record, kept_fields(rung, task.problem) if task.keep_fields else {})

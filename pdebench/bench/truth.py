@@ -3,38 +3,65 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from pdebench.bench.records import TruthSummary
+from pdebench.bench.records import Norm, TruthSummary, finite, named
+from pdebench.bench.targets import TARGETS
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
-from pdebench.problem.gauge import Fields
+from pdebench.problem.gauge import Fields, Gauge
 from pdebench.problem.trial import trial_functions
-from pdebench.reading.loaded import LoadedProblem
+from pdebench.reading.loaded import LoadedProblem, Reference
+from pdebench.solving.goal import ROUND_OFF, Goal
 from pdebench.solving.probes import probe_points
 from pdebench.solving.solve import solve
 from pdebench.symbolic.program import Array, Program
 
-TEST_POINTS = 4000
+_TEST_POINTS = {"max": 4000, "mean": 40_000}  # a mean error lies in a thin strip, which must get its share of points
 _TEST_SEED = 2020  # no solver draws points with this seed
-_REFERENCE_ACCURACY = 1e-11
+_UNSCORED_POINTS = 64  # with no truth, points serve only to tell solutions apart
+
+_REFERENCE_ACCURACY = 1e-11  # well below the last target
+_FRONT_REFERENCE_ACCURACY = 1e-4  # well below the first: at a front, errors fall no faster than the mesh width
+_USEFUL_ACCURACY = 0.01  # a reference that is coarser could only bound the errors of useless solutions
+_SAFETY = 2  # a reference's own error is stated as this many times its estimate
+
+_VIEW_POINTS = {1: (801,), 2: (129, 129), 3: (65, 65, 3)}  # finer than a panel's eye, yet small on disk
+SLICES = _VIEW_POINTS[3][-1]
+
+_TYPED_DIGITS, _MOST_DIGITS = 3, 12  # data with fewer digits are round numbers, and with more are unrounded
+_DIGIT_SAMPLE = 1000  # values that are looked at to count the digits
 
 
 @dataclass(frozen=True)
 class Truth:
     summary: TruthSummary
     points: Array  # the same for all methods, and on no grid
-    values: Array | None
-    evenly: int  # the first so many points are spread evenly, and give the L2 norm
+    values: Array | None = None
+    evenly: int = 0  # the first so many points are spread evenly, and give the means
     view: Array | None = None  # the values on `view_lines`
+    # For data, whose points may be uneven: their mean is not the domain's, so each difference loses its own.
+    gauge: Gauge = field(default_factory=Gauge)
+
+    def difference(self, values: Array) -> Array:
+        """Infinite where a value is not finite."""
+        assert self.values is not None
+        with np.errstate(all="ignore"):
+            difference = self.gauge.centre((values - self.values).T).T
+        return np.where(np.isfinite(difference), difference, np.inf)
+
+    def by_unknown(self, values: Array, norm: Norm) -> Array:
+        """Each unknown's maximum or mean absolute error."""
+        sizes = np.abs(self.difference(values))
+        return np.asarray(sizes.max(axis=0) if norm == "max" else sizes[: self.evenly].mean(axis=0))
 
     def errors(self, values: Array) -> tuple[float, float] | None:
-        """The maximum and the relative L2 error."""
+        """The maximum and the relative L2 error, over all unknowns."""
         if self.values is None:
             return None
-        difference = np.nan_to_num(values - self.values, nan=np.inf)
+        difference = self.difference(values)
         with np.errstate(all="ignore"):
             l2 = np.linalg.norm(difference[: self.evenly]) / np.linalg.norm(self.values[: self.evenly])
         return float(np.abs(difference).max()), float(l2)
@@ -42,15 +69,14 @@ class Truth:
 
 def view_lines(problem: LoadedProblem) -> list[Array]:
     """The grid on which fields are saved and drawn: a curve, a map, or three slices or snapshots."""
-    names = problem.coordinates
-    counts = [801] if len(names) == 1 else [129, 129] if len(names) == 2 else [65, 65, 3] + [1] * (len(names) - 3)
-    order = sorted(range(len(names)), key=lambda d: names[d] == "t")
-    if len(names) > 3 and "t" in names:
-        order.insert(2, order.pop())
+    order = [d for d in range(len(problem.axes)) if d != problem.time]
+    if problem.time is not None:
+        order.insert(2, problem.time)  # after a plane, so that it gives the snapshots
+    counts = dict(zip(order, _VIEW_POINTS[min(len(order), 3)], strict=False))
     lines = []
     for d, axis in enumerate(problem.axes):
-        n = counts[order.index(d)]
-        inside = n < 4 and axis.name != "t"
+        n = counts.get(d, 1)
+        inside = n <= SLICES and not axis.is_time  # a slice on a face would show only the conditions
         lines.append(np.linspace(axis.lo, axis.hi, n + 2)[1:-1] if inside else np.linspace(axis.lo, axis.hi, n))
     return lines
 
@@ -58,6 +84,12 @@ def view_lines(problem: LoadedProblem) -> list[Array]:
 def on_lines(fields: Fields, lines: Sequence[Array]) -> Array:
     """Of shape (unknowns, *grid)."""
     return fields(tensor(lines)).T.reshape(-1, *map(len, lines))
+
+
+def named_fields(problem: LoadedProblem, values: Array | None) -> dict[str, Array]:
+    """The view's lines, and the values on them."""
+    lines = dict(zip(problem.coordinates, view_lines(problem), strict=True))
+    return lines if values is None else lines | dict(zip(problem.unknowns, values, strict=True))
 
 
 def exact_fields(problem: LoadedProblem) -> Fields | None:
@@ -69,43 +101,81 @@ def exact_fields(problem: LoadedProblem) -> Fields | None:
 
 def establish(problem: LoadedProblem, seconds: float, memory: float | None = None) -> Truth:
     """`seconds` and `memory` bound the work on a reference."""
-    points, evenly = probe_points(problem, TEST_POINTS, _TEST_SEED), TEST_POINTS // 2
-    fields, values = exact_fields(problem), None
-    summary = TruthSummary(kind="exact", description="the exact solution")
-    if not fields and problem.reference:
-        keep = judged(problem, problem.reference.points)
-        points, values, evenly = problem.reference.points[keep], problem.reference.values[keep], int(keep.sum())
-        description = f"the {evenly:,} points of {problem.reference.name}"
-        summary = TruthSummary(kind="data", description=description, error=_rounding(values))
-    elif not fields:
-        fields, summary = _refined(problem, seconds, memory)
-    if fields:
-        values = fields(points)
-        finite = np.isfinite(values).all(axis=1)  # an exact formula may be 0/0 on a face
-        points, values = points[finite], values[finite]
-    if values is None or not len(values):
-        return Truth(summary.model_copy(update={"kind": "none"}), probe_points(problem, 64, _TEST_SEED), None, 0)
-    truth = Truth(summary, points, values, evenly, on_lines(fields, view_lines(problem)) if fields else None)
+    norm: Norm = "mean" if problem.has_fronts else "max"
+    if exact := exact_fields(problem):
+        truth = _sampled(problem, exact, TruthSummary(kind="exact", description="the exact solution", norm=norm))
+    elif problem.reference:
+        truth = _from_data(problem, problem.reference, norm)
+    else:
+        truth = _refined(problem, seconds, memory)
+    if truth.values is None:
+        return truth
+    if not len(truth.values):
+        return no_truth(problem, f"No point of {truth.summary.description} can be judged.")
+    summary = truth.summary
+    summary.size, summary.error = float(np.abs(truth.values).max()), max(summary.errors.values(), default=0.0)
+    for target in TARGETS:
+        allowed = _tolerances(problem, truth.values, target)
+        summary.tolerances[target] = dict(zip(problem.unknowns, allowed.tolist(), strict=True))
     lift = Program([trial.lift for trial in trial_functions(problem)])
-    summary.size = float(np.abs(values).max())
-    lifted = problem.gauge.fixed(lambda points: lift.at(points).T, problem.interior)
-    summary.lift_error, summary.lift_l2 = truth.errors(lifted(points)) or (None, None)
+    lifted = problem.gauge.fixed(lambda points: lift.at(points).T, problem.interior)(truth.points)
+    summary.lift_error, summary.lift_l2 = map(finite, truth.errors(lifted) or (None, None))
+    summary.lift_errors = named(problem.unknowns, truth.by_unknown(lifted, summary.norm))
     return truth
 
 
-def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> tuple[Fields | None, TruthSummary]:
-    solution = solve(problem, "fdm", accuracy=_REFERENCE_ACCURACY, time_limit=seconds, memory=memory)
-    size = np.abs(solution.evaluate(probe_points(problem, 256, 0))).max() if solution.rung else 0
-    if solution.rung is None or solution.estimate is None or solution.estimate > 0.01 * size:
-        return None, TruthSummary(kind="none", description=f"No reference could be built. {solution.message}")
-    error = max(2 * solution.estimate, 1e-13 * size)
+def no_truth(problem: LoadedProblem, cause: str) -> Truth:
+    return Truth(TruthSummary(kind="none", description=cause), probe_points(problem, _UNSCORED_POINTS, _TEST_SEED))
+
+
+def _tolerances(problem: LoadedProblem, values: Array, accuracy: float) -> Array:
+    """As `solve` would set them for a solution with these values."""
+    return Goal(relative=accuracy).tolerances(values.T)
+
+
+def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary) -> Truth:
+    count = _TEST_POINTS[summary.norm]
+    points = probe_points(problem, count, _TEST_SEED)
+    values = fields(points)
+    keep = np.flatnonzero(np.isfinite(values).all(axis=1))  # an exact formula may be 0/0 on a face
+    evenly = int((keep < count // 2).sum())
+    return Truth(summary, points[keep], values[keep], evenly, on_lines(fields, view_lines(problem)))
+
+
+def _from_data(problem: LoadedProblem, data: Reference, norm: Norm) -> Truth:
+    keep = judged(problem, data.points)
+    values = data.values[keep]
+    rounding = dict(zip(problem.unknowns, map(_rounding, values.T), strict=True))
+    description = f"the {len(values):,} points of {data.name}"
+    summary = TruthSummary(kind="data", description=description, errors=rounding, norm=norm)
+    if problem.gauge and len(values) < 2:
+        return no_truth(problem, f"{data.name} has too few points: one would only fix the free constant.")
+    return Truth(summary, data.points[keep], problem.gauge.centre(values.T).T, len(values), gauge=problem.gauge)
+
+
+def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> Truth:
+    """`solve` gives estimates only for a solution that has passed the audit."""
+    accuracy = _FRONT_REFERENCE_ACCURACY if problem.has_fronts else _REFERENCE_ACCURACY
+    solution = solve(problem, "fdm", accuracy=accuracy, time_limit=seconds, memory=memory)
+    refusal = f"No reference could be built. {solution.message}"
+    if solution.rung is None or solution.estimate is None:
+        return no_truth(problem, refusal)
     description = f"a reference by refinement ({solution.rung.scheme}; {solution.rung.shape})"
-    return solution.evaluate, TruthSummary(kind="refinement", description=description, error=error)
+    summary = TruthSummary(kind="refinement", description=description, norm=solution.norm)
+    truth = _sampled(problem, solution.evaluate, summary)
+    assert truth.values is not None
+    estimates = np.array([solution.estimates[name] for name in problem.unknowns])
+    if not len(truth.values) or (estimates > _tolerances(problem, truth.values, _USEFUL_ACCURACY)).any():
+        return no_truth(problem, refusal)
+    errors = np.maximum(_SAFETY * estimates, ROUND_OFF * np.abs(truth.values).max(axis=0))
+    summary.errors = dict(zip(problem.unknowns, errors.tolist(), strict=True))
+    return truth
 
 
 def _rounding(values: Array) -> float:
-    """Half a unit of the last digit, for data that were saved with 4 to 12 digits."""
-    size = np.abs(values).max(initial=0)
-    short = values.ravel()[:1000].tolist()
-    digits = next((n for n in range(1, 13) if all(float(f"{v:.{n}g}") == v for v in short)), 0)
-    return float(0.5 * 10.0 ** (np.floor(np.log10(size)) + 1 - digits)) if digits > 3 else 0.0
+    """Half a unit of the last digit, for data that were rounded on saving."""
+    some = values[:_DIGIT_SAMPLE].tolist()
+    digits = next((n for n in range(1, _MOST_DIGITS + 1) if all(float(f"{v:.{n}g}") == v for v in some)), 0)
+    if digits <= _TYPED_DIGITS:
+        return 0.0
+    return float(0.5 * 10.0 ** (np.floor(np.log10(np.abs(values).max())) + 1 - digits))

@@ -2,100 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import inf
-from statistics import median
 
 import numpy as np
 
 from pdebench.bench.records import Case, Record, TruthSummary
+from pdebench.bench.standings import Standing
+from pdebench.bench.targets import MARGIN, TARGETS, Targets, power
+from pdebench.symbolic.program import Array
 
-TARGETS = (1e-3, 1e-6, 1e-9)
-"""Maximum errors, as shares of max|u|."""
-
-_FAMILIES = {"fdm": "finite differences", "ann": "the network"}
-
-
-def power(target: float) -> str:
-    return f"{target:.0e}".replace("e-0", "e-")
-
-
-def measurable(summary: TruthSummary) -> list[float]:
-    """The targets that lie well above the reference's own error."""
-    return [t for t in TARGETS if summary.size and t * summary.size >= 3 * summary.error]
-
-
-def seconds_to(record: Record, error: float) -> float:
-    return next((s.seconds for s in record.rungs if s.max_error is not None and s.max_error <= error), inf)
-
-
-@dataclass(frozen=True)
-class Timing:
-    """Over the samples; one that missed the target counts as infinite."""
-
-    median: float
-    least: float
-    most: float
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One contender on one problem."""
-
-    samples: Sequence[Record]
-    size: float
-
-    @property
-    def first(self) -> Record:
-        return self.samples[0]
-
-    @property
-    def family(self) -> str:
-        return _FAMILIES.get(self.first.method, self.first.method)
-
-    def timing(self, target: float) -> Timing:
-        times = [seconds_to(record, target * self.size) for record in self.samples]
-        return Timing(median(times), min(times), max(times))
-
-    @property
-    def best(self) -> Record | None:
-        scored = [record for record in self.samples if record.max_error is not None]
-        return min(scored, key=lambda record: record.max_error or 0.0, default=None)
-
-    @property
-    def order(self) -> float | None:
-        """The slope of error against mesh width over the last three rungs."""
-        pairs = [(s.spacing, s.max_error) for s in self.first.rungs if s.spacing and s.max_error][-3:]
-        if len({h for h, _ in pairs}) < 2 or pairs[-1][1] < 1e-13 * self.size:
-            return None
-        log_h, log_error = np.log(pairs).T
-        return float(np.polyfit(log_h, log_error, 1)[0])
-
-    @property
-    def fault(self) -> str | None:
-        """Why a row has no times, if the cause is not the budget."""
-        if not self.first.applies:
-            return f"skipped: {self.first.message}"
-        if broken := [record for record in self.samples if record.status == "failed" and not record.out_of_time]:
-            return f"failed: {broken[0].message}"
-        errors = [s.max_error or inf for s in self.first.rungs]
-        is_plugin = self.first.method not in _FAMILIES
-        if is_plugin and errors and min(errors) > max(TARGETS[0] * self.size, errors[0] / 2):
-            return f"wrong: its error stays at {min(errors) / self.size:.2g} of max|u| and does not fall with work."
-        by_size = list({s.size: s.max_error or inf for s in self.first.rungs}.values())[-2:]
-        if len(by_size) == 2 and TARGETS[0] * self.size < by_size[1] < inf and abs(by_size[0] / by_size[1] - 1) < 1e-5:
-            return (
-                f"differs: it converged to another solution, {by_size[1] / self.size:.2g} of max|u| away. "
-                "A nonlinear problem can have several: pick one with 'guess'."
-            )
-        return None
-
-
-def standings(case: Case, records: Sequence[Record]) -> list[Standing]:
-    labels = dict.fromkeys(record.label for record in records)
-    return [Standing([r for r in records if r.label == label], case.truth.size or 0.0) for label in labels]
+_MOST_PAIRED = 50  # rows that are compared with each other, since the work grows with the square
 
 
 @dataclass(frozen=True)
@@ -103,7 +22,7 @@ class Decision:
     """The result at one target. `rival` is the best contender of another family than the leader's."""
 
     target: float
-    outcome: str  # won, budget, tie, lift, unreached or unmeasured
+    outcome: str  # won, budget, tie, lift, lost, unreached or unmeasured
     leader: Standing | None = None
     rival: Standing | None = None
     ratio: tuple[float, float, float] | None = None  # of the medians, and its least and greatest
@@ -114,11 +33,13 @@ class Decision:
 
 
 def decide(case: Case, field: Sequence[Standing], target: float, budget: float) -> Decision:
-    summary = case.truth
-    if target not in measurable(summary):
+    targets = Targets(case.truth)
+    if target not in targets.measurable:
         return Decision(target, "unmeasured")
-    if summary.lift_error is not None and summary.lift_error <= target * (summary.size or 0):
+    if targets.lift is not None and targets.meets(targets.lift, target):
         return Decision(target, "lift")
+    if any(record.lost for standing in field for record in standing.samples):
+        return Decision(target, "lost")
     ranked = sorted(field, key=lambda standing: standing.timing(target).median)
     if not ranked or ranked[0].timing(target).median == inf:
         return Decision(target, "unreached")
@@ -137,6 +58,7 @@ def decide(case: Case, field: Sequence[Standing], target: float, budget: float) 
 
 
 def times(ratio: float) -> str:
+    """A ratio to two digits."""
     if ratio >= 1e6:
         return "∞" if ratio == inf else f"{ratio:.0e}x".replace("e+0", "e").replace("e+", "e")
     return f"{ratio:.1f}x" if ratio < 9.95 else f"{float(f'{ratio:.2g}'):,.0f}x"
@@ -144,13 +66,18 @@ def times(ratio: float) -> str:
 
 def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
     """About the tightest target that anyone reached."""
-    if not measurable(case.truth):
+    targets = Targets(case.truth)
+    if not targets.measurable:
         cause = case.truth.description if case.truth.kind == "none" else "The reference is too coarse, or zero."
         return f"No verdict. {cause}"
+    if any(d.outcome == "lost" for d in decisions):
+        return "No verdict: a contender's task was lost. Repeat the command with --resume."
     d = next((d for d in decisions[::-1] if d.leader or d.outcome == "lift"), None)
+    if d is None and case.truth.kind == "data" and case.truth.remark:
+        return "No verdict: the data contradict audited solutions."
     if d is None:
         return f"No verdict: no contender reached {power(TARGETS[0])} in {budget:g} s. A larger --budget may decide it."
-    at = f"At {power(d.target)} of max|u|"
+    at = f"At {power(d.target)} of {targets.scale_name}"
     if d.leader is None:
         return f"{at}, the lift alone is enough, so there is no winner."
     leader = f"{d.leader.family} ({d.leader.first.label})".replace(f" ({d.leader.family})", "")
@@ -169,19 +96,55 @@ def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
     return f"{at}, {leader} won by {times(d.ratio[0])} ({spread}) over {d.rival.first.label}."
 
 
+def _tolerances(record: Record) -> Array | None:
+    """What a converged row claims, by unknown; in format 1, for all at once."""
+    if record.status != "converged" or record.tol is None:
+        return None
+    return np.array(list(record.tols.values()) or [record.tol], float)
+
+
+def contradictions(record: Record, truth: TruthSummary) -> dict[str, float]:
+    """The errors, by unknown, that neither the row's tolerance nor the reference's own error explains."""
+    if (tolerances := _tolerances(record)) is None or not record.is_scored:
+        return {}
+    explained = MARGIN * (tolerances + Targets(truth).own_errors)
+    rows = zip(list(record.errors) or [""], record.judged_errors, explained, strict=True)
+    return {name: error for name, error, bound in rows if error > bound}
+
+
+def data_remark(rows: Mapping[str, Record], truth: TruthSummary) -> str:
+    gap = max(error for row in rows.values() for error in contradictions(row, truth).values())
+    return (
+        f"The data contradict what passed the audit ({'; '.join(rows)}) by up to {gap:.2g}, so the errors shown may be "
+        "the data's own. Check their units, columns and accuracy, and that they belong to this problem."
+    )
+
+
 def disagreements(case: Case, records: Sequence[Record]) -> list[str]:
     """Solves that each claim their tolerance, and yet differ from the truth or from each other."""
-    claims = [(i, r, r.tol) for i, r in enumerate(records, 1) if r.status == "converged" and r.tol is not None]
+    found = _between_rows(records)[:1]
+    apart = {i: row for i, row in enumerate(records, 1) if contradictions(row, case.truth)}
+    if apart and case.truth.kind == "data" and case.truth.by_unknown:  # the rows of format 1 had no audit
+        return [*found, data_remark({f"row {i}": row for i, row in apart.items()}, case.truth)]
+    for i, row in apart.items():
+        name, gap = max(contradictions(row, case.truth).items(), key=lambda pair: pair[1])
+        which = f" in {name}" if name and len(case.unknowns) > 1 else ""
+        found.append(f"Row {i} converged, but {gap:.2g} away from {case.truth.description}{which}.")
+    return found
+
+
+def _between_rows(records: Sequence[Record]) -> list[str]:
+    """By their probes, which are too few to give a mean error."""
+    claims = [
+        (i, r, tols) for i, r in enumerate(records, 1) if (tols := _tolerances(r)) is not None and r.norm == "max"
+    ]
     found = []
-    for (i, a, tol_a), (j, b, tol_b) in combinations(claims[:50], 2):
-        gap = np.abs(np.array(a.probe, float) - np.array(b.probe, float)).max(initial=0)
-        if gap > 3 * (tol_a + tol_b) and a.method != b.method:
+    for (i, a, tols_a), (j, b, tols_b) in combinations(claims[:_MOST_PAIRED], 2):
+        gaps = np.abs(np.array(a.probe, float) - np.array(b.probe, float)).reshape(-1, len(tols_a))
+        unexplained = gaps[gaps > MARGIN * (tols_a + tols_b)]
+        if unexplained.size and a.method != b.method:
             found.append(
-                f"Rows {i} and {j} converged to different solutions, {gap:.2g} apart. "
+                f"Rows {i} and {j} converged to different solutions, {unexplained.max():.2g} apart. "
                 "A nonlinear problem can have several: pick one with 'guess'."
             )
-            break
-    for i, record, tol in claims:
-        if record.max_error and record.max_error > 3 * (tol + case.truth.error):
-            found.append(f"Row {i} converged, but {record.max_error:.2g} away from {case.truth.description}.")
     return found

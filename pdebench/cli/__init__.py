@@ -1,13 +1,16 @@
 """The command line. Heavy modules are imported inside the commands, so that `--help` is quick."""
 
+import os
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pdebench import __version__
 from pdebench.errors import ProblemError, printable
+from pdebench.streams import Unbreakable
 
 app = typer.Typer(
     help="Does a neural network beat finite differences on your PDE?",
@@ -31,7 +34,7 @@ Resume = Annotated[bool, typer.Option("--resume", help="Do only what the folder'
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the study in the folder, instead of adding run-2.")
 ]
-Threads = Annotated[int, typer.Option(min=1, max=1024, help="Threads for torch, BLAS and the transforms.")]
+Threads = Annotated[int, typer.Option(min=1, max=1024, help="Threads for torch, BLAS, numba and the transforms.")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, help="Local processes. Times taken in parallel are marked.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
@@ -41,6 +44,11 @@ def _version(version: Annotated[bool, typer.Option("--version", help="Show the v
     if version:
         print(f"pdebench {__version__}")
         raise typer.Exit
+
+
+def _limit_accelerate(threads: int) -> None:
+    """Apple's BLAS takes a number of threads only from the environment, and only before numpy loads it."""
+    os.environ["VECLIB_MAXIMUM_THREADS"] = str(threads)
 
 
 @app.command()
@@ -58,10 +66,11 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Solve a problem with its file's methods; save records and figures."""
+    _limit_accelerate(threads)
     from pdebench.cli import studies
 
-    place = studies.Place(out, json, resume, overwrite, jobs, scheduler)
-    raise typer.Exit(studies.run(file, settings or [], at or [], plugins or [], threads, place))
+    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler)
+    raise typer.Exit(studies.run(file, settings or [], at or [], plugins or [], threads, setup))
 
 
 @app.command()
@@ -87,26 +96,34 @@ def compare(
     scheduler: Scheduler = None,
 ) -> None:
     """Time all methods at equal accuracy; write report.html."""
+    _limit_accelerate(threads)
     from pdebench.cli import studies
 
-    place = studies.Place(out, json, resume, overwrite, jobs, scheduler)
-    studies.compare(files or [], every, budget, seeds, only or [], settings or [], plugins or [], threads, place)
+    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler)
+    studies.compare(files or [], every, budget, seeds, only or [], settings or [], plugins or [], threads, setup)
 
 
 @app.command()
-def tables(out: Out = None, json: Json = False, resume: Resume = False, overwrite: Overwrite = False) -> None:
+def tables(
+    out: Out = None,
+    json: Json = False,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+    compact: Annotated[bool, typer.Option("--compact", help="Keep the records in one file, and no fields.")] = False,
+) -> None:
     """Reproduce the tables and figures of Yin, Wei and Wang (2020)."""
+    _limit_accelerate(1)
     from pdebench.cli import studies
 
-    studies.tables(studies.Place(out, json, resume, overwrite))
+    studies.tables(studies.Setup(out, json, resume, overwrite), compact)
 
 
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR")], json: Json = False) -> None:
     """Render a results folder again from its records, without solving."""
-    from pdebench.cli import studies
+    from pdebench.cli import presenting
 
-    studies.report(folder, json)
+    presenting.report(folder, json)
 
 
 @app.command()
@@ -134,7 +151,17 @@ def new(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
 
 
 def main() -> None:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may have no Δ
+    out: Any = Unbreakable(sys.stdout)
+    err: Any = Unbreakable(sys.stderr)
+    out.reconfigure(errors="replace")  # a terminal may have no Δ
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            _run_command()
+        finally:
+            out.flush()
+
+
+def _run_command() -> None:
     try:
         app(prog_name="pdebench")
     except ProblemError as error:

@@ -10,7 +10,7 @@ from rich.text import Text
 from pdebench.cli.arguments import overrides
 from pdebench.errors import ProblemError, printable
 from pdebench.reading.loader import bundled, configs, load, load_sweep
-from pdebench.report.description import describe, kind
+from pdebench.report.description import MOST_LISTED, describe, kind
 from pdebench.report.table import Table
 
 
@@ -22,7 +22,7 @@ def check(file: str, settings: Sequence[str]) -> None:
     for heading, text in describe(problems[0]):
         grid.add_row("" if heading == last else heading, Text(printable(text)))
         last = heading
-    if (rows := sum(len(problem.methods) for problem in problems)) > 20 or len(problems) > 1:
+    if (rows := sum(len(problem.methods) for problem in problems)) > MOST_LISTED or len(problems) > 1:
         grid.add_row("sweep", f"{len(problems)} problem(s), {rows} rows in all")
     Console().print(grid)
 

@@ -1,34 +1,39 @@
-"""The commands that solve and report: run, compare, tables and report."""
+"""The commands that solve and report: run, compare and tables."""
 
-import json
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from pdebench.bench.disputes import settle
 from pdebench.bench.executors import runner
-from pdebench.bench.race import contenders, race
-from pdebench.bench.records import Manifest
-from pdebench.bench.store import Store, slug
-from pdebench.bench.study import Results, Study, new_manifest
-from pdebench.bench.tasks import Task
+from pdebench.bench.folders import claim
+from pdebench.bench.names import slug
+from pdebench.bench.race import contenders, race, race_plan
+from pdebench.bench.records import Manifest, Record
+from pdebench.bench.study import Study, new_manifest
+from pdebench.bench.tasks import Task, code_of, solve_key
 from pdebench.cli.arguments import overrides, point
-from pdebench.errors import ProblemError, printable
+from pdebench.cli.presenting import present, say
+from pdebench.errors import ProblemError
 from pdebench.reading.loaded import MethodSpec
 from pdebench.reading.loader import bundled, load_sweep
-from pdebench.solving.plugins import source_of
 
-REFERENCE_SECONDS = 6.0
+REFERENCE_SECONDS = 6.0  # for `run`: smooth problems need far less, and a user will wait this long for a hard one
+_BUDGET, _BUDGET_FOR_ALL = 2.0, 1.0  # seconds: a race then takes about a minute, and that of all problems a few
+_LONGEST_BUDGET = 1e7  # seconds, or four months: more must be a slip
+_PROGRESS_TEXT = 44  # characters that fit beside the bar on 80 columns
+_INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a study runs and goes."""
+class Setup:
+    """Where a study runs, and where its results go."""
 
     out: Path | None
     json: bool = False
@@ -38,60 +43,73 @@ class Place:
     scheduler: str | None = None
 
 
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
 def _command() -> str:
     return shlex.join(["pdebench", *sys.argv[1:]]).encode(errors="replace").decode()
 
 
 @contextmanager
-def _study(manifest: Manifest, place: Place, default: str, isolated: bool) -> Iterator[Study]:
-    if place.resume and place.overwrite:
+def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compact: bool = False) -> Iterator[Study]:
+    """The block does the work. The results are then shown and written, while the folder is still locked."""
+    if setup.resume and setup.overwrite:
         raise ProblemError("--resume and --overwrite contradict each other.", "Give one of them.")
     columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     bar = Progress(
         *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty(), refresh_per_second=4
     )
-    with runner(place.jobs, place.scheduler, isolated) as where:
-        store = Store.claim(place.out or Path("results", default), manifest, place.resume, place.overwrite)
+    folder = setup.out or Path("results", default)
+    with (
+        runner(setup.jobs, setup.scheduler, isolated, say) as where,
+        claim(folder, manifest, setup.resume, setup.overwrite) as (store, earlier),
+    ):
         line = bar.add_task("", total=None)
 
         def progress(done: int, total: int, text: str) -> None:
-            bar.update(line, completed=done, total=total or None, description=text[:44])
+            bar.update(line, completed=done, total=total or None, description=text[:_PROGRESS_TEXT])
 
-        study = Study(store, manifest, where, progress)
+        if earlier and earlier is not store:
+            say(f"The study in {earlier.folder} is another one, and is kept. This one goes to {store.folder}.")
+        study = Study(store, where, earlier, progress)
         try:
             with bar:
                 yield study
         except KeyboardInterrupt:
-            _say(f"Interrupted. Finished records are in {store.folder}: add --resume to do the rest.")
-            sys.exit(130)
-    if study.reused and place.resume:
-        _say(f"Reused {study.reused} finished record(s).")
+            say(f"Interrupted. Finished records are in {store.folder}: add --resume to do the rest.")
+            sys.exit(_INTERRUPTED)
+        if study.reused and setup.resume:
+            say(f"Reused {study.reused} finished record(s).")
+        present(store, setup.json)
+        if compact:
+            store.compact()
 
 
 def run(
-    file: str, settings: Sequence[str], at: Sequence[str], plugins: Sequence[str], threads: int, place: Place
+    file: str, settings: Sequence[str], at: Sequence[str], plugins: Sequence[str], threads: int, setup: Setup
 ) -> int:
     problems = load_sweep(file, overrides(settings))
     points = [tuple(point(text, problem) for text in at) for problem in problems]
-    for name in plugins:
-        source_of(name)
     specs = [*problems[0].methods, *(MethodSpec(name, {}) for name in plugins)]
+    plan = [
+        solve_key(problem, spec.method, code_of(spec.method), spec.options, threads, where)
+        for problem, where in zip(problems, points, strict=True)
+        for spec in specs
+    ]
     if len(problems) > 1 or any(spec.swept for spec in specs):
-        _say(
-            f"Sweep: {len(problems) * len(specs)} rows" + f" over {len(problems)} problems" * (len(problems) > 1) + "."
-        )
-    with _study(new_manifest("run", _command()), place, slug(Path(file).stem), isolated=bool(plugins)) as study:
+        say(f"Sweep: {len(problems) * len(specs)} rows" + f" over {len(problems)} problems" * (len(problems) > 1) + ".")
+    with _study(new_manifest("run", _command(), plan), setup, slug(Path(file).stem), isolated=bool(plugins)) as study:
         tasks = []
         for problem, where in zip(problems, points, strict=True):
             truth = study.add(problem, REFERENCE_SECONDS)
             tasks += [Task(problem, truth, spec.method, spec.options, threads=threads, at=where) for spec in specs]
         records = study.perform(tasks)
-    _present(study.store, place.json)
-    return int(any(r.status == "failed" or (r.status == "stopped" and "tol" in r.options) for r in records))
+        for first in range(0, len(tasks), len(specs)):
+            rows = records[first : first + len(specs)]
+            settle(study, tasks[first].problem, tasks[first].truth, rows, REFERENCE_SECONDS)
+    return int(any(map(_disappoints, records)))
+
+
+def _disappoints(record: Record) -> bool:
+    """It failed, or missed a tolerance that the user gave."""
+    return record.status == "failed" or (record.status == "stopped" and bool({"tol", "accuracy"} & set(record.options)))
 
 
 def compare(
@@ -103,55 +121,25 @@ def compare(
     settings: Sequence[str],
     plugins: Sequence[str],
     threads: int,
-    place: Place,
+    setup: Setup,
 ) -> None:
     if not (files or every):
         raise ProblemError("There is nothing to compare.", "Name a problem file, or give --all.")
-    budget = (1.0 if every else 2.0) if budget is None else budget
-    if not 0 < budget < 1e7:
+    budget = (_BUDGET_FOR_ALL if every else _BUDGET) if budget is None else budget
+    if not 0 < budget < _LONGEST_BUDGET:
         raise ProblemError(f"--budget cannot be {budget:g}.", "Give a positive number of seconds.")
     sources = [*files, *(bundled().values() if every else ())]
     problems = [problem for source in sources for problem in load_sweep(source, overrides(settings))]
-    for name in plugins:
-        source_of(name)
     entries = [(problem, contenders(problem, only, plugins)) for problem in problems]
-    _say(f"{len(problems)} problem(s), {len(entries[0][1])} contenders, {seeds} seed(s), {budget:g} s for each climb.")
-    with _study(new_manifest("compare", _command(), budget), place, "compare", isolated=True) as study:
+    manifest = new_manifest("compare", _command(), race_plan(entries, budget, seeds, threads), budget)
+    say(f"{len(problems)} problem(s), {len(entries[0][1])} contenders, {seeds} seed(s), {budget:g} s for each climb.")
+    with _study(manifest, setup, "compare", isolated=True) as study:
         race(study, entries, budget, seeds, threads)
-    _present(study.store, place.json)
 
 
-def tables(place: Place) -> None:
-    from pdebench.paper.experiments import reproduce
+def tables(setup: Setup, compact: bool) -> None:
+    from pdebench.paper.experiments import Experiments
 
-    with _study(new_manifest("tables", _command()), place, "tables", isolated=False) as study:
-        reproduce(study)
-    _present(study.store, place.json)
-
-
-def report(folder: Path, as_json: bool) -> None:
-    _present(Store(folder), as_json)
-
-
-def _present(store: Store, as_json: bool) -> None:
-    from pdebench.paper.render import paper_report, write_paper
-    from pdebench.report.render import compare_report, run_report, write_compare, write_run
-
-    results = Results.read(store)
-    if results.missing:
-        _say(f"{results.missing} record(s) are missing: repeat the command with --resume to complete the study.")
-    build, write = {
-        "run": (run_report, write_run),
-        "compare": (compare_report, write_compare),
-        "tables": (paper_report, write_paper),
-    }[results.manifest.kind]
-    built = build(results)
-    try:
-        with Console(stderr=True).status("Drawing figures") if sys.stderr.isatty() else nullcontext():
-            write(results, built)  # first, so that a closed pipe loses nothing
-    finally:
-        if as_json:
-            print(json.dumps(built.document, allow_nan=False))
-        for table in built.tables if not as_json else ():
-            Console().print(table.terminal())
-    _say(f"Saved in {store.folder}" + ": open report.html" * (results.manifest.kind == "compare"))
+    experiments = Experiments()
+    with _study(new_manifest("tables", _command(), experiments.plan), setup, "tables", False, compact) as study:
+        experiments.perform(study)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pdebench.bench.records import Case, Record
 from pdebench.bench.study import Results, Study
-from pdebench.bench.tasks import Task
+from pdebench.bench.tasks import Task, solve_key
 from pdebench.errors import ProblemError
 from pdebench.reading.document import Entry, read
 from pdebench.reading.loader import bundled, configs, load
@@ -16,26 +16,29 @@ def config(name: str) -> Entry:
     return read((configs() / "paper" / f"{name}.yaml").read_bytes())[0]
 
 
-def reproduce(study: Study) -> None:
-    plan = config("experiments").mapping("")
-    seeds = int(plan["seeds"].text("a number"))
-    experiments = {name: entry.mapping("") for name, entry in plan["experiments"].mapping("").items()}
-    names = dict.fromkeys(experiment["problem"].text("a name") for experiment in experiments.values())
-    problems = {name: load(bundled()[name]) for name in names}
-    truths = {name: study.add(problem, seconds=5) for name, problem in problems.items()}
-    tasks = []
-    for name, experiment in experiments.items():
-        source = experiment["problem"].text("a name")
-        problem = problems[source]
-        rows = experiment["rows"].items() if "rows" in experiment else []
-        for number, specs in enumerate([read_methods(row, {}, problem) for row in rows] or [problem.methods]):
-            for spec in specs:
-                for options in _starts(spec.options, seeds):
-                    drawn = not spec.swept and not options.get("seed")
-                    tasks.append(
-                        Task(problem, truths[source], spec.method, options, f"{name}.{number}", keep_fields=drawn)
-                    )
-    study.perform(tasks)
+class Experiments:
+    """The runs of experiments.yaml."""
+
+    def __init__(self) -> None:
+        file = config("experiments")
+        self._seeds = int(file.mapping("")["seeds"].text("a number"))
+        self._entries = {name: entry.mapping("") for name, entry in file.mapping("")["experiments"].mapping("").items()}
+        names = dict.fromkeys(entry["problem"].text("a name") for entry in self._entries.values())
+        self._problems = {name: load(bundled()[name]) for name in names}
+        self.plan = [solve_key(problem, "", "", file.plain()) for problem in self._problems.values()]
+
+    def perform(self, study: Study) -> None:
+        tasks = []
+        for name, entry in self._entries.items():
+            problem = self._problems[entry["problem"].text("a name")]
+            truth = study.add(problem, seconds=0)  # each has an exact solution, so none needs time for a reference
+            rows = entry["rows"].items() if "rows" in entry else []
+            for number, specs in enumerate([read_methods(row, {}, problem) for row in rows] or [problem.methods]):
+                for spec in specs:
+                    for options in _starts(spec.options, self._seeds):
+                        drawn = not spec.swept and not options.get("seed")
+                        tasks.append(Task(problem, truth, spec.method, options, f"{name}.{number}", keep_fields=drawn))
+        study.perform(tasks)
 
 
 def _starts(options: Mapping[str, Any], seeds: int) -> Iterator[Mapping[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import ceil
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from pdebench.report.canvas import COLOURS, panels
 from pdebench.report.fields import Arrays, Map, draw_maps, value_scale
 from pdebench.symbolic.program import Array
 
+_FAR_LARGER = 10  # beside an error so many times its size, another shows only on a logarithmic scale
+
 
 def maps_plate(title: str, lines: Arrays, solutions: Sequence[Map], errors: Sequence[Map]) -> Figure:
     """Solutions on the colour scale of the first, and in the last column signed errors on another."""
@@ -20,11 +23,14 @@ def maps_plate(title: str, lines: Arrays, solutions: Sequence[Map], errors: Sequ
     frame = {"bottom": 0.09, "top": 0.88, "hspace": 0.45}
     left = figure.subplots(2, columns, gridspec_kw={"left": 0.07, "right": 0.56, "wspace": 0.35, **frame})
     right = figure.subplots(2, 1, gridspec_kw={"left": 0.7, "right": 0.89, **frame})
-    lettered = [Map(f"({chr(97 + i)}) {item.title}", item.values) for i, item in enumerate([*solutions, *errors])]
+    lettered = [
+        Map(f"({ascii_lowercase[i]}) {item.title}", item.values) for i, item in enumerate([*solutions, *errors])
+    ]
     draw_maps(figure, left.ravel(), lettered[: len(solutions)], lines, value_scale(solutions[:1]), "u")
     least, most = (extreme(np.abs(item.values).max() for item in errors) for extreme in (min, max))
-    linear = 10.0 ** np.floor(np.log10(least))  # so that the smaller error shows beside a far larger one
-    norm = Normalize(-most, most) if most < 10 * least else SymLogNorm(linear, vmin=-most, vmax=most)
+    norm = Normalize(-most, most)
+    if 0 < _FAR_LARGER * least <= most:
+        norm = SymLogNorm(10.0 ** np.floor(np.log10(least)), vmin=-most, vmax=most)
     draw_maps(figure, right, lettered[len(solutions) :], lines, norm, "ANN − exact")
     figure.suptitle(title)
     return figure

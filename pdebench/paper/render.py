@@ -1,6 +1,7 @@
 """The output of `pdebench tables`."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from pdebench.bench.records import Record
@@ -8,7 +9,16 @@ from pdebench.bench.study import Results
 from pdebench.paper.claims import claims_table
 from pdebench.paper.experiments import Findings
 from pdebench.paper.plates import bars_plate, maps_plate, time_plate, tutorial_plate
-from pdebench.paper.tables import TABLES, lagaris_table, middle, narrow, paper_table, tutorial_table
+from pdebench.paper.tables import (
+    LONGEST,
+    LONGEST_BURGERS,
+    TABLES,
+    lagaris_table,
+    middle,
+    narrow,
+    paper_table,
+    tutorial_table,
+)
 from pdebench.report.canvas import encode, styled
 from pdebench.report.fields import Map
 from pdebench.report.render import Report, runs_document, write_tables
@@ -16,6 +26,8 @@ from pdebench.report.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_PRINT_DPI = 150
 
 
 def _tables(findings: Findings) -> list[Table]:
@@ -32,9 +44,11 @@ def write_paper(results: Results, report: Report) -> None:
     with styled():
         for name, figure in _figures(findings):
             for form in ("png", "pdf"):
-                results.store.write(f"figures/{name}.{form}", encode(figure, form, dpi=150))
-    links = [f"![{path.stem}](figures/{path.name})\n" for path in sorted(results.store.folder.glob("figures/*.png"))]
-    write_tables(results, "tables", _tables(findings), "\n".join(["## Figures\n", *links]))
+                results.store.publish(f"figures/{name}.{form}", encode(figure, form, dpi=_PRINT_DPI))
+    links = [
+        f"![{PurePosixPath(name).stem}]({name})\n" for name in sorted(results.store.files) if name.endswith(".png")
+    ]
+    write_tables(results, _tables(findings), "\n".join(["## Figures\n", *links]))
 
 
 def _figures(findings: Findings) -> Iterator[tuple[str, "Figure"]]:
@@ -43,22 +57,22 @@ def _figures(findings: Findings) -> Iterator[tuple[str, "Figure"]]:
         return
 
     def plate(title: str, table: str, first: Sequence[str], runs: Sequence[Record], errors: int) -> "Figure":
-        truth = store.arrays(f"truth-{findings.case(table).key}")
+        truth = store.arrays(findings.case(table).truth_key)
         others = {"exact": truth["u"], "FDM": store.arrays(findings.fdm(table).key)["u"]}
         trained = [Map(f"ANN, T = {r.steps}", store.arrays(r.key)["u"]) for r in runs]
         return maps_plate(
             f"{title} (random start, seed 0)",
             {name: truth[name] for name in "xy"},
             [*(Map(name, others[name]) for name in first), *trained],
-            [Map(f"error, {item.title[5:]}", item.values - truth["u"]) for item in trained[-errors:]],
+            [Map(f"error, {item.title.removeprefix('ANN, ')}", item.values - truth["u"]) for item in trained[-errors:]],
         )
 
     def first_seed(name: str, *steps: int) -> list[Record]:
         return [findings.trained(name, T)[0] for T in steps]
 
-    yield "figure2", plate("Figure 2: example 1", "table1", ["FDM"], first_seed("table1", 1, 10, 50), 2)
-    yield "figure3", plate("Figure 3: example 2", "table2", ["exact", "FDM"], first_seed("table2", 10, 50), 2)
-    burgers = first_seed("figure4", 10) + first_seed("table3", 100)
+    yield "figure2", plate("Figure 2: example 1", "table1", ["FDM"], first_seed("table1", 1, 10, LONGEST), 2)
+    yield "figure3", plate("Figure 3: example 2", "table2", ["exact", "FDM"], first_seed("table2", 10, LONGEST), 2)
+    burgers = first_seed("figure4", 10) + first_seed("table3", LONGEST_BURGERS)
     yield "figure4", plate("Figure 4: steady Burgers, adapted", "table3", ["exact", "FDM"], burgers, 2)
 
     examples = {f"example {i}": name for i, name in enumerate(TABLES, 1)}
@@ -74,10 +88,10 @@ def _figures(findings: Findings) -> Iterator[tuple[str, "Figure"]]:
         label: [(middle(r.seconds for r in runs), middle(r.max_error for r in runs)) for runs in by_example]
         for label, by_example in (
             ("FDM, five-point", [[findings.fdm(name)] for name in TABLES]),
-            ("ANN, T = 50", [findings.trained(name, 50) for name in TABLES]),
+            (f"ANN, T = {LONGEST}", [findings.trained(name, LONGEST) for name in TABLES]),
         )
     }
     yield "figure5d", bars_plate("Figure 5(d): FDM's time against the ANN's", list(examples), pairs)
     arrays = store.arrays(findings.runs("tutorial")[0].key)
-    exact = store.arrays(f"truth-{findings.case('tutorial').key}")["u"]
+    exact = store.arrays(findings.case("tutorial").truth_key)["u"]
     yield "tutorial", tutorial_plate("The Poisson tutorial", arrays["history.loss"], arrays, exact)

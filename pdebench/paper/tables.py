@@ -17,13 +17,28 @@ TABLES = {
 }
 """Each with its title, and the experiment that holds this project's best methods."""
 
+LONGEST, LONGEST_BURGERS = 50, 100
+"""The most training steps T that the paper takes in examples 1 and 2, and in example 3."""
+
+_NOTABLE = 2  # a gain over a published error is stated from this factor up; less is within the seeds' spread
+
 _COLUMNS = ["no.", "method", "parameters", "nodes", "time", "published time", "error", "published error", "error mark"]
 _COLUMNS += ["max Δw", "published Δw", "Δw mark"]
 
 
+def or_infinite(value: float | None) -> float:
+    """A run that failed has no figure. A figure of 0 is the best there is."""
+    return inf if value is None else value
+
+
+def quotient(a: float, b: float) -> float:
+    """Of two errors, either of which may be 0 or infinite."""
+    return 1.0 if a == b else a / b if b else inf
+
+
 def middle(values: Iterable[float | None]) -> float:
     """The median, in which a failed run counts as infinite."""
-    return median(inf if value is None else value for value in values)
+    return median(map(or_infinite, values))
 
 
 def mark(measured: float, published: str | None) -> str:
@@ -41,7 +56,7 @@ def mark(measured: float, published: str | None) -> str:
 def _spread(values: Sequence[float | None]) -> Cell:
     if all(value is None for value in values):
         return DASH
-    numbers = [inf if value is None else value for value in values]
+    numbers = list(map(or_infinite, values))
     spread = f"{scientific(min(numbers))}–{scientific(max(numbers))}" * (len(numbers) > 1)
     return Number(str(scientific(middle(numbers))), middle(numbers), spread)
 
@@ -127,8 +142,8 @@ def lagaris_table(findings: Findings) -> Table:
     for number, value in published["network"].items():
         for runs in [*findings.rows(f"lagaris{number}"), findings.rows(f"best{number}")[0]]:
             errors, first = [r.max_error for r in runs], runs[0]
-            ratio = float(value) / middle(errors)
-            verdict = mark(middle(errors), value) + f" ({times(ratio)})" * (ratio > 2)
+            ratio = quotient(float(value), middle(errors))
+            verdict = mark(middle(errors), value) + f" ({times(ratio)})" * (ratio > _NOTABLE)
             on_grid = _spread([r.nodal_error for r in runs])
             seconds = duration(middle(r.seconds for r in runs))
             rows.append([number, f"{first.scheme}, {first.shape}", seconds, on_grid, _spread(errors), value, verdict])

@@ -17,13 +17,21 @@ _STYLE: dict[Any, Any] = {
     "legend.fontsize": 8,
     "legend.frameon": False,
     "svg.hashsalt": "pdebench",
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # TrueType, which publishers accept
 }
+
+# Inches, for labels in the style's font: round the grid of panels, between two of them, and added to the whole.
+_LEFT, _BOTTOM, _TOP = 0.75, 0.5, 0.65
+_ACROSS, _DOWN = 0.62, 0.85
+_SLACK = 0.15, 0.3
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    """Nothing of a user's matplotlibrc holds inside: with `text.usetex`, say, names would be run as TeX."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
         yield
 
@@ -37,10 +45,10 @@ def panels(rows: int, columns: int, size: tuple[float, float] = (2.7, 2.4), marg
 
     `size` is one panel with its labels, and `margin` the room on the right for a colour bar or legend, in inches.
     """
-    width, height = size[0] * columns + margin + 0.15, size[1] * rows + 0.3
+    width, height = size[0] * columns + margin + _SLACK[0], size[1] * rows + _SLACK[1]
     figure = Figure((width, height))
-    spacing = {"left": 0.75 / width, "right": 1 - margin / width, "bottom": 0.5 / height, "top": 1 - 0.65 / height}
-    spacing |= {"wspace": 0.65 / (size[0] - 0.6), "hspace": 0.85 / (size[1] - 0.85)}
+    spacing = {"left": _LEFT / width, "right": 1 - margin / width, "bottom": _BOTTOM / height, "top": 1 - _TOP / height}
+    spacing |= {"wspace": _ACROSS / (size[0] - _ACROSS), "hspace": _DOWN / (size[1] - _DOWN)}
     return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=spacing)
 
 

@@ -8,12 +8,21 @@ from math import inf
 from typing import Any
 
 from pdebench.bench.records import Case, Record
-from pdebench.bench.verdicts import TARGETS, Decision, Standing, decide, measurable, power, sentence, standings, times
-from pdebench.report.runs import measured_against
+from pdebench.bench.standings import Standing, standings
+from pdebench.bench.targets import TARGETS, Targets, power
+from pdebench.bench.verdicts import Decision, decide, sentence, times
+from pdebench.report.runs import MEAN_NOTE, errors_table, measured_against
 from pdebench.report.table import DASH, Cell, Number, Table, duration, scientific, whole
 
 _SHORT = {"finite differences": "FDM", "the network": "network"}
-_WORDS = {"tie": "too close", "lift": "lift alone", "unreached": "not reached", "unmeasured": "no reference"}
+_WORDS = {
+    "tie": "too close",
+    "lift": "lift alone",
+    "unreached": "not reached",
+    "unmeasured": "no reference",
+    "lost": "task lost",
+}
+_VALUES = 1000  # the points for which the time of evaluation is stated
 
 
 @dataclass(frozen=True)
@@ -32,8 +41,15 @@ class Comparison:
     def verdict(self) -> str:
         return sentence(self.case, self.decisions, self.budget)
 
-    def table(self) -> Table:
-        size = self.case.truth.size or 1.0
+    @property
+    def targets(self) -> Targets:
+        return Targets(self.case.truth)
+
+    def tables(self) -> list[Table]:
+        by_unknown = errors_table(self.case, {s.first.label: best for s in self.field if (best := s.best)})
+        return [self._table(), by_unknown] if by_unknown else [self._table()]
+
+    def _table(self) -> Table:
         rows: list[list[Cell]] = []
         for standing in self.field:
             best, order = standing.best, standing.order
@@ -41,23 +57,31 @@ class Comparison:
                 [
                     standing.first.label,
                     *(self._time(standing, target) for target in TARGETS),
-                    scientific(best.max_error / size, best.error_is_bound)
-                    if best and best.max_error is not None
-                    else DASH,
+                    self._error(best) if best else DASH,
                     DASH if order is None else Number(f"{order:.1f}", order),
                     whole(best.size if best else None),
-                    duration(best.evaluation_seconds * 1000) if best and best.evaluation_seconds else DASH,
+                    duration(best.evaluation_seconds * _VALUES) if best and best.evaluation_seconds else DASH,
                 ]
             )
         notes = [self.verdict, *(f"{s.first.label} {s.fault}" for s in self.field if s.fault)]
-        if self.case.truth.lift_error is not None:
-            notes.append(f"{measured_against(self.case)} The lift alone: {self.case.truth.lift_error / size:.1e}.")
-        columns = ["contender", *(f"time to {power(t)}" for t in TARGETS), "best error", "order", "size", "1000 values"]
-        return Table(self.case.name, columns, rows, notes)
+        if self.case.truth.kind != "none":
+            lift = self.targets.lift
+            alone = "" if lift is None else f" The lift alone: {self.targets.share(lift):.1e}."
+            notes += [measured_against(self.case) + alone, *[MEAN_NOTE] * (self.case.truth.norm == "mean")]
+        timed = [f"time to {power(target)}" for target in TARGETS]
+        return Table(
+            self.case.name, ["contender", *timed, "best error", "order", "size", f"{_VALUES} values"], rows, notes
+        )
+
+    def _error(self, record: Record) -> Cell:
+        """That of the worst unknown, as a share of its range."""
+        shares = self.targets.shares(record.judged_errors)
+        is_bound = list(record.errors)[shares.argmax()] in record.bounded if record.errors else record.error_is_bound
+        return scientific(float(shares.max()), is_bound)
 
     def _time(self, standing: Standing, target: float) -> Cell:
         timing = standing.timing(target)
-        if target not in measurable(self.case.truth):
+        if target not in self.targets.measurable:
             return DASH
         if timing.median < inf:
             spread = "–".join(str(duration(t)) if t < inf else "∞" for t in (timing.least, timing.most))
@@ -71,6 +95,7 @@ class Comparison:
         return {
             "problem": self.case.name,
             "verdict": self.verdict,
+            "scale": self.targets.scale_name,
             "reference": self.case.truth.model_dump(mode="json", exclude={"format"}),
             "targets": [
                 {
@@ -102,10 +127,13 @@ def summary_table(comparisons: Sequence[Comparison], budget: float) -> Table:
     rows = [[c.case.name, *map(outcome_text, c.decisions)] for c in comparisons]
     samples = [record for c in comparisons for standing in c.field for record in standing.samples]
     tally = Counter(d.winner or _WORDS[d.outcome] for c in comparisons for d in c.decisions)
+    old = any(not c.case.truth.by_unknown for c in comparisons)
+    norm = "maximum errors" + " (means, where there are fronts)" * any(c.case.truth.norm == "mean" for c in comparisons)
+    scale = "max|u|" if old else "each unknown's range"
     notes = [
         f"Of {tally.total()} contests: " + ", ".join(f"{name} {n}" for name, n in tally.most_common()) + ".",
         f"Each contender had {budget:g} s for each climb, on {max((r.threads for r in samples), default=1)} thread(s). "
-        "Targets and best errors are maximum errors as a share of max|u|. Times are the median (and range) over seeds "
+        f"Targets and best errors are {norm} as a share of {scale}. Times are the median (and range) over seeds "
         "or repeats, earlier rungs included. A ratio is against the best contender of another kind.",
     ]
     if any(d.outcome == "budget" for c in comparisons for d in c.decisions):

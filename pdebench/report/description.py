@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from pdebench.problem.corners import CORNER_RADIUS
+from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.trial import Trial, trial_functions
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.symbolic.expression import ONE, Expr, add, const, coord, mul
 from pdebench.symbolic.printing import Text
 
 _LONGEST = 400  # operations in a formula that is still worth printing
+MOST_LISTED = 20  # rows of a sweep, which then still fit a screen
 
 
 def kind(problem: LoadedProblem) -> str:
@@ -20,10 +21,10 @@ def kind(problem: LoadedProblem) -> str:
 def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     """(heading, text) pairs."""
     write = Text(problem.coordinates, problem.unknowns)
-    start = problem.evolution and problem.axes[problem.evolution[0]]
-    marched = (
-        f", marched from {start.name} = {start.end(problem.evolution[1]):g}" if start and problem.evolution else ""
-    )
+    marched = ""
+    if evolution := problem.evolution:
+        time = problem.axes[evolution.time]
+        marched = f", marched from {time.name} = {time.end(evolution.backward):g}"
     yield "problem", f"{problem.name}: {kind(problem)}{marched}"
     for axis in problem.axes:
         breaks = f", with breakpoints at {', '.join(f'{x:.6g}' for x in axis.breaks)}" if axis.breaks else ""
@@ -41,10 +42,13 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     carried = [condition for trial in trials for condition in trial.carried]
     yield from (("by penalty", c.text) for c in problem.conditions if c not in carried)
     for clash in problem.clashes:
-        place = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.position.items()))
-        yield "clashes", f"at {place}: errors are not judged within {CORNER_RADIUS:.0%} of the box from there"
+        position = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.position.items()))
+        jump = f"the solution jumps, and errors are not judged within {BLIND_RADIUS:.1%} of the box from there"
+        yield "clashes", f"at {position}: {jump if clash.jump else 'only derivatives differ, and errors are judged'}"
+    if problem.has_fronts:
+        yield "note", "the solution has shocks or free fronts, so the mean absolute error is judged"
     yield from (("note", f"{problem.unknowns[m]} is fixed by giving it zero mean") for m in problem.floating)
-    for spec in problem.methods[:20]:
+    for spec in problem.methods[:MOST_LISTED]:
         yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
 
 
@@ -57,18 +61,16 @@ def _trial_lines(problem: LoadedProblem, unknown: str, trial: Trial, write: Text
     steps: list[str] = []
     inner = "N"
     for d, form in enumerate(trial.forms):
-        axis = form.axis
+        axis = problem.axes[d]
         s = (coord(d) - axis.lo) / axis.length
         terms = []
-        for (site, k), p in form.terms(0).items():
-            place = [
-                f"{axis.end(site):g}" if site is not None and j == d else c for j, c in enumerate(problem.coordinates)
+        for (end, k), p in form.terms(0).items():
+            arguments = [
+                f"{axis.end(end):g}" if end is not None and j == d else c for j, c in enumerate(problem.coordinates)
             ]
-            name = Expr("name", (), f"{Text.field(write, inner, [axis.name] * k)}({', '.join(place)})")
+            name = Expr("name", (), f"{Text.field(write, inner, [axis.name] * k)}({', '.join(arguments)})")
             factor = (
-                mul(s ** const(form.zeros[0]), (ONE - s) ** const(form.zeros[1]))
-                if site is None
-                else form.formula(p, d)
+                mul(s ** const(form.zeros[0]), (ONE - s) ** const(form.zeros[1])) if end is None else form.formula(p, d)
             )
             terms.append(factor * name)
         if form.functionals:

@@ -11,11 +11,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pdebench.bench.records import Case
+from pdebench.bench.targets import Targets
+from pdebench.bench.truth import SLICES
 from pdebench.report.canvas import panels, plain
 from pdebench.symbolic.program import Array
 
 Arrays = Mapping[str, Array]
 MOST_PANELS = 12
+LEAST_SHARE = 1e-16  # of a solution's size: round-off, which stands in for 0 on a logarithmic scale
+
+_PROFILES = 5  # times at which a solution in one space dimension is drawn
+_BAR_GAP, _BAR_WIDTH = 0.1, 0.12  # inches
+_OVERSHOOT = 0.01  # of a colour scale: values further beyond it put arrows on the bar
+_DARK_SHARE = 0.3  # of a map of errors may be black: the smallest errors are only where the sign changes
+_LEAST_SPAN = 100  # of a logarithmic colour scale, so that even errors do not look varied
 
 
 @dataclass(frozen=True)
@@ -26,12 +35,12 @@ class Map:
 
 def plane(case: Case, arrays: Arrays) -> list[str]:
     """The two coordinates that a map shows."""
-    return [name for name in case.coordinates if len(arrays[name]) > 3]
+    return [name for name in case.coordinates if len(arrays[name]) > SLICES]
 
 
 def slices(case: Case, arrays: Arrays, values: Array) -> list[Map]:
     """One map for two axes; else one for each snapshot or slice."""
-    cut = [d for d, name in enumerate(case.coordinates) if len(arrays[name]) <= 3]
+    cut = [d for d, name in enumerate(case.coordinates) if len(arrays[name]) <= SLICES]
     maps = []
     for index in np.ndindex(*(values.shape[d] for d in cut)):
         at = dict(zip(cut, index, strict=True))
@@ -54,8 +63,8 @@ def draw_maps(figure: Figure, axes: Sequence[Any], maps: Sequence[Map], lines: A
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     boxes = [ax.get_position() for ax in axes]
     left, bottom, inch = max(b.x1 for b in boxes), min(b.y0 for b in boxes), 1 / figure.get_figwidth()
-    bar = figure.add_axes((left + 0.1 * inch, bottom, 0.12 * inch, max(b.y1 for b in boxes) - bottom))
-    beyond = any(np.nanmax(item.values) > norm.vmax + 0.01 * (norm.vmax - norm.vmin) for item in maps)
+    bar = figure.add_axes((left + _BAR_GAP * inch, bottom, _BAR_WIDTH * inch, max(b.y1 for b in boxes) - bottom))
+    beyond = any(np.nanmax(item.values) > norm.vmax + _OVERSHOOT * (norm.vmax - norm.vmin) for item in maps)
     figure.colorbar(image, bar, label=plain(label), extend="both" if beyond else "neither")
     bar.yaxis.set_minor_locator(NullLocator())
     for ax in axes[len(maps) :]:
@@ -78,38 +87,42 @@ def solution_figure(case: Case, name: str, arrays: Arrays) -> Figure:
     else:
         lines = {name: arrays[name] for name in plane(case, arrays)}
         rows = [slices(case, arrays, arrays[unknown]) for unknown in case.unknowns]
-        profiles = len(case.coordinates) == 2 and "t" in case.coordinates
+        profiles = len(case.coordinates) == 2 and case.time is not None
         figure, axes = panels(len(rows), len(rows[0]) + profiles, (3.8, 3) if len(rows[0]) == 1 else (2.7, 2.4))
         for row, maps, unknown in zip(axes, rows, case.unknowns, strict=True):
-            if profiles:
-                _snapshots(row[0], case, arrays, unknown)
+            if profiles and case.time:
+                _snapshots(row[0], case.coordinates, case.time, arrays, unknown)
             draw_maps(figure, row[profiles:], maps, lines, value_scale(maps), unknown)
     figure.suptitle(f"{plain(case.name)} ({plain(name)})")
     return figure
 
 
-def _snapshots(ax: Any, case: Case, arrays: Arrays, unknown: str) -> None:
-    t = case.coordinates.index("t")
-    space = case.coordinates[1 - t]
-    for i in np.linspace(0, len(arrays["t"]) - 1, 5).astype(int):
-        ax.plot(arrays[space], arrays[unknown].take(i, t), label=f"t = {arrays['t'][i]:.3g}")
+def _snapshots(ax: Any, coordinates: Sequence[str], time: str, arrays: Arrays, unknown: str) -> None:
+    d = coordinates.index(time)
+    space = coordinates[1 - d]
+    for i in np.linspace(0, len(arrays[time]) - 1, _PROFILES).astype(int):
+        ax.plot(arrays[space], arrays[unknown].take(i, d), label=f"{plain(time)} = {arrays[time][i]:.3g}")
     ax.set(xlabel=plain(space), ylabel=plain(unknown))
     ax.legend()
 
 
 def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> Figure:
     """Each solution's largest error over the unknowns, and over the slices, on one logarithmic scale."""
-    errors = {
-        name: np.max([np.abs(arrays[u] - truth[u]) for u in case.unknowns], axis=0)
-        for name, arrays in list(solutions.items())[:MOST_PANELS]
-    }
-    floor = max(case.truth.error, 1e-16 * (case.truth.size or 1))
-    errors = {name: np.fmax(np.nan_to_num(error, posinf=0), floor) for name, error in errors.items()}
+    targets = Targets(case.truth)
+    # A system's unknowns are on one scale only as shares of their ranges.
+    as_shares = len(case.unknowns) > 1 and case.truth.by_unknown and targets.scales.all()
+    scales = targets.scales if as_shares else np.ones(len(case.unknowns))
+    quantity = "error / range" if as_shares else "absolute error"
+    floor = max((targets.own_errors / scales).max(), LEAST_SHARE * (1 if as_shares else case.truth.size or 1))
+    errors = {}
+    for name, arrays in list(solutions.items())[:MOST_PANELS]:
+        each = [np.abs(arrays[u] - truth[u]) / scale for u, scale in zip(case.unknowns, scales, strict=True)]
+        errors[name] = np.fmax(np.nan_to_num(np.max(each, axis=0), posinf=0), floor)
     if len(case.coordinates) == 1:
         figure, axes = panels(1, 1, (5, 3.2), margin=2.9)
         for name, error in errors.items():
             axes[0, 0].semilogy(truth[case.coordinates[0]], error, label=plain(name), linewidth=1)
-        axes[0, 0].set(xlabel=plain(case.coordinates[0]), ylabel="absolute error")
+        axes[0, 0].set(xlabel=plain(case.coordinates[0]), ylabel=quantity)
         axes[0, 0].legend(loc="upper left", bbox_to_anchor=(1, 1))
     else:
         maps = [
@@ -119,8 +132,8 @@ def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> 
         columns = min(len(maps), 4 if len(maps) > 6 else 3)
         figure, axes = panels(ceil(len(maps) / columns), columns, (3.6, 3) if columns == 1 else (2.7, 2.4))
         top = max(item.values.max() for item in maps)
-        bottom = min(np.quantile(item.values, 0.3) for item in maps)
+        bottom = min(np.quantile(item.values, _DARK_SHARE) for item in maps)
         lines = {name: truth[name] for name in plane(case, truth)}
-        draw_maps(figure, axes.ravel(), maps, lines, LogNorm(min(bottom, top / 100), top), "absolute error")
+        draw_maps(figure, axes.ravel(), maps, lines, LogNorm(min(bottom, top / _LEAST_SPAN), top), quantity)
     figure.suptitle(f"{plain(case.name)}: error" + ", greatest over the slices" * (len(case.coordinates) > 2))
     return figure

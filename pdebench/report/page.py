@@ -13,6 +13,10 @@ from pdebench.bench.records import Case
 from pdebench.report.canvas import encode
 from pdebench.report.table import Table
 
+_LONGEST_LINE = 600  # characters of LaTeX
+_POINTS_PER_INCH = 72
+_PADDING = 2  # points round a formula, since its box leaves out the overhang of italics
+
 
 @dataclass(frozen=True)
 class Section:
@@ -28,15 +32,16 @@ def _data(content: bytes, kind: str = "png") -> str:
 
 def _typeset(latex: str) -> str | None:
     """None for what is too long for a line, or uses letters that matplotlib cannot set."""
-    if not 0 < len(latex) < 600:
+    if not 0 < len(latex) < _LONGEST_LINE:
         return None
     text, font = f"${latex}$", FontProperties(size=13, math_fontfamily="cm")
     try:
-        width, height, depth, _, _ = MathTextParser("path").parse(text, 72, font)
+        width, height, depth, _, _ = MathTextParser("path").parse(text, _POINTS_PER_INCH, font)
     except (ValueError, RecursionError):
         return None
-    figure = Figure(((width + 4) / 72, (height + 4) / 72))
-    figure.text(2 / (width + 4), (depth + 2) / (height + 4), text, fontproperties=font)
+    width, height = width + 2 * _PADDING, height + 2 * _PADDING
+    figure = Figure((width / _POINTS_PER_INCH, height / _POINTS_PER_INCH))
+    figure.text(_PADDING / width, (depth + _PADDING) / height, text, fontproperties=font)
     return _data(encode(figure, "svg"), "svg+xml")
 
 

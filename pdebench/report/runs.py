@@ -1,12 +1,14 @@
 """The tables of `pdebench run`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from pdebench.bench.records import Case, Manifest, Record
+from pdebench.bench.records import Case, Manifest, Record, finite
+from pdebench.bench.targets import Targets
 from pdebench.bench.verdicts import disagreements
-from pdebench.report.table import DASH, Cell, Number, Table, duration, scientific, whole
+from pdebench.report.table import DASH, Cell, Table, duration, scientific, whole
 
 _SHOWN_ELSEWHERE = {"order", "solver", "optimizer", "hidden", "activation", "points", "steps", "constraints"}
+MEAN_NOTE = "Where the solution has shocks or free fronts, the error that is judged is the mean absolute one."
 
 
 def method_names(records: Sequence[Record]) -> list[str]:
@@ -32,12 +34,27 @@ def method_names(records: Sequence[Record]) -> list[str]:
 
 
 def measured_against(case: Case) -> str:
-    summary = case.truth
-    if summary.kind == "none":
-        return f"Errors cannot be measured. {summary.description}"
-    own = f", whose own error is about {summary.error:.1e}" if summary.error else ""
-    where = "" if summary.kind == "data" else ", on the same off-grid points for all"
-    return f"Errors are against {summary.description}{own}{where}."
+    truth = case.truth
+    if truth.kind == "none":
+        return f"Errors cannot be measured. {truth.description}"
+    own = f", whose own error is about {truth.error:.1e}" if truth.error else ""
+    where = "" if truth.kind == "data" else ", on the same off-grid points for all"
+    return f"Errors are against {truth.description}{own}{where}. {truth.remark}".strip()
+
+
+def _mean_error(record: Record) -> Cell:
+    """That of the worst unknown."""
+    if record.norm != "mean" or not record.is_scored:
+        return DASH
+    error, name = max(zip(record.judged_errors, record.errors, strict=True))
+    return scientific(error, name in record.bounded)
+
+
+def _lift_row(case: Case) -> list[Cell]:
+    truth, errors = case.truth, Targets(case.truth).lift
+    error = scientific(max(errors) if errors else None)
+    by_norm = [error, DASH] if truth.norm == "max" else [DASH, error]
+    return ["", "lift alone (N = 0)", DASH, DASH, DASH, *by_norm, scientific(truth.lift_l2), DASH, DASH]
 
 
 def run_table(case: Case, records: Sequence[Record]) -> Table:
@@ -48,15 +65,15 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
             r.shape or whole(r.size),
             whole(r.steps),
             duration(r.seconds),
-            scientific(r.max_error, r.error_is_bound),
+            scientific(r.max_error, r.error_is_bound) if r.norm == "max" else DASH,
+            _mean_error(r),
             scientific(r.relative_l2, r.error_is_bound),
             scientific(r.max_dw),
             r.status,
         ]
         for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)
     ]
-    lift = [scientific(case.truth.lift_error), scientific(case.truth.lift_l2)]
-    rows.append(["", "lift alone (N = 0)", DASH, DASH, DASH, *lift, DASH, DASH])
+    rows.append(_lift_row(case))
     remarks: dict[str, list[str]] = {}
     for i, record in enumerate(records, 1):
         # A met tolerance needs no remark, but what follows it in the message does.
@@ -68,19 +85,30 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
         for text in filter(None, [message, *record.notes, "Timed in parallel with other work." * record.parallel]):
             remarks.setdefault(text, []).append(str(i))
     notes = [measured_against(case), *(f"{', '.join(numbers)}: {text}" for text, numbers in remarks.items())]
-    columns = ["#", "method", "size", "steps", "time", "max error", "rel. L2", "max Δw", "status"]
-    return Table(case.name, columns, rows, [*notes, *disagreements(case, records)])
+    has_means = any(record.norm == "mean" for record in records)
+    notes[1:1] = [MEAN_NOTE] * has_means
+    columns = ["#", "method", "size", "steps", "time", "max error", "mean error", "rel. L2", "max Δw", "status"]
+    table = Table(case.name, columns, rows, [*notes, *disagreements(case, records)])
+    return table.without_empty("max error" if has_means else "mean error")
 
 
-def values_table(case: Case, records: Sequence[Record]) -> Table | None:
-    """What `--at` asked for."""
-    names = [*case.coordinates, *case.unknowns]
-    rows: list[list[Cell]] = [
-        [str(i), record.method, *(DASH if v is None else Number(f"{v:.10g}", v) for v in map(point.get, names))]
-        for i, record in enumerate(records, 1)
-        for point in record.at
-    ]
-    return Table(f"{case.name}: values", ["#", "method", *names], rows, sheet="values") if rows else None
+def errors_table(case: Case, named: Mapping[str, Record]) -> Table | None:
+    """For a system: each unknown's own error, since the largest hides those of the small unknowns."""
+    targets = Targets(case.truth)
+    rows: list[list[Cell]] = []
+    for label, record in named.items():
+        shares = targets.shares(record.judged_errors) if record.errors else None
+        for m, name in enumerate(case.unknowns if record.errors or record.tols else ()):
+            bound = name in record.bounded
+            error = scientific(record.errors.get(name), bound)
+            share = scientific(None if shares is None else finite(shares[m]), bound)
+            rows.append(
+                [label, name, error, share, *(scientific(of.get(name)) for of in (record.estimates, record.tols))]
+            )
+    if len(case.unknowns) == 1 or not rows:
+        return None
+    columns = ["row", "unknown", "error", "of its range", "estimate", "tol"]
+    return Table(f"{case.name}: errors by unknown", columns, rows, sheet="errors").without_empty(*columns[2:])
 
 
 def provenance(manifest: Manifest) -> str:

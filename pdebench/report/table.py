@@ -1,10 +1,12 @@
 """One table model, written for the terminal, Markdown, LaTeX and CSV. Every cell is plain text, never markup."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from rich import box
@@ -30,6 +32,14 @@ class Number:
 Cell = str | Number
 DASH = "–"
 
+_UNBROKEN = 14  # characters: in a terminal, a column this narrow is never folded, so that numbers stay whole
+_PARAGRAPH, _WIDEST = (
+    40,
+    80,
+)  # characters: in LaTeX a longer column is set as a paragraph, up to a landscape page's half
+_EM_PER_CHARACTER = 0.35  # in the document's small type
+_TENTH = 0.0995  # the least that rounds to 0.10 in two digits
+
 
 def scientific(value: float | None, bound: bool = False) -> Cell:
     if value is None:
@@ -41,7 +51,7 @@ def scientific(value: float | None, bound: bool = False) -> Cell:
 def duration(seconds: float | None) -> Cell:
     if seconds is None:
         return DASH
-    scale, unit = (1, "s") if seconds >= 0.0995 else (1e3, "ms") if seconds >= 0.0995e-3 else (1e6, "µs")
+    scale, unit = (1, "s") if seconds >= _TENTH else (1e3, "ms") if seconds >= _TENTH / 1e3 else (1e6, "µs")
     return Number(f"{float(f'{seconds * scale:.2g}'):g} {unit}", seconds)
 
 
@@ -55,7 +65,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = field(default_factory=list)
-    sheet: str = ""  # tables with the same sheet share their columns, and a CSV file
+    sheet: str = ""  # tables with the same sheet share a CSV file
 
     @cached_property
     def texts(self) -> list[list[str]]:
@@ -64,13 +74,24 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Number) for row in self.rows)
 
+    def without_empty(self, *optional: str) -> Table:
+        """Drop each of these columns that holds only dashes."""
+        kept = [
+            i for i, name in enumerate(self.columns) if name not in optional or any(row[i] != DASH for row in self.rows)
+        ]
+        return replace(
+            self, columns=[self.columns[i] for i in kept], rows=[[row[i] for i in kept] for row in self.rows]
+        )
+
     def terminal(self) -> Group:
         texts = [[printable(c.text if isinstance(c, Number) else c) for c in row] for row in self.rows]
         table = RichTable(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
         for i, name in enumerate(self.columns):
             widest = max((len(text) for text in [*name.split(), *(row[i] for row in texts)]), default=1)
             justify: JustifyMethod = "right" if self.is_numeric(i) else "left"
-            table.add_column(Text(name), justify=justify, width=widest if widest <= 14 else None, overflow="fold")
+            table.add_column(
+                Text(name), justify=justify, width=widest if widest <= _UNBROKEN else None, overflow="fold"
+            )
         for row in texts:
             table.add_row(*map(Text, row))
         notes = (Text(printable(note), style="dim") for note in self.notes)
@@ -85,7 +106,11 @@ class Table:
     def latex(self) -> str:
         widths = [max((len(row[i]) for row in self.texts), default=0) for i in range(len(self.columns))]
         spec = "".join(
-            "r" if self.is_numeric(i) else f"p{{{min(n, 80) * 0.35:.0f}em}}" if n > 40 else "l"
+            "r"
+            if self.is_numeric(i)
+            else f"p{{{min(n, _WIDEST) * _EM_PER_CHARACTER:.0f}em}}"
+            if n > _PARAGRAPH
+            else "l"
             for i, n in enumerate(widths)
         )
         head, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [self.columns, *self.texts])
@@ -97,6 +122,21 @@ class Table:
         stream = io.StringIO()
         csv.writer(stream).writerows([map(_csv_cell, row) for row in [self.columns, *self.rows]])
         return stream.getvalue()
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """One under the other, with their titles in a first column. A dash stands where a table lacks a column."""
+
+    def keys(table: Table) -> list[tuple[str, int]]:  # an unknown may have the name of another column
+        return [(name, table.columns[:i].count(name)) for i, name in enumerate(table.columns)]
+
+    columns = list(dict.fromkeys(key for table in tables for key in keys(table)))
+    rows = []
+    for table in tables:
+        for row in table.rows:
+            cells = dict(zip(keys(table), row, strict=True))
+            rows.append([table.title, *(cells.get(key, DASH) for key in columns)])
+    return Table("", ["table", *(name for name, _ in columns)], rows)
 
 
 def markdown_text(text: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 
 from pdebench.bench.records import Case, Record, Step, TruthSummary
 from pdebench.bench.verdicts import disagreements
-from pdebench.paper.tables import mark
+from pdebench.paper.tables import mark, quotient
 from pdebench.report.comparison import Comparison
 
 
@@ -55,6 +55,27 @@ def test_a_stall_is_not_blamed_on_the_budget():
 def test_no_winner_where_the_lift_suffices_or_the_reference_ends():
     comparison = Comparison.of(case(lift_error=1e-4, error=1e-9), samples("fdm", [0.1]) + samples("ann", [0.5]), 2.0)
     assert [decision.outcome for decision in comparison.decisions] == ["lift", "won", "unmeasured"]
+
+
+def test_an_error_of_zero_is_the_best_there_is():
+    steps = [Step(seconds=0.1 * size, max_error=0.0, size=size, spacing=1 / size) for size in (1, 2)]
+    exact = record("mine:Exact", status="converged", max_error=0.0, rungs=steps)
+    comparison = Comparison.of(case(), [exact, *samples("fdm", [0.5])], 2.0)
+    assert "mine:Exact won by 5.0x" in comparison.verdict
+    assert comparison.field[0].fault is None
+    assert str(comparison.tables()[0].rows[0][4]) == "0"
+    assert (quotient(1e-7, 0.0), quotient(0.0, 0.0)) == (inf, 1.0)
+
+
+def test_a_lost_task_hands_nobody_a_win():
+    lost = record("ann", status="failed", lost=True)
+    assert Comparison.of(case(), [*samples("fdm", [0.1]), lost], 2.0).verdict.startswith("No verdict")
+
+
+def test_in_format_1_the_name_t_means_time():
+    stored = case().model_dump(by_alias=True, exclude={"time"}) | {"coordinates": ["x", "t"]}
+    assert Case.model_validate(stored).time == "t"
+    assert Case.model_validate(stored | {"time": None}).time is None
 
 
 def test_back_ends_on_different_branches():

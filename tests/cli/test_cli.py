@@ -3,10 +3,12 @@ import json
 import subprocess
 import sys
 
+import matplotlib
 import numpy as np
 import pytest
 
 from pdebench.reading.loader import bundled
+from pdebench.report.values import rounded
 from tests.helpers import TESTS, text
 
 ENDS = ["u(0) = 0", "u(1) = 0"]
@@ -51,7 +53,12 @@ def test_json_and_overrides(command, tmp_path):
 
 @pytest.mark.parametrize(
     ("method", "equation", "status"),
-    [("fdm: {points: 9, tol: 1e-9}", "u'' = exp(x)", 1), ("fdm: {}", "u'' + 4*exp(u) = 0", 1), ("fdm", "u'' = 1", 0)],
+    [
+        ("fdm: {points: 9, tol: 1e-9}", "u'' = exp(x)", 1),
+        ("fdm: {points: 9, accuracy: 1e-9}", "u'' = exp(x)", 1),
+        ("fdm: {}", "u'' + 4*exp(u) = 0", 1),
+        ("fdm", "u'' = 1", 0),
+    ],
 )
 def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status):
     finished = command("run", write(tmp_path, [method], equation), "--json")
@@ -71,6 +78,7 @@ def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status
         (["compare"], "nothing to compare"),
         (["compare", "problem5", "--budget", "0"], "positive"),
         (["compare", "problem5", "--set", "fdm.order=4"], "sets 'order' itself"),
+        (["compare", "problem5", "--set", "fdm.accuracy=0.1"], "sets 'accuracy' itself"),
         (["report", "."], "no results here"),
         (["new", __file__], "exists"),
     ],
@@ -85,7 +93,9 @@ def test_new_check_and_list(command):
     assert command("new", "mine.yaml").status == 0
     assert "diff(k*u_x, x)" in command("check", "mine.yaml").out
     assert "y*N1(x, y) - y*N1(x, 1) - y*N1_y(x, 1)" in command("check", "problem8").out
-    assert "by penalty" in command("check", TESTS / "cases/hot-edge.yaml").out
+    hot_edge = " ".join(command("check", TESTS / "cases/hot-edge.yaml").out.split())
+    assert "by penalty" in hot_edge
+    assert "the solution jumps, and errors are not judged within 0.5% of the box" in hot_edge
     listing = command("list").out
     assert all(name in listing for name in bundled())
 
@@ -96,6 +106,54 @@ def test_different_solutions_are_reported(command, tmp_path):
     assert "Row 1 converged, but 4 away from the exact solution" in finished.out
     raced = command("compare", "p.yaml", "--only", "high-order", "--only", "elm", "--seeds", "1")
     assert raced.out.count("differs: it converged to another solution") == 2
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "printed"),
+    [
+        (0.123456789, 4e-4, "0.123"),
+        (0.123456789, 6e-4, "0.12"),
+        (0.5, 1e-5, "0.5000"),
+        (-123456.7, 30, "-1.235e+5"),
+        (3e-17, 2e-9, "0 ± 1e-8"),
+        (0.0, 2e-12, "0 ± 1e-11"),
+        (1 / 3, 1e-15, "0.3333333333"),
+        (1 / 3, 0.0, "0.3333333333"),
+    ],
+)
+def test_only_digits_that_hold_are_printed(value, error, printed):
+    assert rounded(value, error) == printed
+
+
+def test_at_rounds_for_the_eye_and_keeps_the_whole_value(command, tmp_path):
+    file = write(tmp_path, ["fdm: {order: 2, points: 17}"], exact="sin(pi*x)")
+    printed = command("run", file, "--at", "x=0.25", "--out", "o").out
+    assert printed.split()[-1] == "0.71"  # the error is 3e-3
+    value = json.loads(command("report", "o", "--json").out)["runs"][0]["at"][0]["u"]
+    assert value == pytest.approx(np.sin(np.pi / 4) * (np.pi / 32 / np.sin(np.pi / 32)) ** 2, abs=1e-12)
+    assert repr(value) in (tmp_path / "o/results-values.csv").read_text("utf-8")
+
+
+def test_at_marks_a_point_in_the_blind_zone(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("pdebench.cli.studies.REFERENCE_SECONDS", 0.01)
+    (tmp_path / "p.yaml").write_text((TESTS / "cases/hot-edge.yaml").read_text() + "methods: [fdm: {points: 9}]")
+    lines = command("run", "p.yaml", "--at", "x=0.001,y=0.001", "--at", "x=0.5,y=0.5").out.splitlines()
+    near, far = (line for line in lines if line.split()[:3] in (["1", "fdm", "0.001"], ["1", "fdm", "0.5"]))
+    assert ("near a jump" in near, "near a jump" in far) == (True, False)
+
+
+def test_any_names_and_any_matplotlibrc(command, tmp_path):
+    conditions = ["file(0) = 0", "file(1) = 1"]
+    (tmp_path / "p.yaml").write_text(
+        text("{allow_pickle: [0, 1]}", "file'' = 0", conditions, unknowns="[file]", methods=["fdm"])
+    )
+    command("run", "p.yaml", "--out", "o")
+    fields = np.load(next(tmp_path.glob("o/fields/truth-*")))
+    assert fields["file"] == pytest.approx(fields["allow_pickle"])
+    plain = (tmp_path / "o/figures/solution.png").read_bytes()
+    with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight", "axes.facecolor": "black"}):
+        assert command("report", "o").status == 0
+    assert (tmp_path / "o/figures/solution.png").read_bytes() == plain
 
 
 def test_users_text_stays_text(command, tmp_path):

@@ -1,0 +1,30 @@
+"""The names of the files in a results folder."""
+
+import re
+
+from pdebench.bench.records import Case, Manifest
+
+MANIFEST = "study.json"
+COMPACT = "study.json.gz"  # the manifest with the records inside
+LOCK = ".pdebench.lock"
+STEMS = {"run": "results", "compare": "report", "tables": "tables"}  # of the tables, by the kind of study
+
+_LONGEST_SLUG = 60  # leaves room for the folder within Windows' 260 characters
+
+
+def slug(name: str) -> str:
+    """A file name that is safe on every system, whatever the text."""
+    return re.sub("[^a-z0-9]+", "-", name.lower())[:_LONGEST_SLUG].strip("-") or "problem"
+
+
+def record_file(key: str) -> str:
+    return f"records/{slug(key)}.json"
+
+
+def fields_file(key: str) -> str:
+    return f"fields/{slug(key)}.npz"
+
+
+def figure_file(manifest: Manifest, case: Case, figure: str) -> str:
+    prefix = f"{manifest.cases.index(case) + 1}-{slug(case.name)}-" if len(manifest.cases) > 1 else ""
+    return f"figures/{prefix}{figure}.png"

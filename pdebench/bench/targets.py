@@ -1,0 +1,73 @@
+"""What an error must be to meet a race's target. Each unknown is judged against its own range."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdebench.bench.records import TruthSummary
+from pdebench.symbolic.program import Array
+
+TARGETS = (1e-3, 1e-6, 1e-9)
+"""Errors, as shares of each unknown's range."""
+
+MARGIN = 3
+"""Error estimates are good to about this factor, so only a gap this many times as large is taken as real."""
+
+
+def power(target: float) -> str:
+    return f"{target:.0e}".replace("e-0", "e-")
+
+
+@dataclass(frozen=True)
+class Targets:
+    """For one problem. Errors come as one for each unknown; in format 1, as one for all, judged against max|u|."""
+
+    truth: TruthSummary
+
+    @property
+    def scale_name(self) -> str:
+        return "the range" if self.truth.by_unknown else "max|u|"
+
+    @property
+    def own_errors(self) -> Array:
+        """The reference's."""
+        return np.array(list(self.truth.errors.values()) or [self.truth.error])
+
+    @property
+    def scales(self) -> Array:
+        """The ranges; or for a constant unknown, what stands in for one."""
+        return self.allowed(TARGETS[0]) / TARGETS[0]
+
+    def allowed(self, target: float) -> Array:
+        """The absolute errors that meet the target."""
+        if self.truth.tolerances:
+            return np.array(list(self.truth.tolerances[target].values()))
+        return np.array([target * (self.truth.size or 0.0)])
+
+    def meets(self, errors: Sequence[float] | Array, target: float) -> bool:
+        return bool(np.all(np.asarray(errors) <= self.allowed(target)))
+
+    @property
+    def measurable(self) -> list[float]:
+        """The targets that lie well above the reference's own error."""
+        return [t for t in TARGETS if self.allowed(t).any() and self.meets(MARGIN * self.own_errors, t)]
+
+    def shares(self, errors: Sequence[float] | Array) -> Array:
+        """Errors over ranges. Where round-off sets the tolerance, an error that meets a target counts as no more."""
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            shares = np.asarray(errors) / self.scales
+        for target in TARGETS:
+            shares = np.where(np.asarray(errors) <= self.allowed(target), np.fmin(shares, target), shares)
+        return np.where(np.asarray(errors) == 0, 0.0, shares)
+
+    def share(self, errors: Sequence[float] | Array) -> float:
+        """That of the worst unknown."""
+        return float(self.shares(errors).max())
+
+    @property
+    def lift(self) -> list[float] | None:
+        """The errors of the trial function with no network; None where they are unknown or infinite."""
+        errors = list(self.truth.lift_errors.values()) or [self.truth.lift_error]
+        known = [error for error in errors if error is not None]
+        return known if len(known) == len(errors) else None

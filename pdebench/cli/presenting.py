@@ -1,0 +1,71 @@
+"""A stored study, shown on the terminal and written beside its records."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from pdebench.bench.folders import InUse, locked
+from pdebench.bench.store import Store
+from pdebench.bench.study import Results
+from pdebench.errors import printable
+
+if TYPE_CHECKING:
+    from pdebench.report.render import Report
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def report(folder: Path, as_json: bool) -> None:
+    """A folder that is in use, or cannot be written to, can still be looked at."""
+    store = Store.open(folder)
+    with ExitStack() as lock:
+        try:
+            lock.enter_context(locked(folder))
+        except InUse:
+            present(store, as_json, saving=False)
+            say(f"Another pdebench command is using {folder}, so nothing was written there.")
+            return
+        except OSError:
+            present(store, as_json, saving=False)
+            raise
+        present(Store.open(folder), as_json)
+
+
+def present(store: Store, as_json: bool, saving: bool = True) -> None:
+    results = Results.read(store)
+    if results.missing:
+        say(f"{results.missing} record(s) are missing: repeat the command with --resume to complete the study.")
+    build, write = _renderers(results.manifest.kind)
+    built = build(results)
+    try:
+        if saving:
+            with Console(stderr=True).status("Drawing figures") if sys.stderr.isatty() else nullcontext():
+                write(results, built)
+    finally:  # a full disk must not hide the results too
+        if as_json:
+            print(json.dumps(built.document, allow_nan=False))
+        for table in built.tables if not as_json else ():
+            Console().print(table.terminal())
+    for name, other in store.diverted.items():
+        say(f"{name} is not this study's, and is kept. The study's own is {other}.")
+    if saving:
+        page = store.diverted.get("report.html", "report.html")
+        say(f"Saved in {store.folder}" + f": open {page}" * (results.manifest.kind == "compare"))
+
+
+def _renderers(kind: str) -> tuple[Callable[[Results], "Report"], Callable[[Results, "Report"], None]]:
+    """Imported late: matplotlib and scipy.stats are slow to load, and wrong input should be refused at once."""
+    if kind == "tables":
+        from pdebench.paper.render import paper_report, write_paper
+
+        return paper_report, write_paper
+    from pdebench.report.render import compare_report, run_report, write_compare, write_run
+
+    return (run_report, write_run) if kind == "run" else (compare_report, write_compare)
