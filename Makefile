@@ -35,7 +35,7 @@ fuzz: $(READY)
 
 # The one run that is committed.
 paper: $(READY)
-	$(BIN)/pdebench tables --out results/paper --overwrite
+	$(BIN)/pdebench tables --out results/paper --overwrite --compact
 
 .venv/.peers: $(READY)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[peers]'
