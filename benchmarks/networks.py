@@ -11,7 +11,7 @@ import torch
 
 import pdebench
 from benchmarks.measure import Row, faster, seconds, time_to
-from pdebench.ann.fitting.elm import features, fit, natural_range
+from pdebench.ann.fitting.elm import fit_outputs, fixed_model, natural_range
 from pdebench.ann.fitting.initial import initial_model, projected
 from pdebench.ann.fitting.optimisers import LevenbergMarquardt
 from pdebench.ann.networks.activation import Activation
@@ -50,13 +50,13 @@ def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str
     """The optimiser alone, on points that are already laid out, as jinns is timed after it has compiled."""
     ansatz, goal, sine = Ansatz(problem, True, True, torch.device("cpu")), pdebench.Goal(), Activation("sin")
     collocation = Collocation(ansatz, Sampler((2 if optimizer == "elm" else 8) * hidden + 30, seed=seed), 10.0)
-    layer = features(ansatz, hidden, np.full(2, 0.7 * natural_range(hidden, 2, sine)), sine, seed)
+    layer = fixed_model(ansatz, hidden, np.full(2, 0.7 * natural_range(hidden, 2, sine)), sine, seed)
     network = initial_model(ansatz, [hidden], sine, AnnOptions(seed=seed))
 
     @torch.inference_mode()
     def train(steps: int) -> Model:
         if optimizer == "elm":
-            return fit(collocation, layer.moved(layer.theta), None, goal, steps).model
+            return fit_outputs(collocation, layer.moved(layer.theta), None, goal, steps).model
         start = projected(collocation, network, goal)
         lm = LevenbergMarquardt(1e-10 if start else 1e-4)
         return list(islice(lm(collocation, start or network), steps))[-1][0]

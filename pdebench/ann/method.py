@@ -7,9 +7,9 @@ import torch
 
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
-from pdebench.ann.strategies.ledger import Ledger
-from pdebench.ann.strategies.widening import Widener
-from pdebench.ann.strategies.windows import Marcher
+from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.widening import Widening
+from pdebench.ann.strategies.windows import TimeWindows
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import sample
 from pdebench.problem.model import Problem
@@ -37,30 +37,30 @@ class NeuralNetwork:
         ]:
             ansatz.remarks.append(f"This optimiser has no use for: {', '.join(unused)}.")
         lift = np.abs(ansatz.guess(ansatz.values, sample(problem.axes, 32))).max()
-        ledger = Ledger(goal, max(lift, ansatz.sizes.max()))
+        monitor = Monitor(goal, max(lift, ansatz.sizes.max()))
         if optimizer in ("auto", "elm"):
-            return (yield from self._least_squares(ansatz, options, ledger, escalate=optimizer == "auto"))
+            return (yield from self._least_squares(ansatz, options, monitor, escalate=optimizer == "auto"))
         sizes = architectures(ansatz, options, optimizer, goal.refines)
-        return (yield from train(ansatz, options, optimizer, ledger, sizes))
+        return (yield from train(ansatz, options, optimizer, monitor, sizes))
 
     def _least_squares(
-        self, ansatz: Ansatz, options: AnnOptions, ledger: Ledger, escalate: bool
+        self, ansatz: Ansatz, options: AnnOptions, monitor: Monitor, escalate: bool
     ) -> Generator[Rung, None, str | None]:
         """One wide layer; then windows if time is what it cannot resolve; then a deep network."""
         problem, stalled = ansatz.problem, "Wider layers no longer lower the residual. Raise 'tol'."
         if self.is_fixed(problem, options):
-            yield from Widener(ansatz, options, ledger.goal).rungs(ledger, patient=True)
+            yield from Widening(ansatz, options, monitor.goal).rungs(monitor, patient=True)
             return "The given size leaves too large a residual. Raise 'hidden' and 'points', or leave them out."
         if problem.evolution and len(problem.axes) == 1:
-            yield from Marcher(ansatz, options, ledger, *problem.evolution).rungs()
+            yield from TimeWindows(ansatz, options, monitor, *problem.evolution).rungs()
             return "Shorter windows no longer lower the residual. Raise 'tol'."
-        layer = yield from Widener(ansatz, options, ledger.goal).rungs(ledger, patient=not escalate)
+        layer = yield from Widening(ansatz, options, monitor.goal).rungs(monitor, patient=not escalate)
         march = problem.evolution if layer and layer.residual > 1e-10 and not problem.clashes else None
         if layer and march and layer.ranges[march[0]] >= 0.6 * layer.ranges.max():
-            yield from Marcher(ansatz, options, ledger, *march).rungs()
-        if not escalate or ledger.best < _BEYOND_TRAINING * ansatz.sizes.max():
+            yield from TimeWindows(ansatz, options, monitor, *march).rungs()
+        if not escalate or monitor.best < _BEYOND_TRAINING * ansatz.sizes.max():
             return stalled
-        return (yield from train(ansatz, options, "lm", ledger, DEEP))
+        return (yield from train(ansatz, options, "lm", monitor, DEEP))
 
 
 def _optimizer(options: AnnOptions) -> str:

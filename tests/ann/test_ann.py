@@ -4,10 +4,10 @@ import torch
 
 import pdebench
 from benchmarks.manufactured import KINDS, generate
-from pdebench.ann.fitting.elm import features
+from pdebench.ann.fitting.elm import fixed_model
 from pdebench.ann.fitting.initial import initial_model
 from pdebench.ann.networks.activation import Activation
-from pdebench.ann.networks.network import Site
+from pdebench.ann.networks.network import Batch
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.sampling import Sampler
@@ -26,7 +26,7 @@ LAGARIS = {"hidden": 10, "activation": "sigmoid", "points": 10, "sampling": "uni
 def random_model(ansatz, layers, activation="tanh", seed=0):
     activation = Activation(activation, 1.3)
     if layers == "elm":
-        model = features(ansatz, 5, np.ones(len(ansatz.problem.axes)), activation, seed)
+        model = fixed_model(ansatz, 5, np.ones(len(ansatz.problem.axes)), activation, seed)
     else:
         model = initial_model(ansatz, layers, activation, AnnOptions(seed=seed))
     return model.moved(torch.from_numpy(np.random.default_rng(seed).standard_normal(len(model.theta)) * 0.7))
@@ -70,7 +70,7 @@ def test_input_derivatives_match_autograd(activation, layers):
     for layer in hidden:
         h = sigma(1.3 * (h @ layer[1:] + layer[0]))
     betas = [(0, 0), (1, 0), (0, 2), (1, 1), (2, 1), (4, 0), (2, 2)]
-    for beta, jet in zip(betas, model.at(0, Site(x.detach(), betas)).jets, strict=True):
+    for beta, jet in zip(betas, model.at(0, Batch(x.detach(), betas)).jets, strict=True):
         value = (h @ last[1:] + last[0])[:, 0]
         for d in [0] * beta[0] + [1] * beta[1]:
             value = torch.autograd.grad(value.sum(), x, create_graph=True)[0][:, d]

@@ -10,7 +10,7 @@ import torch
 from pdebench.ann.fitting.ridge import Ridge
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.networks.network import Model
-from pdebench.ann.networks.shallow import Features
+from pdebench.ann.networks.shallow import FixedLayer
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.geometry.points import quasi_random
@@ -48,12 +48,12 @@ def hidden_layer(width: int, ranges: Array, activation: Activation, seed: int) -
     return np.vstack([unit[0] * reach, weights]) / activation.slope
 
 
-def features(ansatz: Ansatz, width: int, ranges: Array, activation: Activation, seed: int) -> Model:
-    network = Features(ansatz.tensor(hidden_layer(width, ranges, activation, seed)), activation)
+def fixed_model(ansatz: Ansatz, width: int, ranges: Array, activation: Activation, seed: int) -> Model:
+    network = FixedLayer(ansatz.tensor(hidden_layer(width, ranges, activation, seed)), activation)
     return Model([network] * ansatz.count, ansatz.tensor(np.zeros(width * ansatz.count)))
 
 
-def fit(
+def fit_outputs(
     collocation: Collocation,
     model: Model,
     start: Model | None,

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from pdebench.ann.fitting.elm import fit, hidden_layer, natural_range
+from pdebench.ann.fitting.elm import fit_outputs, hidden_layer, natural_range
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.networks.deep import Deep
 from pdebench.ann.networks.network import Model
-from pdebench.ann.networks.shallow import Features, Shallow
+from pdebench.ann.networks.shallow import FixedLayer, Shallow
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.solving.goal import Goal
@@ -60,7 +60,7 @@ def projected(collocation: Collocation, model: Model, goal: Goal) -> Model | Non
     if not isinstance(network, Shallow):
         return None
     weights = model.theta.view(len(model.networks), -1, network.width).clone()
-    layers = Model([Features(w[1:], network.activation) for w in weights], torch.zeros_like(weights[:, 0]).ravel())
-    result = fit(collocation, layers, None, goal, strength=1e-10)
+    layers = Model([FixedLayer(w[1:], network.activation) for w in weights], torch.zeros_like(weights[:, 0]).ravel())
+    result = fit_outputs(collocation, layers, None, goal, strength=1e-10)
     weights[:, 0] = result.model.theta.view(len(weights), -1)
     return model.moved(weights.ravel()) if result.loss[-1] < 1e-9 else None

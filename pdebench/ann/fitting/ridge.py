@@ -40,9 +40,9 @@ def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = 
     for i, cell in enumerate(ansatz.cells):
         for m, variable in enumerate(ansatz.values):
             blocks.append(block := model.theta.new_zeros(count, n))
-            for network, site, c in ansatz.sites(i, [variable], sample(cell.box, count)):
+            for network, batch, c in ansatz.batches(i, [variable], sample(cell.box, count)):
                 weights = ansatz.tensor(c[0] / ansatz.sizes[m] / np.sqrt(count))
-                model.at(network, site).add_jacobian(weights, block[:, model.slices[network]])
+                model.at(network, batch).add_jacobian(weights, block[:, model.slices[network]])
     values = torch.stack(blocks).view(len(ansatz.cells), -1, count, n)
     for m in ansatz.problem.floating:
         values[:, m] -= values[:, m].mean((0, 1))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pdebench.ann.networks.activation import Activation
-from pdebench.ann.networks.network import Site
+from pdebench.ann.networks.network import Batch
 from pdebench.symbolic.expression import Alpha
 
 
@@ -63,23 +63,23 @@ class Deep:
         parts = theta.split_with_sizes([prod(shape) for shape in self.shapes])
         return [part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
-    def at(self, theta: Tensor, site: Site) -> "_DeepPass":
-        return _DeepPass(self.layers(theta), self.activation, site)
+    def at(self, theta: Tensor, batch: Batch) -> "_DeepPass":
+        return _DeepPass(self.layers(theta), self.activation, batch)
 
 
 class _DeepPass:
-    def __init__(self, layers: Sequence[Tensor], activation: Activation, site: Site) -> None:
-        self.layers, self.plan = layers, _plan(site.betas)
-        if "deep" not in site.cache:
-            slopes = site.x.new_tensor([[n * (sum(beta) == 1) for n in beta] for beta in self.plan.all])
-            site.cache["deep"] = torch.cat([site.x[None], slopes[1:, None].expand(-1, *site.x.shape)])
-        self.inputs = [site.cache["deep"]]  # of each layer: (derivatives, points, units)
+    def __init__(self, layers: Sequence[Tensor], activation: Activation, batch: Batch) -> None:
+        self.layers, self.plan = layers, _plan(batch.betas)
+        if "deep" not in batch.cache:
+            slopes = batch.x.new_tensor([[n * (sum(beta) == 1) for n in beta] for beta in self.plan.all])
+            batch.cache["deep"] = torch.cat([batch.x[None], slopes[1:, None].expand(-1, *batch.x.shape)])
+        self.inputs = [batch.cache["deep"]]  # of each layer: (derivatives, points, units)
         self.states = []
         for layer in layers:
             z = self.inputs[-1] @ layer[1:]
             z[0] += layer[0]
             if layer is not layers[-1]:
-                s = activation.derivatives(z[0], site.top + 1)
+                s = activation.derivatives(z[0], batch.top + 1)
                 bell = [
                     [(len(parts), reduce(torch.mul, [z[i] for i in parts]), count) for parts, count in partitions]
                     for partitions in self.plan.partitions[1:]

@@ -12,7 +12,7 @@ from torch import Tensor
 from pdebench.symbolic.expression import Alpha
 
 
-class Site:
+class Batch:
     """Points, in the network's own inputs, and the derivatives ∂^β N wanted there."""
 
     def __init__(self, x: Tensor, betas: Sequence[Alpha]) -> None:
@@ -22,7 +22,7 @@ class Site:
 
 
 class Pass(Protocol):
-    """A network evaluated at a site. `c` has the shape of `jets`."""
+    """A network evaluated at a batch. `c` has the shape of `jets`."""
 
     @property
     def jets(self) -> Tensor:
@@ -38,7 +38,7 @@ class Pass(Protocol):
 class Network(Protocol):
     size: int  # trained weights
 
-    def at(self, theta: Tensor, site: Site) -> Pass: ...
+    def at(self, theta: Tensor, batch: Batch) -> Pass: ...
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Model:
         size = self.networks[0].size
         return [slice(i * size, (i + 1) * size) for i in range(len(self.networks))]
 
-    def at(self, index: int, site: Site) -> Pass:
-        return self.networks[index].at(self.theta[self.slices[index]] if len(self.networks) > 1 else self.theta, site)
+    def at(self, index: int, batch: Batch) -> Pass:
+        return self.networks[index].at(self.theta[self.slices[index]] if len(self.networks) > 1 else self.theta, batch)
 
     def moved(self, theta: Tensor) -> Model:
         return replace(self, theta=theta)

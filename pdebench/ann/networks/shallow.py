@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from pdebench.ann.networks.activation import Activation
-from pdebench.ann.networks.network import Site
+from pdebench.ann.networks.network import Batch
 
-_CHUNK = 2**16  # numbers in one block of features, so that it stays in cache
+_CHUNK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,20 @@ class _Tables:
     inputs: Tensor  # 1 and x: (points, 1 + axes)
 
 
-def _tables(site: Site) -> _Tables:
-    if "shallow" not in site.cache:
-        beta = np.array(site.betas)
+def _tables(batch: Batch) -> _Tables:
+    if "shallow" not in batch.cache:
+        beta = np.array(batch.betas)
         lowered = np.vstack([np.zeros(beta.shape[1]), np.eye(beta.shape[1])])
         arrays = (
             np.maximum(beta[:, None] - lowered, 0),
             np.column_stack([np.ones(len(beta)), beta]),
-            np.arange(site.top + 1)[:, None] == beta.sum(axis=1),
+            np.arange(batch.top + 1)[:, None] == beta.sum(axis=1),
         )
-        exponents, factors, orders = (site.x.new_tensor(array[..., None]) for array in arrays)
-        site.cache["shallow"] = _Tables(exponents, factors, orders, torch.nn.functional.pad(site.x, (1, 0), value=1.0))
-    tables: _Tables = site.cache["shallow"]
+        exponents, factors, orders = (batch.x.new_tensor(array[..., None]) for array in arrays)
+        batch.cache["shallow"] = _Tables(
+            exponents, factors, orders, torch.nn.functional.pad(batch.x, (1, 0), value=1.0)
+        )
+    tables: _Tables = batch.cache["shallow"]
     return tables
 
 
@@ -43,15 +45,15 @@ class Shallow:
     def __init__(self, inputs: int, width: int, activation: Activation) -> None:
         self.width, self.activation, self.size = width, activation, (inputs + 2) * width
 
-    def at(self, theta: Tensor, site: Site) -> "_ShallowPass":
-        return _ShallowPass(theta.view(-1, self.width), self.activation, site)
+    def at(self, theta: Tensor, batch: Batch) -> "_ShallowPass":
+        return _ShallowPass(theta.view(-1, self.width), self.activation, batch)
 
 
 class _ShallowPass:
-    def __init__(self, weights: Tensor, activation: Activation, site: Site) -> None:
-        self.tables = tables = _tables(site)
+    def __init__(self, weights: Tensor, activation: Activation, batch: Batch) -> None:
+        self.tables = tables = _tables(batch)
         self.v = weights[0]
-        self.s = torch.stack(activation.derivatives(tables.inputs @ weights[1:], site.top + 1))
+        self.s = torch.stack(activation.derivatives(tables.inputs @ weights[1:], batch.top + 1))
         self.powers = (weights[2:] ** tables.exponents).prod(2)
 
     @property
@@ -74,37 +76,39 @@ class _ShallowPass:
         return self._rows(c).sum(0)
 
 
-class Features:
+class FixedLayer:
     """An extreme learning machine: b and W, the rows of `hidden`, are fixed, and only v is trained."""
 
     def __init__(self, hidden: Tensor, activation: Activation) -> None:
         self.hidden, self.activation, self.size = hidden, activation, hidden.shape[1]
 
-    def at(self, theta: Tensor, site: Site) -> "_FeaturePass":
-        return _FeaturePass(self, theta, site)
+    def at(self, theta: Tensor, batch: Batch) -> "_FixedPass":
+        return _FixedPass(self, theta, batch)
 
 
-class _FeaturePass:
-    def __init__(self, network: Features, v: Tensor, site: Site) -> None:
-        self.network, self.v, self.site, self.tables = network, v, site, _tables(site)
+class _FixedPass:
+    def __init__(self, network: FixedLayer, v: Tensor, batch: Batch) -> None:
+        self.network, self.v, self.batch, self.tables = network, v, batch, _tables(batch)
         self.powers = (network.hidden[1:] ** self.tables.exponents[:, 0]).prod(1)
-        period = 2 if network.activation.name == "sin" else site.top + 1  # sin'' = -sin, so two arrays serve all orders
+        period = (
+            2 if network.activation.name == "sin" else batch.top + 1
+        )  # sin'' = -sin, so two arrays serve all orders
         self.groups: dict[int, list[int]] = {}
-        for i, beta in enumerate(site.betas):
+        for i, beta in enumerate(batch.betas):
             self.groups.setdefault(sum(beta) % period, []).append(i)
-        if period <= site.top:
-            self.powers *= v.new_tensor([[(-(network.activation.slope**2)) ** (sum(b) // 2)] for b in site.betas])
+        if period <= batch.top:
+            self.powers *= v.new_tensor([[(-(network.activation.slope**2)) ** (sum(b) // 2)] for b in batch.betas])
 
     def _blocks(self) -> Iterator[tuple[slice, list[Tensor]]]:
-        step = len(self.site.x) if self.v.is_cuda else max(16, _CHUNK // len(self.v))
-        for start in range(0, len(self.site.x), step):
+        step = len(self.batch.x) if self.v.is_cuda else max(16, _CHUNK // len(self.v))
+        for start in range(0, len(self.batch.x), step):
             rows = slice(start, start + step)
             z = self.tables.inputs[rows] @ self.network.hidden
             yield rows, self.network.activation.derivatives(z, max(self.groups))
 
     @cached_property
     def jets(self) -> Tensor:
-        jets = self.v.new_empty(len(self.powers), len(self.site.x))
+        jets = self.v.new_empty(len(self.powers), len(self.batch.x))
         weights = {k: self.powers[members] * self.v for k, members in self.groups.items()}
         for rows, s in self._blocks():
             for k, members in self.groups.items():

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pdebench.ann.networks.network import Model, Site
+from pdebench.ann.networks.network import Batch, Model
 from pdebench.ann.residuals.cells import Cell, subdivide
 from pdebench.geometry.box import sample_face
 from pdebench.problem.model import Problem
@@ -167,12 +167,12 @@ class Ansatz:
         sizes = np.maximum(sizes, 1e-4 * lifts)
         return np.where(sizes > 1e-9 * sizes.max(), sizes, sizes.max() or 1.0)
 
-    def sites(self, cell: int, variables: Sequence[Expr], points: Array) -> list[tuple[int, Site, Array]]:
-        """(network, site, coefficients) such that the variables are the lift plus Σ coefficients · jets."""
+    def batches(self, cell: int, variables: Sequence[Expr], points: Array) -> list[tuple[int, Batch, Array]]:
+        """(network, batch, coefficients) such that the variables are the lift plus Σ coefficients · jets."""
         return [
             (
                 cell * len(self.values) + p.unknown,
-                Site(self.tensor(p.x), p.betas),
+                Batch(self.tensor(p.x), p.betas),
                 p.coefficients * self.sizes[p.unknown],
             )
             for p in self.cells[cell].projections(variables, points)
@@ -189,8 +189,8 @@ class Ansatz:
             for start in range(0, len(members), _CHUNK):
                 chunk = members[start : start + _CHUNK]
                 values = cell.lift(variables, points[chunk])
-                for network, site, coefficients in self.sites(i, variables, points[chunk]):
-                    values += np.einsum("vbp,bp->vp", coefficients, model.at(network, site).jets.cpu().numpy())
+                for network, batch, coefficients in self.batches(i, variables, points[chunk]):
+                    values += np.einsum("vbp,bp->vp", coefficients, model.at(network, batch).jets.cpu().numpy())
                 result[:, chunk] = values
         return result
 

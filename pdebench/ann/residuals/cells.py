@@ -14,10 +14,13 @@ from pdebench.errors import Unsupported
 from pdebench.geometry.coordinates import Coordinate, just_inside
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import restrict
-from pdebench.problem.trial import Site, trial_functions
+from pdebench.problem.trial import trial_functions
 from pdebench.symbolic.calculus import derivative
 from pdebench.symbolic.expression import Alpha, Expr
 from pdebench.symbolic.program import Array, Program
+
+Anchor = int | None
+"""Where N is taken along an axis: at its lower or upper end (0 or 1), or at the point itself (None)."""
 
 MOST_CELLS = 64
 
@@ -43,7 +46,7 @@ class Cell:
         self.penalised = [c for c in problem.conditions if c not in carried]
         self._interior = np.array([just_inside(a.lo, a.hi) for a in self.box]).T
         self._lifts: dict[tuple[Expr, ...], Program] = {}
-        self._terms: dict[tuple[int, int, int], dict[tuple[Site, int], Array]] = {}
+        self._terms: dict[tuple[int, int, int], dict[tuple[Anchor, int], Array]] = {}
 
     def lift(self, variables: Sequence[Expr], points: Array) -> Array:
         """The given derivatives of the unknowns where N = 0, of shape (variables, points)."""
@@ -55,8 +58,8 @@ class Cell:
     def projections(self, variables: Sequence[Expr], points: Array) -> Iterator[Projection]:
         """The network's share of the same derivatives: N at the points and at their projections on the faces."""
         unit = [(x - a.lo) / a.length for x, a in zip(points.T, self.box, strict=True)]
-        factors: dict[tuple[int, int, int], list[tuple[Site, int, Array]]] = {}
-        found: dict[tuple[int, tuple[Site, ...]], dict[Alpha, dict[int, Array]]] = {}
+        factors: dict[tuple[int, int, int], list[tuple[Anchor, int, Array]]] = {}
+        found: dict[tuple[int, tuple[Anchor, ...]], dict[Alpha, dict[int, Array]]] = {}
         for i, variable in enumerate(variables):
             m, alpha = variable.unknown, variable.alpha
             keys = [(m, d, k) for d, k in enumerate(alpha)]
@@ -64,26 +67,26 @@ class Cell:
                 if key not in factors:
                     factors[key] = self._factors(key, unit[key[1]])
             for terms in product(*(factors[key] for key in keys)):
-                sites, beta, values = zip(*terms, strict=True)
-                found.setdefault((m, sites), {}).setdefault(beta, {})[i] = reduce(np.multiply, values)
-        for (m, sites), by_beta in found.items():
+                anchors, beta, values = zip(*terms, strict=True)
+                found.setdefault((m, anchors), {}).setdefault(beta, {})[i] = reduce(np.multiply, values)
+        for (m, anchors), by_beta in found.items():
             coefficients = np.zeros((len(variables), len(by_beta), len(points)))
             for j, by_variable in enumerate(by_beta.values()):
                 for i, coefficient in by_variable.items():
                     coefficients[i, j] = coefficient
             x = points.copy()
-            for d, side in enumerate(sites):
+            for d, side in enumerate(anchors):
                 if side is not None:
                     x[:, d] = self.box[d].end(side)
             yield Projection(m, (x - self.centre) / self.radius, list(by_beta), coefficients)
 
-    def _factors(self, key: tuple[int, int, int], s: Array) -> list[tuple[Site, int, Array]]:
+    def _factors(self, key: tuple[int, int, int], s: Array) -> list[tuple[Anchor, int, Array]]:
         m, d, k = key
         if key not in self._terms:
             self._terms[key] = self.trials[m].forms[d].terms(k)
         return [
-            (site, j, reduce(lambda value, c: value * s + c, p[::-1] / self.radius[d] ** j))
-            for (site, j), p in self._terms[key].items()
+            (anchor, j, reduce(lambda value, c: value * s + c, p[::-1] / self.radius[d] ** j))
+            for (anchor, j), p in self._terms[key].items()
         ]
 
 

@@ -16,7 +16,7 @@ from pdebench.symbolic.program import Array
 
 _CHUNK = 2048  # points handled at once, which bounds the intermediate arrays
 
-Term = tuple[int, Pass, Tensor]
+Sensitivity = tuple[int, Pass, Tensor]
 """A network, its pass, and the residual's slope by each of the pass's jets."""
 
 
@@ -26,25 +26,25 @@ class _Part:
     def __init__(self, ansatz: Ansatz, formula: Formula, points: Array, weights: Array) -> None:
         self.formula = formula
         lift = ansatz.cells[formula.cell].lift(formula.variables, points)
-        sites = ansatz.sites(formula.cell, formula.variables, points)
+        batches = ansatz.batches(formula.cell, formula.variables, points)
         if formula.linear:  # the residual is then a fixed combination of the jets
             table = formula.at(points, lift) * weights
             self.offset = ansatz.tensor(table[0])
-            sites = [(i, site, np.einsum("vp,vbp->bp", table[1:], c)) for i, site, c in sites]
+            batches = [(i, batch, np.einsum("vp,vbp->bp", table[1:], c)) for i, batch, c in batches]
         else:
             data = formula.on_tensors[0]
             self.data = dict(zip(data.roots, ansatz.tensor(data.at(points)), strict=True))
             self.offset, self.weights = ansatz.tensor(lift), ansatz.tensor(weights)
             self.guess: Callable[[], Tensor] = lambda: ansatz.tensor(ansatz.guess(formula.variables, points))
-        self.sites = [(i, site, ansatz.tensor(c)) for i, site, c in sites]
+        self.batches = [(i, batch, ansatz.tensor(c)) for i, batch, c in batches]
 
     def passes(self, model: Model) -> list[Pass]:
-        return [model.at(i, site) for i, site, _ in self.sites]
+        return [model.at(i, batch) for i, batch, _ in self.batches]
 
     def values(self, passes: Sequence[Pass]) -> Tensor:
         """The variables; for a linear formula, the residual itself."""
         values = self.offset
-        for one, (_, _, c) in zip(passes, self.sites, strict=True):
+        for one, (_, _, c) in zip(passes, self.batches, strict=True):
             values = values + (c * one.jets).sum(-2)
         return values
 
@@ -55,14 +55,14 @@ class _Part:
         values = self.values(passes)
         return values if self.formula.linear else self._run(1, values)[0] * self.weights
 
-    def linearised(self, passes: Sequence[Pass], about: Tensor | None = None) -> tuple[Tensor, list[Term]]:
+    def linearised(self, passes: Sequence[Pass], about: Tensor | None = None) -> tuple[Tensor, list[Sensitivity]]:
         """With `about`, the network is taken to be 0, and the formula is replaced by its tangent at those values."""
         values = self.values(passes) if about is None else about
         if self.formula.linear:
-            return values, [(i, one, c) for one, (i, _, c) in zip(passes, self.sites, strict=True)]
+            return values, [(i, one, c) for one, (i, _, c) in zip(passes, self.batches, strict=True)]
         table = torch.stack([root * self.weights for root in self._run(2, values)])
         r = table[0] if about is None else table[0] + (table[1:] * (self.offset - about)).sum(0)
-        return r, [(i, one, (table[1:, None] * c).sum(0)) for one, (i, _, c) in zip(passes, self.sites, strict=True)]
+        return r, [(i, one, (table[1:, None] * c).sum(0)) for one, (i, _, c) in zip(passes, self.batches, strict=True)]
 
 
 class _Rows:
@@ -131,9 +131,9 @@ class Collocation:
     def norm(self, model: Model) -> float:
         return float(self.residual(model).norm().nan_to_num(np.inf))
 
-    def _linearised(self, model: Model, start: Model | bool) -> Iterator[tuple[Tensor, list[Term]]]:
+    def _linearised(self, model: Model, start: Model | bool) -> Iterator[tuple[Tensor, list[Sensitivity]]]:
         for group, passes in zip(self.groups, self._passes(model), strict=True):
-            values, terms = [], []
+            values, sensitivities = [], []
             for part, one in zip(group.parts, passes, strict=True):
                 about = None
                 if start and part.formula.linear:
@@ -142,8 +142,8 @@ class Collocation:
                     about = part.guess() if start is True else part.values(part.passes(start))
                 r, found = part.linearised(one, about)
                 values.append(r)
-                terms += found
-            yield group.total(values), terms
+                sensitivities += found
+            yield group.total(values), sensitivities
 
     def jacobian(self, model: Model, start: Model | bool = False, spare: int = 0) -> tuple[Tensor, Tensor]:
         """The residual and its Jacobian, above `spare` rows of zeros.
@@ -153,17 +153,17 @@ class Collocation:
         """
         matrix = model.theta.new_zeros(self.count + spare, len(model.theta))
         pieces = []
-        for rows, (r, terms) in zip(self.rows, self._linearised(model, start), strict=True):
+        for rows, (r, sensitivities) in zip(self.rows, self._linearised(model, start), strict=True):
             pieces.append(r)
-            for i, one, c in terms:
+            for i, one, c in sensitivities:
                 one.add_jacobian(c, matrix[rows, model.slices[i]])
         return torch.cat(pieces), matrix
 
     def gradient(self, model: Model) -> tuple[float, Tensor]:
         """The loss Σ r² and its gradient."""
         loss, gradient = 0.0, torch.zeros_like(model.theta)
-        for r, terms in self._linearised(model, False):
+        for r, sensitivities in self._linearised(model, False):
             loss += float(r @ r)
-            for i, one, c in terms:
+            for i, one, c in sensitivities:
                 gradient[model.slices[i]].add_(one.gradient(c * r), alpha=2)
         return loss, gradient

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from pdebench.ann.fitting.initial import initial_model, widened
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.ansatz import Ansatz
-from pdebench.ann.strategies.ledger import Ledger
+from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.training import Ending, Training
 from pdebench.solving.goal import OutOfTime
 from pdebench.solving.options import AnnOptions
@@ -28,11 +28,11 @@ def architectures(ansatz: Ansatz, options: AnnOptions, optimizer: str, refines: 
 
 
 def train(
-    ansatz: Ansatz, options: AnnOptions, optimizer: str, ledger: Ledger, sizes: Sequence[Layers]
+    ansatz: Ansatz, options: AnnOptions, optimizer: str, monitor: Monitor, sizes: Sequence[Layers]
 ) -> Generator[Rung, None, str]:
     """Returns why training ended."""
     limit = options.steps
-    if limit is None and (optimizer == "paper" or not ledger.goal.refines):
+    if limit is None and (optimizer == "paper" or not monitor.goal.refines):
         limit = DEFAULT_STEPS[optimizer]
     before: Training | None = None
     for layers in sizes:
@@ -41,7 +41,7 @@ def train(
         model = initial_model(ansatz, layers, activation, options)
         shape = f"{'x'.join(map(str, layers))} {activation.name}"
         training = Training(
-            ansatz, options, optimizer, ledger, widened(before.model, model) if before else model, shape
+            ansatz, options, optimizer, monitor, widened(before.model, model) if before else model, shape
         )
         yield from training.rungs(limit, last=layers is sizes[-1])
         if training.ending is Ending.STEPS_DONE:
@@ -49,7 +49,7 @@ def train(
         if training.ending is Ending.LATE:
             raise OutOfTime
         # A larger deep network is tried only while this kind is gaining, and keeps up with the best so far.
-        behind = training.residual * ansatz.sizes.max() > 10 * ledger.best
+        behind = training.residual * ansatz.sizes.max() > 10 * monitor.best
         if training.deep and before and (behind or training.residual > before.residual / 1.2):
             break
         before = training

@@ -16,7 +16,7 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.redrawing import redrawn
 from pdebench.ann.residuals.sampling import Sampler, sampler_for
-from pdebench.ann.strategies.ledger import ROUND_OFF, Candidate, Ledger
+from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
 from pdebench.errors import SolveError
 from pdebench.solving.options import PAPER_RATE, AnnOptions
 from pdebench.solving.protocol import Rung
@@ -34,10 +34,10 @@ class Training:
     """After `rungs`, `model`, `ending` and `residual` tell how it went."""
 
     def __init__(
-        self, ansatz: Ansatz, options: AnnOptions, optimizer: str, ledger: Ledger, model: Model, shape: str
+        self, ansatz: Ansatz, options: AnnOptions, optimizer: str, monitor: Monitor, model: Model, shape: str
     ) -> None:
-        self.ansatz, self.options, self.optimizer, self.ledger = ansatz, options, optimizer, ledger
-        self.model, self.shape, self.goal = model, shape, ledger.goal
+        self.ansatz, self.options, self.optimizer, self.monitor = ansatz, options, optimizer, monitor
+        self.model, self.shape, self.goal = model, shape, monitor.goal
         self.ending, self.residual = Ending.LATE, inf
         self.is_lm, self.deep = optimizer == "lm", isinstance(model.networks[0], Deep)
         count = model.networks[0].size * (4 if self.deep else 2) + 40
@@ -57,8 +57,8 @@ class Training:
         self.model = start or self._toward_guess()
 
     def rungs(self, limit: int | None, last: bool) -> Iterator[Rung]:
-        """`limit` bounds the ledger's steps. The `last` network is given longer than those with a successor."""
-        ledger, goal = self.ledger, self.goal
+        """`limit` bounds the monitor's steps. The `last` network is given longer than those with a successor."""
+        monitor, goal = self.monitor, self.goal
         # The residual at fresh points is looked at every `period` steps, and must shrink by `fall` in `looks`.
         period = 100 if not self.is_lm else 25 if self.deep or last else 8
         looks, fall = (10 if self.is_lm else 25, 1.1) if last else (1, 2.0) if period == 8 else (4, 1.5)
@@ -67,7 +67,7 @@ class Training:
         history: list[float] = []
         # Training ends a few steps early, so that the last model is handed over within the time limit.
         while goal.remaining() > 3 * (goal.elapsed() - begun) / (taken or inf):
-            if limit is not None and len(ledger.loss) >= limit:
+            if limit is not None and len(monitor.loss) >= limit:
                 self.ending = Ending.STEPS_DONE
                 break
             if (step := next(steps, None)) is None:
@@ -76,25 +76,25 @@ class Training:
             loss, taken = self._record(*step, ceiling), taken + 1
             if self.fresh and (taken % period == 0 or loss < looked / 12):
                 looked = loss
-                yield from ledger.offer(self._candidate())
+                yield from monitor.offer(self._checkpoint())
             if taken % period:
                 continue
-            goal.report(f"step {len(ledger.loss):,}, loss {loss:.1e}")
+            goal.report(f"step {len(monitor.loss):,}, loss {loss:.1e}")
             history.append(self.residual)
             if self.fresh and self.options.steps is None and _stalled(history, looks, fall):
                 self.ending = Ending.STALLED
                 break
             if self.deep and self.is_lm and self.collocation.sampler.grid is None:
-                self.collocation = redrawn(self.collocation, self.model, self.options.seed + 2 + len(ledger.loss))
+                self.collocation = redrawn(self.collocation, self.model, self.options.seed + 2 + len(monitor.loss))
                 steps = self._steps(limit)
-        yield from ledger.offer(self._candidate(), always=not self.fresh or self.ending is Ending.STEPS_DONE)
+        yield from monitor.offer(self._checkpoint(), always=not self.fresh or self.ending is Ending.STEPS_DONE)
 
     def _record(self, model: Model, loss: float, ceiling: float) -> float:
         dw = float((model.theta - self.model.theta).abs().max())
-        self.ledger.dw.append(2 * dw if self.optimizer == "paper" else dw)  # the paper's Δw is before its half step
-        self.ledger.loss.append(loss)
+        self.monitor.dw.append(2 * dw if self.optimizer == "paper" else dw)  # the paper's Δw is before its half step
+        self.monitor.loss.append(loss)
         if not loss < ceiling:
-            raise SolveError(f"Training diverged at step {len(self.ledger.loss)}. Lower 'learning_rate', or bound it.")
+            raise SolveError(f"Training diverged at step {len(self.monitor.loss)}. Lower 'learning_rate', or bound it.")
         self.model = model
         return loss
 
@@ -116,11 +116,11 @@ class Training:
                 yield from islice(optimisers.adam(collocation, self.model, rate or 3e-3), first)
                 yield from optimisers.lbfgs(collocation, self.model)
 
-    def _candidate(self) -> Candidate:
+    def _checkpoint(self) -> Checkpoint:
         ansatz, collocation, model = self.ansatz, self.collocation, self.model
         residual = self.fresh.norm(model) if self.fresh else 0.0
         self.residual = min(self.residual, residual)
-        return Candidate(
+        return Checkpoint(
             ansatz.fields(model),
             residual,
             float(ansatz.sizes.max()),

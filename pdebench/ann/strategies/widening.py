@@ -6,14 +6,14 @@ from functools import cache
 
 import numpy as np
 
-from pdebench.ann.fitting.elm import Fit, features, fit, natural_range
+from pdebench.ann.fitting.elm import Fit, fit_outputs, fixed_model, natural_range
 from pdebench.ann.fitting.ridge import amplification
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.sampling import Sampler, sampler_for
-from pdebench.ann.strategies.ledger import ROUND_OFF, Candidate, Ledger
+from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung, below_given_size
@@ -26,7 +26,7 @@ _MOST_WEIGHTS = 8000
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerFit:
     """A fitted layer, and its residual at other points than those it was fitted to."""
 
     fit: Fit
@@ -39,7 +39,7 @@ class Layer:
         return self.fit.model.networks[0].size
 
 
-class Widener:
+class Widening:
     def __init__(self, ansatz: Ansatz, options: AnnOptions, goal: Goal) -> None:
         self.ansatz, self.options, self.goal = ansatz, options, goal
         self.activation = Activation(options.activation_or("sin"), options.slope)
@@ -48,17 +48,17 @@ class Widener:
     def natural(self, width: int) -> float:
         return natural_range(width, self.dimension, self.activation)
 
-    def layer(self, width: int, ranges: Array, start: Model | None, good_enough: float) -> Layer:
+    def layer(self, width: int, ranges: Array, start: Model | None, good_enough: float) -> LayerFit:
         """Fit at `ranges`. Unless the residual is then `good_enough`, search for better ones."""
         ansatz, seed = self.ansatz, self.options.seed + width
         collocation = Collocation(ansatz, sampler_for(self.options, ansatz, int(2.2 * width) + 20, seed), PENALTY)
         fresh = Collocation(ansatz, Sampler(width + 100, seed=seed + 1), PENALTY)
 
-        def attempt(ranges: Array, start: Model | None, steps: int | None) -> Layer:
+        def attempt(ranges: Array, start: Model | None, steps: int | None) -> LayerFit:
             self.goal.report(f"{width} units")
-            model = features(ansatz, width, ranges, self.activation, seed)
-            result = fit(collocation, model, start, self.goal, steps)
-            return Layer(result, collocation, ranges, fresh.norm(result.model))
+            model = fixed_model(ansatz, width, ranges, self.activation, seed)
+            result = fit_outputs(collocation, model, start, self.goal, steps)
+            return LayerFit(result, collocation, ranges, fresh.norm(result.model))
 
         weights = width * ansatz.count
         best = attempt(ranges, start, self.options.steps)
@@ -90,15 +90,15 @@ class Widener:
                 (np.arange(self.dimension) == d) * self.dimension / (self.dimension - 1) - 1 / (self.dimension - 1)
             )
 
-    def grown(self, layer: Layer, width: int) -> Array:
+    def grown(self, layer: LayerFit, width: int) -> Array:
         """A smooth solution keeps its range as the layer widens; one that is not yet resolved takes all it can."""
         share = np.exp(np.log(layer.ranges).mean()) / self.natural(layer.width)
         exponent = 0.4 if layer.residual < 1e-5 else np.clip(share, 0.5, 1)
         return np.asarray(layer.ranges * (self.natural(width) / self.natural(layer.width)) ** exponent)
 
-    def candidate(self, layer: Layer) -> Candidate:
+    def checkpoint(self, layer: LayerFit) -> Checkpoint:
         ansatz, model, collocation, ridge = self.ansatz, layer.fit.model, layer.collocation, layer.fit.ridge
-        return Candidate(
+        return Checkpoint(
             ansatz.fields(model),
             layer.residual,
             float(ansatz.sizes.max()),
@@ -124,9 +124,9 @@ class Widener:
             return [width for width in widths if width * self.ansatz.count <= _MOST_WEIGHTS]
         return sorted({max(1, width // 3), max(1, 2 * width // 3), width}) if self.goal.refines else [width]
 
-    def rungs(self, ledger: Ledger, patient: bool) -> Generator[Rung, None, Layer | None]:
+    def rungs(self, monitor: Monitor, patient: bool) -> Generator[Rung, None, LayerFit | None]:
         """Returns the best layer once widening no longer pays; sooner unless `patient`."""
-        best: Layer | None = None
+        best: LayerFit | None = None
         widths, slow, seconds = self._widths(), 0, 0.0
         fixed = bool(self.options.layers or self.options.points)
         for width in widths:
@@ -138,15 +138,15 @@ class Widener:
             ranges = self.grown(best, width) if best else np.full(self.dimension, 0.7 * self.natural(width))
             fall = 30 if weights < 600 else 8  # past which a search is not worth its cost
             wanted = max(
-                ledger.tolerance / 10 / self.ansatz.sizes.max(), ROUND_OFF, best.residual / fall if best else 1e-4
+                monitor.tolerance / 10 / self.ansatz.sizes.max(), ROUND_OFF, best.residual / fall if best else 1e-4
             )
             layer = self.layer(
                 width, ranges, best.fit.model if best else None, wanted if self.goal.refines else ROUND_OFF
             )
             seconds = 2 * (self.goal.elapsed() - started)
-            ledger.loss += layer.fit.loss
-            ledger.dw += layer.fit.dw
-            for rung in ledger.offer(self.candidate(layer), always=fixed):
+            monitor.loss += layer.fit.loss
+            monitor.dw += layer.fit.dw
+            for rung in monitor.offer(self.checkpoint(layer), always=fixed):
                 yield replace(rung, doubt=below_given_size) if fixed and width < widths[-1] else rung
             gain = best.residual / max(layer.residual, 1e-300) if best else np.inf
             best = layer if gain > 1 or best is None else best

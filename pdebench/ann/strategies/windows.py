@@ -10,8 +10,8 @@ from pdebench.ann.fitting.ridge import amplification
 from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.cells import part
-from pdebench.ann.strategies.ledger import ROUND_OFF, Candidate, Ledger
-from pdebench.ann.strategies.widening import Layer, Widener
+from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
+from pdebench.ann.strategies.widening import LayerFit, Widening
 from pdebench.errors import SolveError
 from pdebench.geometry.box import sample
 from pdebench.problem.pieces import cuts
@@ -29,13 +29,13 @@ class _Window:
     model: Model
 
 
-class Marcher:
-    def __init__(self, whole: Ansatz, options: AnnOptions, ledger: Ledger, axis: int, side: int) -> None:
-        self.whole, self.options, self.ledger, self.axis, self.side = whole, options, ledger, axis, side
+class TimeWindows:
+    def __init__(self, whole: Ansatz, options: AnnOptions, monitor: Monitor, axis: int, side: int) -> None:
+        self.whole, self.options, self.monitor, self.axis, self.side = whole, options, monitor, axis, side
         self.is_ode = len(whole.problem.axes) == 1
-        widener = Widener(whole, options, ledger.goal)
-        self.width = 22 if self.is_ode else 4 * widener.first_width()
-        self.ranges = np.full(widener.dimension, (0.5 if self.is_ode else 1) * widener.natural(self.width))
+        widening = Widening(whole, options, monitor.goal)
+        self.width = 22 if self.is_ode else 4 * widening.first_width()
+        self.ranges = np.full(widening.dimension, (0.5 if self.is_ode else 1) * widening.natural(self.width))
         self.length = whole.problem.axes[axis].length / (1 if self.is_ode else 4)  # of the first window
 
     def rungs(self) -> Iterator[Rung]:
@@ -43,7 +43,7 @@ class Marcher:
         target = 1e-4
         while target > ROUND_OFF / 3 and (marched := self._march(target)):
             windows, worst = marched
-            yield from self.ledger.offer(self._candidate(windows, worst), always=self.is_ode)
+            yield from self.monitor.offer(self._checkpoint(windows, worst), always=self.is_ode)
             target = max(min(target, worst) / (300 if self.is_ode else 20), ROUND_OFF if target > ROUND_OFF else 0)
 
     def _march(self, target: float) -> tuple[list[_Window], float] | None:
@@ -52,7 +52,7 @@ class Marcher:
         windows: list[_Window] = []
         length, worst, missed = self.length, 0.0, np.inf
         while stops:
-            self.ledger.goal.check_time()
+            self.monitor.goal.check_time()
             end = stops[0] if abs(stops[0] - now) < 1.2 * length else now + sign * length
             window, layer, residual = self._attempt(now, end, windows[-1] if windows else None, target)
             length = abs(end - now)
@@ -60,9 +60,9 @@ class Marcher:
             if residual <= target or (stuck and residual < 100 * ROUND_OFF):
                 self.length = self.length if windows else length
                 windows.append(window)
-                self.ledger.loss.append(layer.fit.loss[-1])
-                self.ledger.dw.append(layer.fit.dw[-1])
-                self.ledger.goal.report(f"time {end:.4g}")
+                self.monitor.loss.append(layer.fit.loss[-1])
+                self.monitor.dw.append(layer.fit.dw[-1])
+                self.monitor.goal.report(f"time {end:.4g}")
                 now, stops = end, stops[end == stops[0] :]
                 length *= (
                     1 if missed < np.inf else 2 if residual < target / 1e3 else 1.3 if residual < target / 10 else 1
@@ -72,9 +72,9 @@ class Marcher:
                 if 2 * self.width * window.ansatz.count > _WIDEST:
                     return None
                 self.width, missed = 2 * self.width, np.inf
-                self.ranges = Widener(window.ansatz, self.options, self.ledger.goal).grown(layer, self.width)
+                self.ranges = Widening(window.ansatz, self.options, self.monitor.goal).grown(layer, self.width)
             elif length < 1e-9 * problem.axes[self.axis].length:
-                if self.ledger.best < np.inf:
+                if self.monitor.best < np.inf:
                     return None
                 raise SolveError(
                     f"No window gets past time {now:.6g}: the solution may blow up there. Check the signs."
@@ -83,7 +83,9 @@ class Marcher:
                 length, missed = length / 2, residual
         return windows, worst
 
-    def _attempt(self, now: float, end: float, before: _Window | None, target: float) -> tuple[_Window, Layer, float]:
+    def _attempt(
+        self, now: float, end: float, before: _Window | None, target: float
+    ) -> tuple[_Window, LayerFit, float]:
         """A window's fit, and its residual relative to the solution there."""
         whole = self.whole
         intervals = [(a.lo, a.hi) for a in whole.problem.axes]
@@ -91,8 +93,8 @@ class Marcher:
         ansatz = Ansatz(part(whole.problem, intervals), whole.exact, True, whole.device)
         if before:
             ansatz.continue_from(partial(before.ansatz.derivatives, before.model), self.axis, self.side)
-        widener = Widener(ansatz, self.options, self.ledger.goal)
-        layer = widener.layer(self.width, self.ranges, None, np.inf if self.is_ode else target)
+        widening = Widening(ansatz, self.options, self.monitor.goal)
+        layer = widening.layer(self.width, self.ranges, None, np.inf if self.is_ode else target)
         model, self.ranges = layer.fit.model, layer.ranges
         size = np.abs(ansatz.fields(model)(sample(ansatz.problem.axes, 32))).max()
         residual = layer.residual * max(ansatz.sizes.max() / size, 1e-2) if size else layer.residual
@@ -100,7 +102,7 @@ class Marcher:
             residual = np.inf if self.is_ode else residual
         return _Window(ansatz, model), layer, float(np.nan_to_num(residual, nan=np.inf))
 
-    def _candidate(self, windows: Sequence[_Window], worst: float) -> Candidate:
+    def _checkpoint(self, windows: Sequence[_Window], worst: float) -> Checkpoint:
         ordered = windows[::-1] if self.side else windows
         edges = [window.ansatz.problem.axes[self.axis].hi for window in ordered[:-1]]
 
@@ -115,7 +117,7 @@ class Marcher:
         notes = [*windows[0].ansatz.notes]
         if len(windows) > 1:
             notes.append(f"Marched over {len(windows)} windows; each later one takes its start by penalty.")
-        return Candidate(
+        return Checkpoint(
             evaluate,
             worst,
             float(np.abs(evaluate(sample(self.whole.problem.axes, 64))).max()),

@@ -18,7 +18,7 @@ _FALL = 3.0  # the error is linear in the residual, so two models this far apart
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Checkpoint:
     evaluate: Fields
     residual: float  # scaled root mean square, at points that were not trained on
     unit: float  # what 1 in `residual` is in the solution's units
@@ -35,55 +35,55 @@ class Candidate:
 
 
 @dataclass
-class Ledger:
+class Monitor:
     goal: Goal
     magnitude: float = 0.0  # max|u|, roughly
     loss: list[float] = field(default_factory=list)
     dw: list[float] = field(default_factory=list)
     best: float = inf  # the least residual so far, in the solution's units
-    _firm: Candidate | None = None
+    _firm: Checkpoint | None = None
 
     @property
     def tolerance(self) -> float:
         return self.goal.tolerance(self.magnitude)
 
-    def offer(self, candidate: Candidate, always: bool = False) -> list[Rung]:
-        """A rung if the candidate is the best so far, or `always`."""
-        residual = candidate.residual * candidate.unit
-        settled = candidate.residual < ROUND_OFF or residual < self.tolerance / 10
+    def offer(self, checkpoint: Checkpoint, always: bool = False) -> list[Rung]:
+        """A rung if the checkpoint is the best so far, or `always`."""
+        residual = checkpoint.residual * checkpoint.unit
+        settled = checkpoint.residual < ROUND_OFF or residual < self.tolerance / 10
         if not (residual < self.best or settled or always):
             return []
         earlier = self._firm
         firm = earlier is None or settled or residual < earlier.residual * earlier.unit / _FALL
-        self.best, self._firm = min(self.best, residual), candidate if firm else earlier
+        self.best, self._firm = min(self.best, residual), checkpoint if firm else earlier
         return [
             Rung(
-                candidate.evaluate,
-                candidate.size,
-                candidate.scheme,
-                candidate.shape,
+                checkpoint.evaluate,
+                checkpoint.size,
+                checkpoint.scheme,
+                checkpoint.shape,
                 steps=len(self.loss),
-                nodes=candidate.nodes,
+                nodes=checkpoint.nodes,
                 loss=tuple(self.loss),
                 dw=tuple(self.dw),
-                notes=candidate.notes,
+                notes=checkpoint.notes,
                 partial=not firm,
-                solved=candidate.solved and min(self.loss[-1:], default=inf) < _SOLVED,
-                doubt=lambda tol: _doubt(candidate, earlier, tol),
+                solved=checkpoint.solved and min(self.loss[-1:], default=inf) < _SOLVED,
+                doubt=lambda tol: _doubt(checkpoint, earlier, tol),
             )
         ]
 
 
-def _doubt(candidate: Candidate, earlier: Candidate | None, tol: float) -> str | None:
-    if candidate.residual > 0.03:
+def _doubt(checkpoint: Checkpoint, earlier: Checkpoint | None, tol: float) -> str | None:
+    if checkpoint.residual > 0.03:
         return "The networks agree, but none meets the equation: the problem may have no solution."
-    gain = candidate.amplification()
+    gain = checkpoint.amplification()
     if gain > 1e9:
         raise SolveError(SINGULAR)
     if gain > 100 and earlier and gain > 3 * earlier.amplification():
         return "The operator looks singular: a wider network finds larger changes that leave the residual alone."
-    if gain > 20 and gain * candidate.residual * candidate.unit > 300 * tol:
+    if gain > 20 and gain * checkpoint.residual * checkpoint.unit > 300 * tol:
         return f"The loss is small, but this problem turns a residual into an error up to {gain:.0e} times as large."
-    if gain * candidate.residual * candidate.unit > candidate.smoothing * tol:
+    if gain * checkpoint.residual * checkpoint.unit > checkpoint.smoothing * tol:
         return "Successive networks agree, but the residual at fresh points is too large to confirm 'tol'."
     return None
