@@ -11,6 +11,7 @@ import torch
 
 import pdebench
 from benchmarks.measure import Row, faster, seconds, time_to
+from pdebench.ann.budget import Budget
 from pdebench.ann.fitting.elm import fit_outputs, fixed_model, natural_range
 from pdebench.ann.fitting.initial import initial_model, projected
 from pdebench.ann.fitting.optimisers import LevenbergMarquardt
@@ -20,7 +21,6 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.sampling import Sampler
 from pdebench.bench.truth import Truth, establish
-from pdebench.solving.options import AnnOptions
 
 SEEDS = range(5)
 
@@ -49,16 +49,18 @@ def against_jinns() -> Iterator[Row]:
 def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str, hidden: int) -> float:
     """The optimiser alone, on points that are already laid out, as jinns is timed after it has compiled."""
     ansatz, goal, sine = Ansatz(problem, True, True, torch.device("cpu")), pdebench.Goal(), Activation("sin")
-    collocation = Collocation(ansatz, Sampler((2 if optimizer == "elm" else 8) * hidden + 30, seed=seed), 10.0)
+    collocation = Collocation(
+        ansatz, Sampler((2 if optimizer == "elm" else 8) * hidden + 30, seed=seed), 10.0, Budget(goal)
+    )
     layer = fixed_model(ansatz, hidden, np.full(2, 0.7 * natural_range(hidden, 2, sine)), sine, seed)
-    network = initial_model(ansatz, [hidden], sine, AnnOptions(seed=seed))
+    network = initial_model(ansatz, [hidden], sine, seed)
 
     @torch.inference_mode()
     def train(steps: int) -> Model:
         if optimizer == "elm":
-            return fit_outputs(collocation, layer.moved(layer.theta), None, goal, steps).model
-        start = projected(collocation, network, goal)
-        lm = LevenbergMarquardt(1e-10 if start else 1e-4)
+            return fit_outputs(collocation, layer.moved(layer.theta), None, steps).model
+        start = projected(collocation, network)
+        lm = LevenbergMarquardt(near=start is not None)
         return list(islice(lm(collocation, start or network), steps))[-1][0]
 
     for steps in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100, 200):

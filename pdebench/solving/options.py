@@ -13,9 +13,8 @@ from pdebench.errors import ProblemError, suggest
 from pdebench.numerals import decimal_point
 from pdebench.problem.model import Problem
 
-PAPER_RATE = 3e-3
 PAPER_DECAY = 0.95
-"""The paper's trainer: its step size, and its bound ε_t = PAPER_DECAY^t. docs/paper.md explains the choice."""
+"""The paper's bound is ε_t = PAPER_DECAY^t (docs/paper.md). It stands here so that reports need no torch."""
 
 
 def _word(value: Any) -> str:

@@ -4,6 +4,7 @@ import torch
 
 import pdebench
 from benchmarks.manufactured import KINDS, generate
+from pdebench.ann.budget import Budget
 from pdebench.ann.fitting.elm import fixed_model
 from pdebench.ann.fitting.initial import initial_model
 from pdebench.ann.networks.activation import Activation
@@ -14,7 +15,7 @@ from pdebench.ann.residuals.sampling import Sampler
 from pdebench.geometry.box import sample_face
 from pdebench.problem.structure import pure
 from pdebench.reading.loader import loads
-from pdebench.solving.options import PAPER_DECAY, AnnOptions
+from pdebench.solving.options import PAPER_DECAY
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import evaluate
 from tests.helpers import case, error
@@ -28,7 +29,7 @@ def random_model(ansatz, layers, activation="tanh", seed=0):
     if layers == "elm":
         model = fixed_model(ansatz, 5, np.ones(len(ansatz.problem.axes)), activation, seed)
     else:
-        model = initial_model(ansatz, layers, activation, AnnOptions(seed=seed))
+        model = initial_model(ansatz, layers, activation, seed)
     return model.moved(torch.from_numpy(np.random.default_rng(seed).standard_normal(len(model.theta)) * 0.7))
 
 
@@ -40,7 +41,7 @@ def test_trial_function_meets_its_conditions_for_any_weights(seed):
     carried = [c for c in p.conditions if c not in ansatz.cells[0].penalised]
     assert all("^3" in c.text for c in ansatz.cells[0].penalised)  # only the nonlinear ones
     for c in carried:
-        points, variables = sample_face(p.axes, {c.axis: p.axes[c.axis].end(c.side)}, 9), fields_in(c.residual)
+        points, variables = c.region.sample(9).points, fields_in(c.residual)
         values = ansatz.derivatives(model, variables, points)
         residual, moved = (
             evaluate([c.residual], points, dict(zip(variables, v, strict=True)))
@@ -81,7 +82,7 @@ def test_input_derivatives_match_autograd(activation, layers):
 @pytest.mark.parametrize("name", ["problem8", "problem4", "plate", "two-materials", "cooling-slab"])
 def test_jacobian_and_gradient_match_difference_quotients(layers, name):
     ansatz = Ansatz(pdebench.load(name) if name.startswith("problem") else case(name), True, True, CPU)
-    model, collocation = random_model(ansatz, layers), Collocation(ansatz, Sampler(12), 3.0)
+    model, collocation = random_model(ansatz, layers), Collocation(ansatz, Sampler(12), 3.0, Budget(pdebench.Goal()))
     r, jacobian = collocation.jacobian(model)
     steps = 1e-5 * torch.eye(len(model.theta), dtype=torch.float64)
     ahead, behind = (

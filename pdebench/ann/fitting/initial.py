@@ -12,30 +12,31 @@ from pdebench.ann.networks.network import Model
 from pdebench.ann.networks.shallow import FixedLayer, Shallow
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
-from pdebench.solving.goal import Goal
-from pdebench.solving.options import AnnOptions
+
+_BIAS_SPREAD = 0.5  # of the weights', which keep each unit's input of order 1 (LeCun)
+_DEEP_OUTPUT = 0.1  # a deep network starts near the lift
+_LEAST_RANGE, _NATURAL_SHARE = 0.8, 0.7  # of one layer's input weights; smaller ones start as a straight line
+_OUTPUT_SPREAD, _SIGMOID_OUTPUT_SPREAD = 0.3, 1.0  # the sigmoid varies less
+_TRAINABLE_RIDGE = 1e-10  # keeps the output weights small enough for the hidden layer to move
+_CLOSE = 1e-9  # a loss
 
 
-def initial_model(ansatz: Ansatz, layers: Sequence[int], activation: Activation, options: AnnOptions) -> Model:
-    inputs, rng = len(ansatz.problem.axes), np.random.default_rng(options.seed)
+def initial_model(ansatz: Ansatz, layers: Sequence[int], activation: Activation, seed: int) -> Model:
+    inputs, rng = len(ansatz.problem.axes), np.random.default_rng(seed)
     if len(layers) > 1:
         deep = Deep(inputs, layers, activation)
         parts = []
         for rows, columns in deep.shapes * ansatz.count:
             matrix = rng.standard_normal((rows, columns)) / np.sqrt(rows - 1)
-            matrix[0] *= 0.5
-            parts.append(matrix.ravel() * (0.1 if columns == 1 else 1))
+            matrix[0] *= _BIAS_SPREAD
+            parts.append(matrix.ravel() * (_DEEP_OUTPUT if columns == 1 else 1))
         return Model([deep] * ansatz.count, ansatz.tensor(np.concatenate(parts)))
-    shallow = Shallow(inputs, layers[0], activation)
-    weights = rng.standard_normal((ansatz.count, inputs + 2, layers[0]))
-    if options.optimizer != "paper":
-        reach = max(1.6 if activation.name == "sigmoid" else 0.8, 0.7 * natural_range(layers[0], inputs, activation))
-        weights[:, 0] *= (1.0 if activation.name == "sigmoid" else 0.3) / np.sqrt(layers[0])
-        weights[:, 1:] = hidden_layer(layers[0], np.full(inputs, reach), activation, options.seed)
-    elif options.start == "stated":  # the first weight of each neuron is 1, and the others are 0
-        weights[:] = 0
-        weights[:, 0, 0] = weights[:, 2] = 1
-    return Model([shallow] * ansatz.count, ansatz.tensor(weights.ravel()))
+    width, is_sigmoid = layers[0], activation.name == "sigmoid"  # which is tanh at half the slope
+    reach = max(_LEAST_RANGE * (1 + is_sigmoid), _NATURAL_SHARE * natural_range(width, inputs, activation))
+    weights = rng.standard_normal((ansatz.count, inputs + 2, width))
+    weights[:, 0] *= (_SIGMOID_OUTPUT_SPREAD if is_sigmoid else _OUTPUT_SPREAD) / np.sqrt(width)
+    weights[:, 1:] = hidden_layer(width, np.full(inputs, reach), activation, seed)
+    return Model([Shallow(inputs, width, activation)] * ansatz.count, ansatz.tensor(weights.ravel()))
 
 
 def widened(old: Model, new: Model) -> Model:
@@ -51,7 +52,7 @@ def widened(old: Model, new: Model) -> Model:
     return new.moved(theta)
 
 
-def projected(collocation: Collocation, model: Model, goal: Goal) -> Model | None:
+def projected(collocation: Collocation, model: Model) -> Model | None:
     """A shallow model with its output layer fitted by least squares, if that already comes close.
 
     Otherwise the large output weights of such a fit would hold the training of the hidden layer back.
@@ -61,6 +62,6 @@ def projected(collocation: Collocation, model: Model, goal: Goal) -> Model | Non
         return None
     weights = model.theta.view(len(model.networks), -1, network.width).clone()
     layers = Model([FixedLayer(w[1:], network.activation) for w in weights], torch.zeros_like(weights[:, 0]).ravel())
-    result = fit_outputs(collocation, layers, None, goal, strength=1e-10)
+    result = fit_outputs(collocation, layers, None, strength=_TRAINABLE_RIDGE)
     weights[:, 0] = result.model.theta.view(len(weights), -1)
-    return model.moved(weights.ravel()) if result.loss[-1] < 1e-9 else None
+    return model.moved(weights.ravel()) if result.loss[-1] < _CLOSE else None

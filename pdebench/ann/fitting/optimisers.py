@@ -9,49 +9,67 @@ from torch import Tensor
 
 from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.collocation import Collocation
-from pdebench.solving.options import PAPER_DECAY
 
 Steps = Iterator[tuple[Model, float]]
 
-_MEMORY = 50
+# Levenberg–Marquardt's damping, as a share of the mean of diag JᵀJ.
+_USUAL_DAMPING, _NEAR_DAMPING, _LEAST_DAMPING = 1e-4, 1e-10, 1e-18
+_RAISE, _LOWER, _LOWER_FAST = 4, 2, 10  # after a failed step, a step that gains, and one that ...
+_GOOD_STEP = 0.3  # ... leaves less than this share of the loss
+_MOST_RAISES = 30  # they take the least damping to 1
+_PROBE = 0.1  # the step h of the difference quotient for r_vv, as Transtrum and Sethna advise
+_GRAM_BLOCK = 96  # columns: thinner products fall below the speed of BLAS
+
+_MEAN_RATE, _SQUARE_RATE, _EPSILON = 0.1, 0.001, 1e-8  # Adam's 1 - β₁, 1 - β₂ and ε, from Kingma and Ba (2015)
+
+_MEMORY = 50  # steps that L-BFGS keeps; ill-conditioned losses gain from more than the usual 10
+_ARMIJO, _CURVATURE = 1e-4, 0.9  # Wolfe's conditions, as in Nocedal and Wright (2006)
+_MOST_TRIALS = 40  # halvings that bring a step to round-off
+_EXTEND, _MOST_CUT = 4, 10  # on a step that is too short, and on one that is too long
 
 
 class LevenbergMarquardt:
-    """With the geodesic acceleration of Transtrum and Sethna (2012). The damping carries over to new points."""
+    """δ = v + a/2, with (JᵀJ + λ) v = -Jᵀr and the acceleration (JᵀJ + λ) a = -Jᵀ r_vv (Transtrum and Sethna, 2012).
 
-    def __init__(self, damping: float = 1e-4) -> None:
-        self.damping = damping
+    The damping λ carries over to new points. It starts small for a model that is `near` its minimum.
+    """
+
+    def __init__(self, near: bool = False) -> None:
+        self.damping = _NEAR_DAMPING if near else _USUAL_DAMPING
 
     def __call__(self, collocation: Collocation, model: Model) -> Steps:
+        goal, seconds = collocation.budget.goal, collocation.factoring_seconds(model)
         while True:
+            goal.check_time(seconds)
             r, jacobian = collocation.jacobian(model)
             loss, gram, gradient = float(r @ r), _gram(jacobian), (r @ jacobian)[:, None]
             diagonal = gram.diagonal().clone()
             scale = float(diagonal.mean())
-            for _ in range(30):
+            for _ in range(_MOST_RAISES):
                 torch.add(diagonal, self.damping * scale, out=gram.diagonal())
                 factor, info = torch.linalg.cholesky_ex(gram)
                 if not info:
                     v = -torch.cholesky_solve(gradient, factor)[:, 0]
-                    ahead = collocation.residual(model.moved(model.theta.add(v, alpha=0.1)))
-                    curvature = (ahead - r).addmv_(jacobian, v, alpha=-0.1)  # h²/2 times r_vv, for h = 0.1
-                    a = torch.cholesky_solve((curvature @ jacobian)[:, None], factor)[:, 0]
-                    trial = model.moved((model.theta + v).add_(a, alpha=-100))
+                    ahead = collocation.residual(model.moved(model.theta.add(v, alpha=_PROBE)))
+                    curvature = (ahead - r).addmv_(jacobian, v, alpha=-_PROBE)  # h²/2 times r_vv
+                    bend = torch.cholesky_solve((curvature @ jacobian)[:, None], factor)[:, 0]
+                    trial = model.moved((model.theta + v).add_(bend, alpha=-((1 / _PROBE) ** 2)))
                     r_trial = collocation.residual(trial)
                     if (value := float(r_trial @ r_trial)) < loss:
                         break
-                self.damping *= 4
+                self.damping *= _RAISE
+                goal.check_time()
             else:
-                self.damping = 1e-4
+                self.damping = _USUAL_DAMPING
                 return
-            self.damping = max(self.damping / (10 if value < 0.3 * loss else 2), 1e-18)
+            self.damping = max(self.damping / (_LOWER_FAST if value < _GOOD_STEP * loss else _LOWER), _LEAST_DAMPING)
             model = trial
             yield model, value
 
 
 def _gram(jacobian: Tensor) -> Tensor:
     """The lower triangle of JᵀJ, which is all that Cholesky's method reads."""
-    n, block = jacobian.shape[1], 96
+    n, block = jacobian.shape[1], _GRAM_BLOCK
     if n < 2 * block or jacobian.is_cuda:
         return jacobian.T @ jacobian
     gram = jacobian.new_zeros(n, n)
@@ -61,26 +79,14 @@ def _gram(jacobian: Tensor) -> Tensor:
 
 
 def adam(collocation: Collocation, model: Model, rate: float) -> Steps:
+    """w <- w - rate · m / (√s + ε), with m and s the running means of the gradient and of its square, unbiased."""
     mean, square = torch.zeros_like(model.theta), torch.zeros_like(model.theta)
     _, gradient = collocation.gradient(model)
     for t in count(1):
-        mean.lerp_(gradient, 0.1)
-        square.lerp_(gradient * gradient, 0.001)
-        spread = (square / (1 - 0.999**t)).sqrt_().add_(1e-8)
-        model = model.moved(torch.addcdiv(model.theta, mean, spread, value=-rate / (1 - 0.9**t)))
-        loss, gradient = collocation.gradient(model)
-        yield model, loss
-
-
-def paper(collocation: Collocation, model: Model, rate: float, bound: str) -> Steps:
-    """Table 4 of Yin, Wei and Wang (2020): steepest descent, |Δw_i| <= ε_t, and the half step."""
-    _, gradient = collocation.gradient(model)
-    for t in count(1):
-        dw = -rate * gradient
-        excess = float(dw.abs().max()) / PAPER_DECAY**t if t < 10_000 else torch.inf
-        if excess > 1 and bound == "stop":
-            return
-        model = model.moved(model.theta + dw / (2 * excess if excess > 1 and bound == "scale" else 2))
+        mean.lerp_(gradient, _MEAN_RATE)
+        square.lerp_(gradient * gradient, _SQUARE_RATE)
+        spread = (square / (1 - (1 - _SQUARE_RATE) ** t)).sqrt_().add_(_EPSILON)
+        model = model.moved(torch.addcdiv(model.theta, mean, spread, value=-rate / (1 - (1 - _MEAN_RATE) ** t)))
         loss, gradient = collocation.gradient(model)
         yield model, loss
 
@@ -90,7 +96,10 @@ Update = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 def bfgs(collocation: Collocation, model: Model) -> Steps:
+    """H <- (1 - s yᵀ/sᵀy) H (1 - y sᵀ/sᵀy) + s sᵀ/sᵀy for the inverse Hessian, as two updates of rank one."""
     inverse: Tensor | None = None
+    budget = collocation.budget
+    budget.goal.check_time(budget.passing_seconds(len(model.theta) ** 2, model.theta.device))
 
     def update(s: Tensor, y: Tensor, gradient: Tensor) -> Tensor:
         nonlocal inverse
@@ -128,19 +137,22 @@ def _quasi_newton(collocation: Collocation, model: Model, update: Update) -> Ste
     direction = -gradient / max(1.0, float(gradient.norm()))
     while (slope := float(gradient @ direction)) < 0:
         t, lo, hi = 1.0, 0.0, torch.inf
-        for _ in range(40):
+        for _ in range(_MOST_TRIALS):
             trial = model.moved(model.theta.add(direction, alpha=t))
             value, g = collocation.gradient(trial)
-            if not value <= loss + 1e-4 * t * slope:
+            if not value <= loss + _ARMIJO * t * slope:
                 hi = t
-            elif float(g @ direction) < 0.9 * slope:
+            elif float(g @ direction) < _CURVATURE * slope:
                 lo = t
             else:
                 break
-            parabola = (
-                -slope * t * t / (2 * (value - loss - slope * t)) if isfinite(value) and not lo and hi == t else 0
-            )
-            t = 4 * t if hi == torch.inf else (lo + hi) / 2 if lo else max(parabola, t / 10)
+            if hi == torch.inf:
+                t *= _EXTEND
+            elif lo:
+                t = (lo + hi) / 2
+            else:  # to the least value of the parabola through what is known
+                vertex = -slope * t * t / (2 * (value - loss - slope * t)) if isfinite(value) else 0
+                t = max(vertex, t / _MOST_CUT)
         else:
             return
         direction = update(t * direction, g - gradient, g)

@@ -8,6 +8,11 @@ from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.geometry.box import sample
 
+_LEAST_RIDGE = 1e-150  # keeps a Jacobian of zeros solvable, and its square does not underflow
+_PROBING_RIDGE = 1e-13  # of a column's norm, for trained layers: changes that round-off hides are no null vectors
+_POINTS = 200  # in each cell, at which a change of the solution is measured
+_POWER_STEPS = 3  # a gain matters only where it stands far above the next one, and then these find it
+
 
 class Ridge:
     """The QR factors of J above λI. They give the same answer on each run, which pivoted drivers do not."""
@@ -15,7 +20,7 @@ class Ridge:
     def __init__(self, matrix: Tensor, strength: float) -> None:
         """`matrix` is J above as many rows of zeros as it has columns, whose diagonal is overwritten."""
         n = matrix.shape[1]
-        matrix[-n:].diagonal().fill_(strength * float(matrix.norm()) / n**0.5 + 1e-150)
+        matrix[-n:].diagonal().fill_(strength * float(matrix.norm()) / n**0.5 + _LEAST_RIDGE)
         self.factors, self.tau = torch.geqrf(matrix)
         self.r = self.factors[:n]
 
@@ -35,8 +40,10 @@ def _upper_solve(r: Tensor, b: Tensor, transpose: bool = False) -> Tensor:
 def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = None) -> float:
     """max |δu| / |δr| over all changes of the weights: about 1 for a well-posed problem, huge near a resonance."""
     ansatz, n = collocation.ansatz, len(model.theta)
-    ridge = ridge or Ridge(collocation.jacobian(model, spare=n)[1], 1e-13)
-    count, blocks = 200, []
+    if ridge is None:
+        collocation.budget.goal.check_time(collocation.factoring_seconds(model))
+        ridge = Ridge(collocation.jacobian(model, spare=n)[1], _PROBING_RIDGE)
+    count, blocks = _POINTS, []
     for i, cell in enumerate(ansatz.cells):
         for m, variable in enumerate(ansatz.values):
             blocks.append(block := model.theta.new_zeros(count, n))
@@ -44,10 +51,10 @@ def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = 
                 weights = ansatz.tensor(c[0] / ansatz.sizes[m] / np.sqrt(count))
                 model.at(network, batch).add_jacobian(weights, block[:, model.slices[network]])
     values = torch.stack(blocks).view(len(ansatz.cells), -1, count, n)
-    for m in ansatz.problem.floating:
+    for m in ansatz.problem.gauge.floating:  # a constant added to such an unknown is no change
         values[:, m] -= values[:, m].mean((0, 1))
     values = values.flatten(0, 2)
     y = ansatz.tensor(np.random.default_rng(0).standard_normal((len(values), 1)))
-    for _ in range(3):  # power iteration on (Φ R⁻¹)(Φ R⁻¹)ᵀ
+    for _ in range(_POWER_STEPS):  # power iteration on (Φ R⁻¹)(Φ R⁻¹)ᵀ
         y = values @ _upper_solve(ridge.r, _upper_solve(ridge.r, values.T @ (y / y.norm()), transpose=True))
     return float(y.norm().sqrt().nan_to_num(np.inf))

@@ -1,5 +1,6 @@
 """Activation functions with their derivatives in closed form."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb
 
@@ -11,6 +12,10 @@ from torch import Tensor
 class Activation:
     name: str
     slope: float = 1.0  # σ(z) is the named function of slope · z
+
+    def label(self, layers: Sequence[int]) -> str:
+        """A network of such units, as "20x20 tanh"."""
+        return f"{'x'.join(map(str, layers))} {self.name}"
 
     def derivatives(self, z: Tensor, top: int) -> list[Tensor]:
         """σ, σ', ... up to order `top`."""

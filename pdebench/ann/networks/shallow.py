@@ -12,6 +12,7 @@ from pdebench.ann.networks.activation import Activation
 from pdebench.ann.networks.network import Batch
 
 _CHUNK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
+_LEAST_ROWS = 16  # of a block: thinner products are slow
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,8 @@ def _tables(batch: Batch) -> _Tables:
             np.arange(batch.top + 1)[:, None] == beta.sum(axis=1),
         )
         exponents, factors, orders = (batch.x.new_tensor(array[..., None]) for array in arrays)
-        batch.cache["shallow"] = _Tables(
-            exponents, factors, orders, torch.nn.functional.pad(batch.x, (1, 0), value=1.0)
-        )
+        inputs = torch.nn.functional.pad(batch.x, (1, 0), value=1.0)
+        batch.cache["shallow"] = _Tables(exponents, factors, orders, inputs)
     tables: _Tables = batch.cache["shallow"]
     return tables
 
@@ -90,9 +90,8 @@ class _FixedPass:
     def __init__(self, network: FixedLayer, v: Tensor, batch: Batch) -> None:
         self.network, self.v, self.batch, self.tables = network, v, batch, _tables(batch)
         self.powers = (network.hidden[1:] ** self.tables.exponents[:, 0]).prod(1)
-        period = (
-            2 if network.activation.name == "sin" else batch.top + 1
-        )  # sin'' = -sin, so two arrays serve all orders
+        # sin'' = -sin, so two arrays serve all orders.
+        period = 2 if network.activation.name == "sin" else batch.top + 1
         self.groups: dict[int, list[int]] = {}
         for i, beta in enumerate(batch.betas):
             self.groups.setdefault(sum(beta) % period, []).append(i)
@@ -100,7 +99,7 @@ class _FixedPass:
             self.powers *= v.new_tensor([[(-(network.activation.slope**2)) ** (sum(b) // 2)] for b in batch.betas])
 
     def _blocks(self) -> Iterator[tuple[slice, list[Tensor]]]:
-        step = len(self.batch.x) if self.v.is_cuda else max(16, _CHUNK // len(self.v))
+        step = len(self.batch.x) if self.v.is_cuda else max(_LEAST_ROWS, _CHUNK // len(self.v))
         for start in range(0, len(self.batch.x), step):
             rows = slice(start, start + step)
             z = self.tables.inputs[rows] @ self.network.hidden

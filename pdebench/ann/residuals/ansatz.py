@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -14,57 +13,48 @@ from torch import Tensor
 
 from pdebench.ann.networks.network import Batch, Model
 from pdebench.ann.residuals.cells import Cell, subdivide
-from pdebench.geometry.box import sample_face
-from pdebench.problem.model import Problem
+from pdebench.ann.residuals.scales import unknown_sizes
+from pdebench.ann.residuals.statements import Formula, Statement, between, within
+from pdebench.geometry.box import Seam, faces, lengths
+from pdebench.problem.model import Constraint, Interface, Problem
 from pdebench.problem.pieces import cuts
-from pdebench.problem.structure import continuous_quantities, governing_equations, pure
+from pdebench.problem.structure import matching, pure
 from pdebench.problem.trial import starting_guess
-from pdebench.symbolic.calculus import derivative, is_linear, partial
-from pdebench.symbolic.expression import Expr, field, fields_in
+from pdebench.symbolic.calculus import derivative, variables_in
+from pdebench.symbolic.expression import Alpha, Expr, field
 from pdebench.symbolic.program import Array, Program
 
-Derivatives = Callable[[Sequence[Expr], Array], Array]
-"""Some function's given derivatives at points, of shape (variables, points)."""
-
-_CHUNK = 8192
-
-
-class Formula:
-    """A formula in the unknowns of one cell, compiled with its slopes."""
-
-    def __init__(self, expression: Expr, cell: int) -> None:
-        self.cell, self.variables = cell, fields_in(expression)
-        self.linear = is_linear(expression)
-        self.roots = [expression, *(partial(expression, v) for v in self.variables)]
-        self._program = Program(self.roots)
-
-    def at(self, points: Array, values: Array) -> Array:
-        """The value, then the slope by each variable, given the variables' values."""
-        return self._program.at(points, dict(zip(self.variables, values, strict=True)))
-
-    @cached_property
-    def on_tensors(self) -> tuple[Program, Program, Program]:
-        """For training: the parts free of unknowns in numpy; from them, in torch, the value alone and all roots."""
-        value, full = (Program(r, torch, data_as_input=True) for r in (self.roots[:1], self.roots))
-        return Program([node for node in full.inputs if not node.has_field]), value, full
+_CHUNK = 8192  # points evaluated at once, which bounds the intermediate arrays
 
 
 @dataclass(frozen=True)
-class Statement:
-    """The sum of the formulas equals `target`, inside the first formula's cell or on a face of it."""
+class Window:
+    """The solution over one window of time."""
 
-    unknown: int
-    formulas: Sequence[Formula]
-    faces: Sequence[tuple[int, float]] = ()  # for each formula: an axis and the position on it
-    target: Callable[[Array], Array] | None = None
+    ansatz: Ansatz
+    model: Model
+
+    def derivative(self, unknown: int, alpha: Alpha, points: Array) -> Array:
+        return np.asarray(self.ansatz.derivatives(self.model, [field(unknown, alpha)], points)[0])
+
+
+@dataclass(frozen=True)
+class Handover:
+    """The start of a window from the one before it."""
+
+    earlier: Window
+    time: int
+    backward: bool
+    at_break: bool  # whether data jump between the two
 
 
 class Ansatz:
-    def __init__(self, problem: Problem, exact: bool, scaled: bool, device: torch.device) -> None:
+    def __init__(
+        self, problem: Problem, exact: bool, scaled: bool, device: torch.device, handover: Handover | None = None
+    ) -> None:
         """Without `scaled`, inputs, outputs and residuals keep the problem's own units."""
         self.problem, self.exact, self.scaled, self.device = problem, exact, scaled, device
-        self.before: Derivatives | None = None
-        self.remarks: list[str] = []
+        self.handover = handover
         # Pieces round a feature pay on one axis only: on more, their number multiplies.
         self.edges = [
             cuts(problem, d, features=len(problem.axes) == 1) if scaled else [a.lo, *a.breaks, a.hi]
@@ -72,47 +62,37 @@ class Ansatz:
         ]
         self.cells = [Cell(cell, exact, scaled) for cell in subdivide(problem, self.edges)]
         self.count = len(self.cells) * len(problem.unknowns)  # of networks
-        self.values = [field(m, [0] * len(problem.axes)) for m in range(len(problem.unknowns))]
+        self.values = self.cells[0].values
+        self.wavenumbers = np.pi / lengths(problem.axes)  # of the smoothest change that the box allows
         self._guesses: dict[tuple[Expr, ...], Program] = {}
-        self.statements: list[Statement] = []
-        for i, cell in enumerate(self.cells):
-            self.statements += [Statement(m, [Formula(e, i)]) for m, e in enumerate(governing_equations(cell.problem))]
-            for c in cell.penalised:
-                formula, face = Formula(c.residual, i), (c.axis, cell.box[c.axis].end(c.side))
-                self.statements.append(Statement(formula.variables[0].unknown, [formula], [face]))
-        self.statements += self._interfaces()
+        self.statements = [*within(self.cells), *between(problem, self.cells, [len(row) - 1 for row in self.edges])]
+        if handover:
+            self.statements += self._start(handover)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, float)).to(self.device)
 
-    def _interfaces(self) -> Iterator[Statement]:
-        shape = [len(row) - 1 for row in self.edges]
-        for (i, index), d, m in product(enumerate(np.ndindex(*shape)), range(len(shape)), range(len(self.values))):
-            cell = self.cells[i]
-            wraps = self.problem.axes[d].periodic and not (cell.box[d].periodic and cell.trials[m].forms[d].functionals)
-            if index[d] + 1 < shape[d] or wraps:
-                j = int(np.ravel_multi_index([n + (k == d) for k, n in enumerate(index)], shape, mode="wrap"))
-                left, right = (continuous_quantities(self.cells[k].problem, m, d) for k in (i, j))
-                faces = [(d, cell.box[d].hi), (d, self.cells[j].box[d].lo)]
-                for a, b in zip(left, right, strict=False):
-                    yield Statement(m, [Formula(a, i), Formula(-b, j)], faces)
+    def _start(self, handover: Handover) -> Iterator[Statement]:
+        """What is continuous in time starts with the value that the earlier window ended with."""
+        time, first, earlier = handover.time, int(handover.backward), handover.earlier
+        for (i, cell), (_, old) in zip(self._at_end(time, first), earlier.ansatz._at_end(time, 1 - first), strict=True):
+            start, end = faces(cell.box, time)[first], faces(old.box, time)[1 - first]
+            for m in range(len(self.values)):
+                now, then = (_handed_over(c.problem, m, handover, Seam(end, start)) for c in (cell, old))
+                for new, given in zip(now, then, strict=False):
+                    target = partial(Constraint(given.residual, end).at, earlier.derivative)
+                    yield Statement(m, [Formula(new.residual, i, start)], target)
 
-    def continue_from(self, before: Derivatives, axis: int, side: int) -> None:
-        """Start from the state that an earlier window ended with."""
-        self.before, start = before, self.problem.axes[axis].end(side)
-        for (i, cell), (m, orders) in product(enumerate(self.cells), enumerate(self.problem.orders)):
-            for k in range(orders[axis] if cell.box[axis].end(side) == start else 0):
-                variable = pure(m, axis, k, len(orders))
-                target = lambda points, variable=variable: before([variable], points)[0]  # noqa: E731
-                self.statements.append(Statement(m, [Formula(variable, i)], [(axis, start)], target))
-        self._start = axis, start
+    def _at_end(self, d: int, upper: int) -> list[tuple[int, Cell]]:
+        end = faces(self.problem.axes, d)[upper]
+        return [(i, cell) for i, cell in enumerate(self.cells) if end in faces(cell.box, d)]
 
     def matching_guess(self) -> Ansatz:
         """The same trial functions, to be trained to equal the guess."""
         twin = copy(self)
         twin.statements = [
-            Statement(m, [Formula(value - self._guess[m], i)])
-            for i in range(len(self.cells))
+            Statement(m, [Formula(value - self._guess[m], i, cell.problem.interior)])
+            for i, cell in enumerate(self.cells)
             for m, value in enumerate(self.values)
         ]
         return twin
@@ -124,48 +104,22 @@ class Ansatz:
 
     def guess(self, variables: Sequence[Expr], points: Array) -> Array:
         """Where a nonlinear iteration starts: the user's guess, the lift, or the last window's final state."""
-        if self.before:
-            axis, start = self._start
-            frozen = np.where(np.arange(points.shape[1]) == axis, start, points)
-            return np.where([[v.alpha[axis]] for v in variables], 0.0, self.before(variables, frozen))
+        if handover := self.handover:
+            start, earlier = faces(self.problem.axes, handover.time)[handover.backward], handover.earlier
+            frozen = earlier.ansatz.derivatives(earlier.model, variables, start.project(points))
+            return np.where([[start.order(v)] for v in variables], 0.0, frozen)
         key = tuple(variables)
         if key not in self._guesses:
             self._guesses[key] = Program([derivative(self._guess[v.unknown], v.alpha) for v in variables])
         return np.nan_to_num(self._guesses[key].at(points), posinf=0, neginf=0)
 
-    def stiffness(self, formula: Formula, points: Array, values: Array, sizes: Array) -> Array:
-        """The residual that changes of the given sizes, as smooth as the box allows, would leave."""
-        wavenumbers = np.pi / np.array([a.length for a in self.problem.axes])
-        reach = np.array([sizes[v.unknown] * np.prod(wavenumbers**v.alpha) for v in formula.variables])
-        total = reach @ np.abs(formula.at(points, values)[1:])
-        if not formula.linear and not np.isfinite(np.log(total.max() or np.nan)):  # a degenerate guess, such as 0
-            total = reach @ np.abs(formula.at(points, values + reach[:, None])[1:])
-        usable = np.isfinite(total) & (total > 0)
-        typical = np.median(total[usable]) if usable.any() else 1.0
-        return np.where(usable, np.maximum(total, (1e-3 if formula.linear else 1) * typical), typical)
-
     @cached_property
     def sizes(self) -> Array:
         """U for each unknown: about how far the solution lies from the lift, so that N is of order 1."""
-        sizes, lifts = np.zeros((2, len(self.values)))
         if not self.scaled:  # this makes the factor w a product of distances to the faces, such as x(2π - x)
-            return np.array([np.prod([f.axis.length ** sum(f.zeros) for f in t.forms]) for t in self.cells[0].trials])
-        for statement in self.statements:
-            misfit, stiffness = np.zeros((2, 1))
-            for i, formula in enumerate(statement.formulas):
-                cell = self.cells[formula.cell]
-                points = sample_face(cell.box, dict(statement.faces[i : i + 1]), 64)
-                lift = cell.lift(formula.variables, points)
-                about = lift if formula.linear else self.guess(formula.variables, points)
-                value, *slopes = formula.at(points, about)
-                misfit = misfit + value + (np.array(slopes) * (lift - about)).sum(axis=0)
-                stiffness = stiffness + self.stiffness(formula, points, about, np.ones(len(sizes)))
-            gaps = np.abs((misfit - (statement.target(points) if statement.target else 0)) / stiffness)
-            m = statement.unknown
-            sizes[m] = max(sizes[m], float(np.sqrt(np.mean(np.nan_to_num(gaps, posinf=0) ** 2))))
-            lifts[m] = np.fmax(lifts[m], np.abs(cell.lift(self.values[m : m + 1], points)).max())
-        sizes = np.maximum(sizes, 1e-4 * lifts)
-        return np.where(sizes > 1e-9 * sizes.max(), sizes, sizes.max() or 1.0)
+            powers = [[sum(form.zeros) for form in trial.forms] for trial in self.cells[0].trials]
+            return np.asarray(np.prod(lengths(self.cells[0].box) ** powers, axis=1))
+        return unknown_sizes(self.statements, self.cells, self.guess, self.wavenumbers)
 
     def batches(self, cell: int, variables: Sequence[Expr], points: Array) -> list[tuple[int, Batch, Array]]:
         """(network, batch, coefficients) such that the variables are the lift plus Σ coefficients · jets."""
@@ -203,4 +157,12 @@ class Ansatz:
         notes = [f"Held by penalty, not exactly: {'; '.join(texts)}."] if texts and self.exact else []
         if len(self.cells) > 1:
             notes.append(f"A network on each of {len(self.cells)} pieces, with values and fluxes matched.")
-        return notes + self.remarks
+        return notes
+
+
+def _handed_over(problem: Problem, m: int, handover: Handover, seam: Seam) -> list[Interface]:
+    """An unknown's derivatives in time; but m u' and not u' where the m of (m u')' jumps."""
+    time = handover.time
+    if handover.at_break and any(v.op == "flux" for e in problem.equations for v in variables_in(e.residual)):
+        return matching(problem, m, time, seam)
+    return [Constraint(pure(m, time, k, len(problem.axes)), seam) for k in range(problem.orders[m][time])]

@@ -7,22 +7,25 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise, product
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from pdebench.errors import Unsupported
-from pdebench.geometry.coordinates import Coordinate, just_inside
-from pdebench.problem.model import Problem
+from pdebench.geometry.box import faces
+from pdebench.geometry.coordinates import Coordinate, just_inside, switch_gap
+from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.pieces import restrict
 from pdebench.problem.trial import trial_functions
 from pdebench.symbolic.calculus import derivative
-from pdebench.symbolic.expression import Alpha, Expr
+from pdebench.symbolic.expression import Alpha, Expr, field
 from pdebench.symbolic.program import Array, Program
 
 Anchor = int | None
 """Where N is taken along an axis: at its lower or upper end (0 or 1), or at the point itself (None)."""
 
-MOST_CELLS = 64
+MOST_CELLS = 256  # the networks of all cells are fitted in one dense system
+_BESIDE_BREAK = 1e-12  # of the length: a clash at a breakpoint is recorded just off it, and belongs to both sides
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Cell:
         """With `scaled`, the network's inputs span [-1, 1]; without, they are the coordinates."""
         self.problem, self.box = problem, problem.axes
         self.trials = trial_functions(problem, exact)
+        self.values = [field(m, [0] * len(self.box)) for m in range(len(problem.unknowns))]
         self.centre = np.array([(a.lo + a.hi) / 2 * scaled for a in self.box])
         self.radius = np.array([a.length / 2 if scaled else 1.0 for a in self.box])
         carried = [c for trial in self.trials for c in trial.carried]
@@ -66,8 +70,8 @@ class Cell:
             for key in keys:
                 if key not in factors:
                     factors[key] = self._factors(key, unit[key[1]])
-            for terms in product(*(factors[key] for key in keys)):
-                anchors, beta, values = zip(*terms, strict=True)
+            for chosen in product(*(factors[key] for key in keys)):
+                anchors, beta, values = zip(*chosen, strict=True)
                 found.setdefault((m, anchors), {}).setdefault(beta, {})[i] = reduce(np.multiply, values)
         for (m, anchors), by_beta in found.items():
             coefficients = np.zeros((len(variables), len(by_beta), len(points)))
@@ -75,12 +79,13 @@ class Cell:
                 for i, coefficient in by_variable.items():
                     coefficients[i, j] = coefficient
             x = points.copy()
-            for d, side in enumerate(anchors):
-                if side is not None:
-                    x[:, d] = self.box[d].end(side)
+            for d, upper in enumerate(anchors):
+                if upper is not None:
+                    x[:, d] = self.box[d].end(upper)
             yield Projection(m, (x - self.centre) / self.radius, list(by_beta), coefficients)
 
     def _factors(self, key: tuple[int, int, int], s: Array) -> list[tuple[Anchor, int, Array]]:
+        """For unknown m, axis d and order k: each derivative of N that enters, with its factor by Horner's rule."""
         m, d, k = key
         if key not in self._terms:
             self._terms[key] = self.trials[m].forms[d].terms(k)
@@ -99,26 +104,43 @@ def subdivide(problem: Problem, edges: Sequence[Sequence[float]]) -> list[Proble
 
 
 def part(problem: Problem, intervals: Sequence[tuple[float, float]]) -> Problem:
+    """The problem on a smaller box. Between breakpoints, its data lose their switches."""
     if all((a.lo, a.hi) == interval for a, interval in zip(problem.axes, intervals, strict=True)):
         return problem
     box = tuple(
-        Coordinate(
-            a.name, lo, hi, a.role, a.periodic and (lo, hi) == (a.lo, a.hi), tuple(x for x in a.breaks if lo < x < hi)
+        replace(
+            a,
+            lo=lo,
+            hi=hi,
+            periodic=a.periodic and (lo, hi) == (a.lo, a.hi),
+            breaks=tuple(x for x in a.breaks if lo < x < hi),
         )
         for a, (lo, hi) in zip(problem.axes, intervals, strict=True)
     )
-    outer = [c for c in problem.conditions if box[c.axis].end(c.side) == problem.axes[c.axis].end(c.side)]
+    outer = problem.conditions_on(*(face for d in range(len(box)) for face in faces(box, d)))
     clashes = [
         replace(clash, conditions=tuple(outer.index(problem.conditions[i]) for i in clash.conditions))
         for clash in problem.clashes
         if all(problem.conditions[i] in outer for i in clash.conditions)
-        and all(abs(2 * x - box[d].lo - box[d].hi) <= 1.000001 * box[d].length for d, x in clash.position.items())
+        and all(_touches(box[d], problem.axes[d], x) for d, x in clash.position.items())
     ]
-    cell = replace(problem, axes=box, conditions=tuple(outer), interfaces=(), clashes=tuple(clashes), singular_faces=())
-    if any(a.breaks for a in problem.axes) and not any(a.breaks for a in box):
-        cell = replace(
-            cell,
-            equations=tuple(replace(e, residual=restrict(e.residual, box)) for e in problem.equations),
-            conditions=tuple(replace(c, residual=restrict(c.residual, box)) for c in outer),
-        )
-    return cell
+    is_smooth = any(a.breaks for a in problem.axes) and not any(a.breaks for a in box)
+
+    def moved(constraint: Constraint[Any]) -> Constraint[Any]:
+        residual = restrict(constraint.residual, box) if is_smooth else constraint.residual
+        return replace(constraint, residual=residual, region=replace(constraint.region, box=box))
+
+    return replace(
+        problem,
+        axes=box,
+        equations=tuple(map(moved, problem.equations)),
+        conditions=tuple(map(moved, outer)),
+        interfaces=(),
+        clashes=tuple(clashes),
+        singular_faces=(),
+    )
+
+
+def _touches(piece: Coordinate, whole: Coordinate, x: float) -> bool:
+    gap = _BESIDE_BREAK * whole.length + 2 * switch_gap(whole.lo, whole.hi)
+    return piece.lo - gap <= x <= piece.hi + gap

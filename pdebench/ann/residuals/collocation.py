@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from pdebench.ann.budget import Budget
 from pdebench.ann.networks.network import Model, Pass
-from pdebench.ann.residuals.ansatz import Ansatz, Formula, Statement
+from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import Sampler
+from pdebench.ann.residuals.scales import stiffness
+from pdebench.ann.residuals.statements import Formula, Statement
+from pdebench.errors import SolveError
 from pdebench.symbolic.program import Array
 
-_CHUNK = 2048  # points handled at once, which bounds the intermediate arrays
+Chunk = TypeVar("Chunk")
 
 Sensitivity = tuple[int, Pass, Tensor]
 """A network, its pass, and the residual's slope by each of the pass's jets."""
@@ -69,20 +74,18 @@ class _Rows:
     """One statement at its points. Points at which its data are not finite are left out."""
 
     def __init__(self, ansatz: Ansatz, statement: Statement, points: Array, weights: Array) -> None:
-        places, stiffness, usable = [], np.zeros(len(points)), weights > 0
-        for i, formula in enumerate(statement.formulas):
-            places.append(place := points.copy())
-            if statement.faces:
-                place[:, statement.faces[i][0]] = statement.faces[i][1]
-            lift = ansatz.cells[formula.cell].lift(formula.variables, place)
-            about = lift if formula.linear else ansatz.guess(formula.variables, place)
-            data = formula.at(place, lift) if formula.linear else formula.on_tensors[0].at(place)
+        sides, scale, usable = [], np.zeros(len(points)), weights > 0
+        for formula in statement.formulas:
+            sides.append(x := formula.region.project(points) if len(statement.formulas) > 1 else points)
+            lift = ansatz.cells[formula.cell].lift(formula.variables, x)
+            about = lift if formula.linear else ansatz.guess(formula.variables, x)
+            data = formula.at(x, lift) if formula.linear else formula.on_tensors[0].at(x)
             usable &= np.isfinite(data).all(axis=0) & np.isfinite(lift).all(axis=0)
             if ansatz.scaled:
-                stiffness += ansatz.stiffness(formula, place, about, ansatz.sizes)
-        weights = (weights / stiffness if ansatz.scaled else weights)[usable]
+                scale += stiffness(formula, x, about, ansatz.sizes, ansatz.wavenumbers)
+        weights = (weights / scale if ansatz.scaled else weights)[usable]
         self.points = points[usable]
-        self.parts = [_Part(ansatz, f, p[usable], weights) for f, p in zip(statement.formulas, places, strict=True)]
+        self.parts = [_Part(ansatz, f, x[usable], weights) for f, x in zip(statement.formulas, sides, strict=True)]
         self.target = ansatz.tensor(statement.target(self.points) * weights) if statement.target else None
 
     def total(self, values: Sequence[Tensor]) -> Tensor:
@@ -93,36 +96,53 @@ class _Rows:
 class Collocation:
     """When the ansatz is scaled, the squared residuals sum to a mean square in units of the solution."""
 
-    def __init__(self, ansatz: Ansatz, sampler: Sampler, penalty: float, points: Sequence[Array] | None = None) -> None:
+    def __init__(
+        self, ansatz: Ansatz, sampler: Sampler, penalty: float, budget: Budget, points: Sequence[Array] | None = None
+    ) -> None:
         """`penalty` weighs conditions against equations. `points`, by statement, replace the sampler's own."""
-        self.ansatz, self.sampler, self.penalty = ansatz, sampler, penalty
+        self.ansatz, self.sampler, self.penalty, self.budget = ansatz, sampler, penalty, budget
         self.linear = all(formula.linear for statement in ansatz.statements for formula in statement.formulas)
         self.groups: list[_Rows] = []
         self.points = []  # by statement, in the order of the rows
         for i, statement in enumerate(ansatz.statements):
             x = points[i] if points else sampler.points(ansatz, statement)
-            weights = sampler.emphasis(ansatz, statement, x) * (penalty if statement.faces else 1)
+            weights = sampler.emphasis(ansatz, statement, x) * (1 if statement.is_equation else penalty)
             weights /= np.sqrt(len(x) if ansatz.scaled else 1)
-            step = _CHUNK if ansatz.device.type == "cpu" else len(x)
-            groups = [_Rows(ansatz, statement, x[k : k + step], weights[k : k + step]) for k in range(0, len(x), step)]
+            step = budget.chunk if ansatz.device.type == "cpu" else len(x)
+            chunks = (slice(k, k + step) for k in self._timed(range(0, len(x), step)))
+            groups = [_Rows(ansatz, statement, x[chunk], weights[chunk]) for chunk in chunks]
             self.groups += [group for group in groups if len(group.points)]
             self.points.append(np.concatenate([group.points for group in groups]))
+        if not self.groups:
+            raise SolveError("The data are not finite at any point. Check their formulas.")
         self.rows = [slice(a, b) for a, b in pairwise([0, *accumulate(len(g.points) for g in self.groups)])]
         self.count = self.rows[-1].stop
         self._last: tuple[Model, list[list[list[Pass]]]] | None = None
 
+    def _timed(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Raises OutOfTime between chunks, so that many points or a wide network cannot overrun the limit."""
+        for chunk in chunks:
+            self.budget.goal.check_time()
+            yield chunk
+
     def _passes(self, model: Model) -> list[list[list[Pass]]]:
         """An accepted trial step is linearised next, so its passes are kept."""
         if self._last is None or self._last[0] is not model:
-            self._last = model, [[part.passes(model) for part in group.parts] for group in self.groups]
+            self._last = model, [[part.passes(model) for part in group.parts] for group in self._timed(self.groups)]
         return self._last[1]
 
     def residual(self, model: Model) -> Tensor:
         pieces = [
             group.total([part.residual(one) for part, one in zip(group.parts, passes, strict=True)])
-            for group, passes in zip(self.groups, self._passes(model), strict=True)
+            for group, passes in zip(self._timed(self.groups), self._passes(model), strict=True)
         ]
         return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
+
+    def factoring_seconds(self, model: Model) -> float:
+        """A prediction for the Jacobian, with a row for each weight below it. Raises MemoryError if it cannot fit."""
+        columns = len(model.theta)
+        self.budget.reserve(self.count, columns, square=True)
+        return self.budget.seconds(self.count + columns, columns, self.ansatz.device)
 
     def steepness(self, model: Model) -> Tensor:
         """For each row, the largest of the network's derivatives that enter it."""
@@ -132,7 +152,7 @@ class Collocation:
         return float(self.residual(model).norm().nan_to_num(np.inf))
 
     def _linearised(self, model: Model, start: Model | bool) -> Iterator[tuple[Tensor, list[Sensitivity]]]:
-        for group, passes in zip(self.groups, self._passes(model), strict=True):
+        for group, passes in zip(self._timed(self.groups), self._passes(model), strict=True):
             values, sensitivities = [], []
             for part, one in zip(group.parts, passes, strict=True):
                 about = None

@@ -6,13 +6,17 @@ from math import ceil, prod
 
 import numpy as np
 
-from pdebench.ann.residuals.ansatz import Ansatz, Statement
-from pdebench.geometry.box import from_unit, to_unit
+from pdebench.ann.residuals.ansatz import Ansatz
+from pdebench.ann.residuals.statements import Statement
+from pdebench.geometry.box import Face, from_unit, to_unit
 from pdebench.geometry.points import quasi_random, tensor, toward_faces
-from pdebench.problem.corners import CORNER_RADIUS
 from pdebench.problem.features import around
 from pdebench.solving.options import AnnOptions
 from pdebench.symbolic.program import Array
+
+_CLASH_REACH = 0.05  # of the box: within it, points count less the nearer they are to a jump
+_SINGULAR_REACH = 0.2  # the same toward a face at which a source is unbounded
+_FACE_DENSITY = 2  # times the interior's along a face, because an error there enters the solution whole
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,12 @@ class Sampler:
         return toward_faces(np.linspace(0, 1, n)) if self.kind == "chebyshev" else np.linspace(0, 1, n)
 
     def points(self, ansatz: Ansatz, statement: Statement) -> Array:
-        box = ansatz.cells[statement.formulas[0].cell].box
-        face = dict(statement.faces[:1])
+        region = statement.region
+        box, face = region.box, region.fixed if isinstance(region, Face) else {}
         free = [d for d in range(len(box)) if d not in face]
         count = self.total
         if face:
-            count = round(count ** (len(free) / len(box)) * (1 if self.grid or not free else 2))
+            count = round(count ** (len(free) / len(box)) * (1 if self.grid or not free else _FACE_DENSITY))
         if not free:
             unit = np.empty((1, 0))
         elif self.grid and self.kind != "random":
@@ -64,20 +68,27 @@ class Sampler:
         box = ansatz.problem.axes
         for clash in (c for c in ansatz.problem.clashes if c.jump or len(statement.formulas) > 1):
             distance = np.sqrt(sum(((points[:, d] - x) / box[d].length) ** 2 for d, x in clash.position.items()))
-            weights *= np.minimum(1, distance / CORNER_RADIUS) ** (2 if statement.faces else 3)
-        for face in ansatz.problem.singular_faces if not statement.faces else ():
-            weights *= np.minimum(1, 5 * face.distance(points)) ** 2
-        if self.kind == "chebyshev" and not self.grid and not statement.faces and len(box) > 1:
-            s = to_unit(ansatz.cells[statement.formulas[0].cell].box, points)
+            # Second derivatives grow as 1/r² there, and first ones as 1/r: one power more makes their rows vanish.
+            weights *= np.minimum(1, distance / _CLASH_REACH) ** (3 if statement.is_equation else 2)
+        if not statement.is_equation:
+            return weights
+        for face in ansatz.problem.singular_faces:
+            weights *= np.minimum(1, face.distance(points) / _SINGULAR_REACH) ** 2
+        if self.kind == "chebyshev" and not self.grid and len(box) > 1:
+            s = to_unit(statement.region.box, points)  # the squared weights undo the density 1 / √(s (1 - s))
             weights *= np.prod(np.maximum(4 * s * (1 - s), 0) ** 0.25, axis=1)
         return weights
 
 
 def sampler_for(options: AnnOptions, ansatz: Ansatz, count: int, seed: int, kind: str = "chebyshev") -> Sampler:
-    """What the options ask for; `count` and `kind` where they are silent. The paper's trainer has 10 even points."""
-    coordinates, is_paper = ansatz.problem.coordinates, options.optimizer == "paper"
-    if not (options.points or is_paper or options.sampling == "uniform"):
+    """What the options ask for; `count` and `kind` where they are silent."""
+    if not (options.points or options.sampling == "uniform"):
         return Sampler(count, options.sampling or kind, seed)
-    default = 10 if is_paper and len(coordinates) < 5 else max(3, ceil(count ** (1 / len(coordinates))))
-    grid = [n or default for n in options.points_along(coordinates)]
-    return Sampler(count, options.sampling or ("uniform" if is_paper else "chebyshev"), seed, grid)
+    coordinates = ansatz.problem.coordinates
+    grid = [n or nodes_per_axis(count, len(coordinates)) for n in options.points_along(coordinates)]
+    return Sampler(count, options.sampling or "chebyshev", seed, grid)
+
+
+def nodes_per_axis(count: int, dimension: int) -> int:
+    """Of a grid with about `count` nodes, one of them at least inside."""
+    return int(max(3, ceil(count ** (1 / dimension))))

@@ -6,53 +6,60 @@ from pdebench.ann.fitting.initial import initial_model, widened
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.trainers import FirstOrder, SecondOrder
 from pdebench.ann.strategies.training import Ending, Training
 from pdebench.solving.goal import OutOfTime
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
 
-DEFAULT_STEPS = {"lm": 500, "paper": 50, "bfgs": 3000, "lbfgs": 5000, "adam": 10_000, "adam+lbfgs": 5000}
-"""For a fixed size with neither `steps` nor `tol`."""
+Layers = Sequence[int]
 
 DEEP = [(8, 8, 8), (13, 13, 13), (20, 20, 20)]
-Layers = Sequence[int]
+"""Each has about 2.4 times the weights of the one before. The last is the usual PINN."""
+
+_DEFAULT_STEPS = {"lm": 500, "bfgs": 3000, "lbfgs": 5000, "adam": 10_000, "adam+lbfgs": 5000}
+"""For a fixed size with neither `steps` nor `tol`: a few seconds of each."""
+
+_FIXED_UNITS, _LADDER_UNITS = 10, (14, 28)  # of one layer, for each axis
+_SINE_UNITS = 20  # from this width on, sines cover the frequencies, and fit smooth functions better than tanh
+_BEHIND = 10  # times the best residual so far: a deep network that is worse has a successor that is too
+_GAINING = 1.2  # on the residual of the network before
 
 
 def architectures(ansatz: Ansatz, options: AnnOptions, optimizer: str, refines: bool) -> list[Layers]:
     dimension = len(ansatz.problem.axes)
-    if options.layers or optimizer == "paper":
-        return [options.layers or (10,)]
+    if options.layers:
+        return [options.layers]
     if not ansatz.exact and optimizer != "lm":
         return [DEEP[-1]]
-    return [(14 * dimension,), (28 * dimension,), *DEEP[1:]] if refines else [(10 * dimension,)]
+    return [*((n * dimension,) for n in _LADDER_UNITS), *DEEP[1:]] if refines else [(_FIXED_UNITS * dimension,)]
 
 
 def train(
     ansatz: Ansatz, options: AnnOptions, optimizer: str, monitor: Monitor, sizes: Sequence[Layers]
 ) -> Generator[Rung, None, str]:
     """Returns why training ended."""
-    limit = options.steps
-    if limit is None and (optimizer == "paper" or not monitor.goal.refines):
-        limit = DEFAULT_STEPS[optimizer]
+    limit = _DEFAULT_STEPS[optimizer] if options.steps is None and not monitor.goal.refines else options.steps
+    kind = SecondOrder if optimizer == "lm" else FirstOrder
     before: Training | None = None
     for layers in sizes:
-        default = "sigmoid" if optimizer == "paper" else "tanh" if len(layers) > 1 or layers[0] < 20 else "sin"
+        default = "sin" if len(layers) == 1 and layers[0] >= _SINE_UNITS else "tanh"
         activation = Activation(options.activation_or(default), options.slope)
-        model = initial_model(ansatz, layers, activation, options)
-        shape = f"{'x'.join(map(str, layers))} {activation.name}"
-        training = Training(
-            ansatz, options, optimizer, monitor, widened(before.model, model) if before else model, shape
-        )
+        model = initial_model(ansatz, layers, activation, options.seed)
+        model = widened(before.model, model) if before else model
+        training = kind(ansatz, options, optimizer, monitor, model, activation.label(layers))
         yield from training.rungs(limit, last=layers is sizes[-1])
-        if training.ending is Ending.STEPS_DONE:
-            return "The steps are done. For more accuracy, raise 'steps'."
-        if training.ending is Ending.LATE:
-            raise OutOfTime
-        # A larger deep network is tried only while this kind is gaining, and keeps up with the best so far.
-        behind = training.residual * ansatz.sizes.max() > 10 * monitor.best
-        if training.deep and before and (behind or training.residual > before.residual / 1.2):
+        if text := ending_text(training):
+            return text
+        is_behind = training.residual * ansatz.sizes.max() > _BEHIND * monitor.best
+        if training.deep and before and (is_behind or training.residual > before.residual / _GAINING):
             break
         before = training
-    if optimizer == "paper":
-        return "A step exceeded its bound, which ends the paper's procedure. 'bound: scale' goes on."
-    return "Training has stalled. Raise 'tol', try a larger 'hidden', or check that a solution exists."
+    return "Training has stalled: these networks fit the equation no better. Raise 'tol', or try a larger 'hidden'."
+
+
+def ending_text(training: Training) -> str | None:
+    """What to tell the user, or None if the network has stalled. Raises OutOfTime if that is what ended it."""
+    if training.ending is Ending.LATE:
+        raise OutOfTime
+    return "The steps are done. For more accuracy, raise 'steps'." if training.ending is Ending.STEPS_DONE else None
