@@ -59,15 +59,11 @@ def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: tor
 
 
 def _least_squares(ansatz: Ansatz, options: AnnOptions, monitor: Monitor, escalate: bool) -> Rungs:
-    """One wide layer; then windows if time is what it cannot resolve; then a deep network."""
-    problem = ansatz.problem
+    """One wide layer; then a deep network."""
     if _has_size(options):
         yield from Widening(ansatz, options, monitor).rungs(patient=True)
         return "The given size leaves too large a residual. Raise 'hidden' and 'points', or leave them out."
-    layer = yield from Widening(ansatz, options, monitor).rungs(patient=not escalate)
-    march = problem.evolution if layer and layer.residual > 1e-10 and not problem.clashes else None
-    if layer and march and layer.ranges[march.time] >= 0.6 * layer.ranges.max():
-        yield from TimeWindows(options, monitor, ansatz.device, march).rungs()
+    yield from Widening(ansatz, options, monitor).rungs(patient=not escalate)
     if not escalate or monitor.best < _BEYOND_TRAINING * ansatz.sizes.max():
         return "Wider layers no longer lower the residual. Raise 'tol'."
     return (yield from train(ansatz, options, "lm", monitor, DEEP))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -15,46 +14,21 @@ from pdebench.ann.networks.network import Batch, Model
 from pdebench.ann.residuals.cells import Cell, subdivide
 from pdebench.ann.residuals.scales import unknown_sizes
 from pdebench.ann.residuals.statements import Formula, Statement, between, within
-from pdebench.geometry.box import Seam, faces, lengths
-from pdebench.problem.model import Constraint, Interface, Problem
+from pdebench.geometry.box import lengths
+from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
-from pdebench.problem.structure import matching, pure
 from pdebench.problem.trial import starting_guess
-from pdebench.symbolic.calculus import derivative, variables_in
-from pdebench.symbolic.expression import Alpha, Expr, field
+from pdebench.symbolic.calculus import derivative
+from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array, Program
 
 _CHUNK = 8192  # points evaluated at once, which bounds the intermediate arrays
 
 
-@dataclass(frozen=True)
-class Window:
-    """The solution over one window of time."""
-
-    ansatz: Ansatz
-    model: Model
-
-    def derivative(self, unknown: int, alpha: Alpha, points: Array) -> Array:
-        return np.asarray(self.ansatz.derivatives(self.model, [field(unknown, alpha)], points)[0])
-
-
-@dataclass(frozen=True)
-class Handover:
-    """The start of a window from the one before it."""
-
-    earlier: Window
-    time: int
-    backward: bool
-    at_break: bool  # whether data jump between the two
-
-
 class Ansatz:
-    def __init__(
-        self, problem: Problem, exact: bool, scaled: bool, device: torch.device, handover: Handover | None = None
-    ) -> None:
+    def __init__(self, problem: Problem, exact: bool, scaled: bool, device: torch.device) -> None:
         """Without `scaled`, inputs, outputs and residuals keep the problem's own units."""
         self.problem, self.exact, self.scaled, self.device = problem, exact, scaled, device
-        self.handover = handover
         # Pieces round a feature pay on one axis only: on more, their number multiplies.
         self.edges = [
             cuts(problem, d, features=len(problem.axes) == 1) if scaled else [a.lo, *a.breaks, a.hi]
@@ -66,26 +40,9 @@ class Ansatz:
         self.wavenumbers = np.pi / lengths(problem.axes)  # of the smoothest change that the box allows
         self._guesses: dict[tuple[Expr, ...], Program] = {}
         self.statements = [*within(self.cells), *between(problem, self.cells, [len(row) - 1 for row in self.edges])]
-        if handover:
-            self.statements += self._start(handover)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, float)).to(self.device)
-
-    def _start(self, handover: Handover) -> Iterator[Statement]:
-        """What is continuous in time starts with the value that the earlier window ended with."""
-        time, first, earlier = handover.time, int(handover.backward), handover.earlier
-        for (i, cell), (_, old) in zip(self._at_end(time, first), earlier.ansatz._at_end(time, 1 - first), strict=True):
-            start, end = faces(cell.box, time)[first], faces(old.box, time)[1 - first]
-            for m in range(len(self.values)):
-                now, then = (_handed_over(c.problem, m, handover, Seam(end, start)) for c in (cell, old))
-                for new, given in zip(now, then, strict=False):
-                    target = partial(Constraint(given.residual, end).at, earlier.derivative)
-                    yield Statement(m, [Formula(new.residual, i, start)], target)
-
-    def _at_end(self, d: int, upper: int) -> list[tuple[int, Cell]]:
-        end = faces(self.problem.axes, d)[upper]
-        return [(i, cell) for i, cell in enumerate(self.cells) if end in faces(cell.box, d)]
 
     def matching_guess(self) -> Ansatz:
         """The same trial functions, to be trained to equal the guess."""
@@ -103,11 +60,7 @@ class Ansatz:
         return [trial.lift for trial in self.cells[0].trials] if is_lift else starting_guess(self.problem)
 
     def guess(self, variables: Sequence[Expr], points: Array) -> Array:
-        """Where a nonlinear iteration starts: the user's guess, the lift, or the last window's final state."""
-        if handover := self.handover:
-            start, earlier = faces(self.problem.axes, handover.time)[handover.backward], handover.earlier
-            frozen = earlier.ansatz.derivatives(earlier.model, variables, start.project(points))
-            return np.where([[start.order(v)] for v in variables], 0.0, frozen)
+        """Where a nonlinear iteration starts: the user's guess, or the lift."""
         key = tuple(variables)
         if key not in self._guesses:
             self._guesses[key] = Program([derivative(self._guess[v.unknown], v.alpha) for v in variables])
@@ -158,11 +111,3 @@ class Ansatz:
         if len(self.cells) > 1:
             notes.append(f"A network on each of {len(self.cells)} pieces, with values and fluxes matched.")
         return notes
-
-
-def _handed_over(problem: Problem, m: int, handover: Handover, seam: Seam) -> list[Interface]:
-    """An unknown's derivatives in time; but m u' and not u' where the m of (m u')' jumps."""
-    time = handover.time
-    if handover.at_break and any(v.op == "flux" for e in problem.equations for v in variables_in(e.residual)):
-        return matching(problem, m, time, seam)
-    return [Constraint(pure(m, time, k, len(problem.axes)), seam) for k in range(problem.orders[m][time])]

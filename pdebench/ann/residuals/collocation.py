@@ -86,11 +86,10 @@ class _Rows:
         weights = (weights / scale if ansatz.scaled else weights)[usable]
         self.points = points[usable]
         self.parts = [_Part(ansatz, f, x[usable], weights) for f, x in zip(statement.formulas, sides, strict=True)]
-        self.target = ansatz.tensor(statement.target(self.points) * weights) if statement.target else None
 
-    def total(self, values: Sequence[Tensor]) -> Tensor:
-        r = sum(values[1:], values[0])
-        return r if self.target is None else r - self.target
+
+def _total(sides: Sequence[Tensor]) -> Tensor:
+    return sum(sides[1:], sides[0])
 
 
 class Collocation:
@@ -133,7 +132,7 @@ class Collocation:
 
     def residual(self, model: Model) -> Tensor:
         pieces = [
-            group.total([part.residual(one) for part, one in zip(group.parts, passes, strict=True)])
+            _total([part.residual(one) for part, one in zip(group.parts, passes, strict=True)])
             for group, passes in zip(self._timed(self.groups), self._passes(model), strict=True)
         ]
         return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
@@ -163,7 +162,7 @@ class Collocation:
                 r, found = part.linearised(one, about)
                 values.append(r)
                 sensitivities += found
-            yield group.total(values), sensitivities
+            yield _total(values), sensitivities
 
     def jacobian(self, model: Model, start: Model | bool = False, spare: int = 0) -> tuple[Tensor, Tensor]:
         """The residual and its Jacobian, above `spare` rows of zeros.

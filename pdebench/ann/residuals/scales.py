@@ -54,24 +54,26 @@ class _Misfit:
             table = formula.at(points, about)
             at_lift = table[0] + (table[1:] * (lift - about)).sum(axis=0)
             self.tangents.append(_Tangent(formula, points, about, table[1:], at_lift))
-        target = statement.target(points) if statement.target else 0
-        self.residual: Array = np.sum([tangent.at_lift for tangent in self.tangents], axis=0) - target
+        self.residual: Array = np.sum([tangent.at_lift for tangent in self.tangents], axis=0)
         self.lift = np.abs(cells[formula.cell].lift(cells[0].values[self.unknown :][:1], points)).max()
 
-    def response(self, residual: Array, sizes: Array) -> float:
-        """The multiple of `sizes` by which the unknowns must change to cancel a residual."""
-        total = sum(stiffness(t.formula, t.points, t.about, sizes, self.wavenumbers) for t in self.tangents)
-        return float(np.sqrt(np.mean(np.nan_to_num(np.abs(residual / total), posinf=0) ** 2)))
+    def stiffness(self, sizes: Array) -> Array:
+        sides = (stiffness(t.formula, t.points, t.about, sizes, self.wavenumbers) for t in self.tangents)
+        return np.asarray(sum(sides))
 
     def driven(self, sizes: Array) -> Array:
         """The residual that the other unknowns leave when they change by their sizes."""
         others = np.where(np.arange(len(sizes)) == self.unknown, 0, sizes)
-        return np.asarray(
-            sum(
-                term_size(t.slopes, derivative_sizes(t.formula.variables, others, self.wavenumbers))
-                for t in self.tangents
-            )
-        )
+        total = np.zeros_like(self.residual)
+        for tangent in self.tangents:
+            total += term_size(tangent.slopes, derivative_sizes(tangent.formula.variables, others, self.wavenumbers))
+        return total
+
+
+def _response(residual: Array, stiffness: Array) -> float:
+    """The root mean square of the change that cancels a residual."""
+    changes = residual / stiffness
+    return float(np.sqrt(np.mean(np.where(np.isfinite(changes), changes, 0) ** 2)))
 
 
 def unknown_sizes(statements: Sequence[Statement], cells: Sequence[Cell], guess: Jets, wavenumbers: Array) -> Array:
@@ -80,22 +82,20 @@ def unknown_sizes(statements: Sequence[Statement], cells: Sequence[Cell], guess:
     lifts = np.zeros(len(cells[0].values))
     np.fmax.at(lifts, [misfit.unknown for misfit in misfits], [misfit.lift for misfit in misfits])
     ratios = _proportions(misfits, lifts) if len(lifts) > 1 else np.ones(1)
-    sizes = ratios * max(misfit.response(misfit.residual, ratios) for misfit in misfits)
-    sizes = np.maximum(sizes, _LEAST_SIZE * lifts)
-    return np.where(sizes > 0, sizes, ratios * (sizes.max() or 1.0))
+    factor = max(_response(misfit.residual, misfit.stiffness(ratios)) for misfit in misfits)
+    return ratios * (max(factor, (_LEAST_SIZE * lifts / ratios).max()) or 1.0)
 
 
 def _proportions(misfits: Sequence[_Misfit], lifts: Array) -> Array:
     """Of a system's unknowns, the largest being 1: each answers its own misfit, and the unknowns that drive it."""
-    count = len(lifts)
-    alone, sizes = np.eye(count), _LEAST_SIZE * lifts
-    for misfit in misfits:
-        m = misfit.unknown
-        sizes[m] = max(sizes[m], misfit.response(misfit.residual, alone[m]))
-    for round_number in range(count):
+    own = [misfit.stiffness(np.eye(len(lifts))[misfit.unknown]) for misfit in misfits]
+    sizes = _LEAST_SIZE * lifts
+    for misfit, scale in zip(misfits, own, strict=True):
+        sizes[misfit.unknown] = max(sizes[misfit.unknown], _response(misfit.residual, scale))
+    for round_number in range(len(lifts)):
         # Later rounds only reach along a chain of unknowns at rest: round a loop, sizes would grow without end.
         known, sizes = sizes, sizes.copy()
-        for misfit in (misfit for misfit in misfits if not (round_number and known[misfit.unknown])):
-            m = misfit.unknown
-            sizes[m] = max(sizes[m], misfit.response(misfit.driven(known), alone[m]))
+        for misfit, scale in zip(misfits, own, strict=True):
+            if not (round_number and known[misfit.unknown]):
+                sizes[misfit.unknown] = max(sizes[misfit.unknown], _response(misfit.driven(known), scale))
     return np.where(sizes > 0, sizes / (sizes.max() or 1.0), 1.0)

@@ -1,6 +1,6 @@
 """The problem's constraints, cell by cell, compiled for training."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -39,11 +39,10 @@ class Formula:
 
 @dataclass(frozen=True)
 class Statement:
-    """One constraint: the sum of a formula for each side of its region equals `target`, or else 0."""
+    """One constraint: the sum of a formula for each side of its region is 0."""
 
     unknown: int  # the one that it governs
     formulas: Sequence[Formula]
-    target: Callable[[Array], Array] | None = None
 
     @property
     def region(self) -> Interior | Face:

@@ -1,33 +1,38 @@
-"""Marching over windows of time. Over a long interval, one network can have a tiny loss and a wrong solution."""
+"""ODEs over windows of time. Over a long interval, one network can have a tiny loss and a wrong solution."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, ulp
 
 import numpy as np
 import torch
 
+from pdebench.ann.fitting.elm import Fit
 from pdebench.ann.fitting.ridge import amplification
-from pdebench.ann.residuals.ansatz import Ansatz, Handover, Window
+from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.cells import part
 from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
-from pdebench.ann.strategies.ranges import LayerFit, RangeSearch
-from pdebench.ann.strategies.widening import SCHEME, first_width
+from pdebench.ann.strategies.ranges import RangeSearch
+from pdebench.ann.strategies.widening import SCHEME
 from pdebench.errors import SolveError
-from pdebench.geometry.box import sample
-from pdebench.problem.model import Evolution
+from pdebench.geometry.box import Face, Seam, faces, sample
+from pdebench.problem.model import Constraint, Evolution, Problem
 from pdebench.problem.pieces import cuts
+from pdebench.problem.structure import matching
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
-from pdebench.symbolic.program import Array
+from pdebench.symbolic.calculus import variables_in
+from pdebench.symbolic.expression import Expr, const, field, fields_in
+from pdebench.symbolic.program import Array, evaluate
 
-_ODE_WIDTH, _ODE_RANGE = 22, 0.5  # units, and their share of the natural range: two periods to round-off
-_WIDEST = 1000
+_WIDTH, _RANGE = 22, 0.5  # units, and their share of the natural range: one period to round-off
 _FIRST_TARGET = 1e-4  # for each window's residual, relative to the solution there
-_ODE_TIGHTENING, _PDE_TIGHTENING = 300, 20  # from march to march
+_TIGHTENING = 300  # from march to march: far enough for their difference to measure the coarser one's error
 _NEAR_ROUND_OFF = 100 * ROUND_OFF
-_MOST_GAIN = 300.0  # of an error within one window, past which the residual says little
+_HARMLESS_GAIN = 300.0  # of an error within one window: a wiggly residual is smoothed about as much
+_MOST_GAIN = 1e5  # a mode that grows more may outrun what the units can show
 _LEAST_CHANGE = 1e-2  # of the solution: a window over which less happens is held to the same residual
+_EXTINCT = 1e-60  # of an unknown's peak: a decay is followed this far, in case growth comes after it
 _SIZE_POINTS = 32
 
 _STRETCH = 1.2  # a window takes in a stop this near, rather than leave a sliver
@@ -40,112 +45,127 @@ _BLOWN_UP = 1e3  # times the size in the first window
 
 
 @dataclass(frozen=True)
-class _Attempt:
-    window: Window
-    layer: LayerFit
+class _Window:
+    ansatz: Ansatz
+    fit: Fit
     sizes: Array  # max|u| of each unknown
     residual: float  # relative to them
+
+    def evaluate(self, points: Array) -> Array:
+        return self.ansatz.fields(self.fit.model)(points)
 
 
 class TimeWindows:
     def __init__(self, options: AnnOptions, monitor: Monitor, device: torch.device, evolution: Evolution) -> None:
         self.options, self.monitor, self.device, self.evolution = options, monitor, device, evolution
         self.problem, self.time = monitor.problem, monitor.problem.axes[evolution.time]
-        self.is_ode = len(self.problem.axes) == 1
-        self.width = _ODE_WIDTH if self.is_ode else 4 * first_width(len(self.problem.axes))
-        self.ranges: Array | None = None
-        self.length = self.time.length / (1 if self.is_ode else 4)  # of the first window
+        self.first_length = self.time.length
+        self.has_flux = any(v.op == "flux" for e in self.problem.equations for v in variables_in(e.residual))
 
     def rungs(self) -> Generator[Rung, None, str]:
         """Each march meets a smaller residual in every window than the one before."""
         target = _FIRST_TARGET
-        while attempts := self._march(target):
-            checkpoint = self._checkpoint(attempts)
-            yield from self.monitor.offer(checkpoint, always=self.is_ode)
+        while windows := self._march(target):
+            checkpoint = self._checkpoint(windows)
+            yield from self.monitor.offer(checkpoint, always=True)
             if target <= ROUND_OFF:
                 break
-            tightening = _ODE_TIGHTENING if self.is_ode else _PDE_TIGHTENING
-            target = max(min(target, checkpoint.residual) / tightening, ROUND_OFF)
+            target = max(min(target, checkpoint.residual) / _TIGHTENING, ROUND_OFF)
         return "Shorter windows no longer lower the residual. Raise 'tol'."
 
-    def _march(self, target: float) -> list[_Attempt]:
+    def _march(self, target: float) -> list[_Window]:
         """Empty if the target cannot be met."""
         direction = self.evolution.direction
         now, *stops = cuts(self.problem, self.evolution.time)[::direction]
-        done: list[_Attempt] = []
-        length, missed = self.length, inf  # the residual of the last attempt, if that failed
+        done: list[_Window] = []
+        length, missed = self.first_length, inf  # the residual of the last attempt, if that failed
+        peaks = np.zeros(len(self.problem.unknowns))
         while stops:
             end = stops[0] if abs(stops[0] - now) < _STRETCH * length else now + direction * length
-            attempt = self._attempt(now, end, done[-1].window if done else None, target)
-            residual, taken = attempt.residual, abs(end - now)
-            is_stuck = residual > missed / 2
-            if residual <= target or (is_stuck and residual < _NEAR_ROUND_OFF):
-                self._accept(attempt, done, end)
-                self.length = self.length if len(done) > 1 else taken
-                length = max(length, taken * (1 if missed < inf else _growth(residual, target)))
+            window = self._fitted(self._between(now, end, done[-1] if done else None), target, peaks)
+            residual, taken = window.residual, abs(end - now)
+            is_at_round_off = missed / 2 < residual < _NEAR_ROUND_OFF
+            if residual <= target or is_at_round_off:
+                self.first_length = self.first_length if done else taken
+                done.append(window)
+                self._record(window, end)
+                growth = _DEEP_CUT if is_at_round_off else 1 if missed < inf else _growth(residual, target)
+                length, peaks = max(length, taken * growth), np.maximum(peaks, window.sizes)
                 now, stops, missed = end, stops[end == stops[0] :], inf
-            elif is_stuck and not self.is_ode:  # shorter windows do not help, so space is what is unresolved
-                ansatz = attempt.window.ansatz
-                if 2 * self.width * ansatz.count > _WIDEST:
-                    return []
-                self.width, missed = 2 * self.width, inf
-                self.ranges = RangeSearch(ansatz, self.options, self.monitor.goal).grown(attempt.layer, self.width)
-            elif taken < max(_SHORTEST_ULPS * ulp(now), _SHORTEST_SHARE * self.time.length):
-                if self.monitor.best < inf:
-                    return []
-                raise SolveError(_impasse(done, now))
-            else:
+            elif taken > max(_SHORTEST_ULPS * ulp(now), _SHORTEST_SHARE * self.time.length):
                 length, missed = taken / (2 if residual < _HOPELESS else _DEEP_CUT), residual
+            elif self.monitor.best < inf:
+                return []
+            else:
+                raise SolveError(_impasse(done, now))
         return done
 
-    def _accept(self, attempt: _Attempt, done: list[_Attempt], end: float) -> None:
-        done.append(attempt)
-        self.monitor.loss.append(attempt.layer.fit.loss[-1])
-        self.monitor.dw.append(attempt.layer.fit.dw[-1])
+    def _record(self, window: _Window, end: float) -> None:
+        self.monitor.loss.append(window.fit.loss[-1])
+        self.monitor.dw.append(window.fit.dw[-1])
         self.monitor.goal.report(f"time {end:.4g}")
 
-    def _attempt(self, now: float, end: float, earlier: Window | None, target: float) -> _Attempt:
-        intervals = [(a.lo, a.hi) for a in self.problem.axes]
-        intervals[self.evolution.time] = min(now, end), max(now, end)
-        handover = Handover(earlier, *self.evolution, at_break=now in self.time.breaks) if earlier else None
-        exact = self.options.constraints == "exact"
-        ansatz = Ansatz(part(self.problem, intervals), exact, True, self.device, handover)
+    def _between(self, now: float, end: float, earlier: _Window | None) -> Problem:
+        """The problem on one window. Its initial conditions, and its guess, are what the earlier one ended with."""
+        problem = part(self.problem, [(min(now, end), max(now, end))])
+        if earlier is None:
+            return problem
+        start, point = faces(problem.axes, self.evolution.time)[self.evolution.backward], np.array([[now]])
+        old, new = (self._continuous(p, start) for p in (earlier.ansatz.problem, problem))
+        variables = fields_in(*earlier.ansatz.values, *old)
+        state = dict(zip(variables, earlier.ansatz.derivatives(earlier.fit.model, variables, point), strict=True))
+        given = zip(new, evaluate(old, point, state)[0], strict=True)
+        conditions = tuple(Constraint(start.trace(quantity) - value, start) for quantity, value in given)
+        return replace(problem, conditions=conditions, guess=tuple(const(state[u][0]) for u in earlier.ansatz.values))
+
+    def _continuous(self, problem: Problem, face: Face) -> list[Expr]:
+        """The unknowns' derivatives below the highest; but m u' and not u' where the m of (m u')' may jump."""
+        time, unknowns = self.evolution.time, range(len(problem.unknowns))
+        if self.has_flux and face.position in self.time.breaks:
+            return [c.residual for m in unknowns for c in matching(problem, m, time, Seam(face, face))]
+        return [field(m, [k]) for m in unknowns for k in range(self.problem.orders[m][time])]
+
+    def _fitted(self, problem: Problem, target: float, peaks: Array) -> _Window:
+        ansatz = Ansatz(problem, self.options.constraints == "exact", True, self.device)
         search = RangeSearch(ansatz, self.options, self.monitor.goal)
-        if self.ranges is None:
-            self.ranges = np.full(search.dimension, (_ODE_RANGE if self.is_ode else 1) * search.natural(self.width))
-        layer = search.best_layer(self.width, self.ranges, None, inf if self.is_ode else target)
-        model, self.ranges = layer.fit.model, layer.ranges
-        sizes = np.abs(ansatz.fields(model)(sample(ansatz.problem.axes, _SIZE_POINTS))).max(axis=0)
-        change = np.max(ansatz.sizes / np.where(sizes > 0, sizes, ansatz.sizes))
-        residual = float(np.nan_to_num(layer.residual * max(change, _LEAST_CHANGE), nan=inf))
-        if self.is_ode and residual <= target and amplification(layer.collocation, model, layer.fit.ridge) > _MOST_GAIN:
-            residual = inf
-        return _Attempt(Window(ansatz, model), layer, sizes, residual)
+        layer = search.best_layer(_WIDTH, np.array([_RANGE * search.natural(_WIDTH)]), None, inf)
+        fit = layer.fit
+        sizes = np.abs(ansatz.fields(fit.model)(sample(problem.axes, _SIZE_POINTS))).max(axis=0)
+        scales = np.maximum(sizes, _EXTINCT * peaks)
+        change = float(np.max(np.maximum(ansatz.sizes, _LEAST_CHANGE * sizes) / np.where(scales, scales, ansatz.sizes)))
+        if layer.residual < _NEAR_ROUND_OFF:  # an unknown may be smaller than the noise of those that drive it
+            change = min(change, 1.0)
+        residual = float(np.nan_to_num(layer.residual * change, nan=inf))
+        if residual <= target:
+            gain = amplification(layer.collocation, fit.model, fit.ridge)
+            if gain > _MOST_GAIN or (gain > _HARMLESS_GAIN and gain * residual > target):
+                residual = inf
+        return _Window(ansatz, fit, sizes, residual)
 
-    def _checkpoint(self, attempts: Sequence[_Attempt]) -> Checkpoint:
-        time, count = self.evolution.time, len(attempts)
-        windows = [attempt.window for attempt in attempts[:: self.evolution.direction]]
-        edges = [window.ansatz.problem.axes[time].hi for window in windows[:-1]]
+    def _checkpoint(self, windows: Sequence[_Window]) -> Checkpoint:
+        time, count = self.evolution.time, len(windows)
+        ordered = windows[:: self.evolution.direction]
+        edges = [window.ansatz.problem.axes[time].hi for window in ordered[:-1]]
 
-        def evaluate(points: Array) -> Array:
+        def fields(points: Array) -> Array:
             owners = np.searchsorted(edges, points[:, time], side="right")
             values = np.empty((len(points), len(self.problem.unknowns)))
             for i in np.unique(owners):
-                values[owners == i] = windows[i].ansatz.fields(windows[i].model)(points[owners == i])
+                values[owners == i] = ordered[i].evaluate(points[owners == i])
             return values
 
-        notes = attempts[0].window.ansatz.notes
+        notes = windows[0].ansatz.notes
         if count > 1:
-            notes.append(f"Marched over {count} windows; each later one takes its start by penalty.")
-        sizes = np.max([attempt.sizes for attempt in attempts], axis=0)
+            notes.append(f"Marched over {count} windows; each starts from the end of the one before.")
+        sizes = np.max([window.sizes for window in windows], axis=0)
         return Checkpoint(
-            evaluate,
-            max(attempt.residual for attempt in attempts),
+            fields,
+            max(window.residual for window in windows),
             np.where(sizes > 0, sizes, 1.0),
             lambda: 1.0,  # growth from window to window shows in the difference between marches
-            sum(len(window.model.theta) for window in windows),
+            sum(len(window.fit.model.theta) for window in windows),
             SCHEME,
-            f"{count}*" * (count > 1) + f"{self.width} {self.options.activation_or('sin')}",
+            f"{count}*" * (count > 1) + f"{_WIDTH} {self.options.activation_or('sin')}",
             notes,
         )
 
@@ -154,7 +174,7 @@ def _growth(residual: float, target: float) -> float:
     return next((factor for margin, factor in (_VERY_EASY, _EASY) if residual < target / margin), 1.0)
 
 
-def _impasse(done: Sequence[_Attempt], now: float) -> str:
+def _impasse(done: Sequence[_Window], now: float) -> str:
     if done and done[-1].sizes.max() > _BLOWN_UP * done[0].sizes.max():
         return f"The solution grows without bound toward time {now:.6g}. End the interval before that."
     return f"No window gets past time {now:.6g}: the equation or its data are singular or not finite there."
