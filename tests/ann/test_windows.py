@@ -55,4 +55,4 @@ def test_blow_up_is_named_only_where_the_solution_grows():
         return pdebench.solve(problem("{t: [0, 2]}", equation, ["u(0) = 1"]), "ann").message
 
     assert "grows without bound toward time 1" in message("u' = u^2")
-    assert "not finite there" in message("u' = sqrt(1 - t)")
+    assert "not finite there" in message("u' = -1 - sqrt(u)")

@@ -82,7 +82,7 @@ class TimeWindows:
         peaks = np.zeros(len(self.problem.unknowns))
         while stops:
             end = stops[0] if abs(stops[0] - now) < _STRETCH * length else now + direction * length
-            window = self._fitted(self._between(now, end, done[-1] if done else None), target, peaks)
+            window = self._fitted(self._between(now, end, done[-1] if done else None), not done, target, peaks)
             residual, taken = window.residual, abs(end - now)
             is_at_round_off = missed / 2 < residual < _NEAR_ROUND_OFF
             if residual <= target or is_at_round_off:
@@ -125,8 +125,10 @@ class TimeWindows:
             return [c.residual for m in unknowns for c in matching(problem, m, time, Seam(face, face))]
         return [field(m, [k]) for m in unknowns for k in range(self.problem.orders[m][time])]
 
-    def _fitted(self, problem: Problem, target: float, peaks: Array) -> _Window:
-        ansatz = Ansatz(problem, self.options.constraints == "exact", True, self.device)
+    def _fitted(self, problem: Problem, is_first: bool, target: float, peaks: Array) -> _Window:
+        # A later start is held by penalty. Held exactly, its small error would set off the stiff modes each time.
+        exact = self.options.constraints == "exact" and is_first
+        ansatz = Ansatz(problem, exact, True, self.device)
         search = RangeSearch(ansatz, self.options, self.monitor.goal)
         layer = search.best_layer(_WIDTH, np.array([_RANGE * search.natural(_WIDTH)]), None, inf)
         fit = layer.fit
@@ -156,7 +158,7 @@ class TimeWindows:
 
         notes = windows[0].ansatz.notes
         if count > 1:
-            notes.append(f"Marched over {count} windows; each starts from the end of the one before.")
+            notes.append(f"Marched over {count} windows; each later one takes its start by penalty.")
         sizes = np.max([window.sizes for window in windows], axis=0)
         return Checkpoint(
             fields,
