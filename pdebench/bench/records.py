@@ -121,6 +121,7 @@ class TruthSummary(Stored):
     lift_errors: dict[str, float | None] = {}
     tolerances: dict[float, dict[str, float]] = {}  # the error that each target allows in each unknown
     remark: str = ""  # what audited solutions have said of it
+    withdrawn: bool = False  # there was a reference, until an audited solution contradicted it
 
     @property
     def by_unknown(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Literal
 
@@ -69,7 +69,7 @@ class Study:
         if not (self.earlier and (case := _find(self.earlier, problem))):
             return None
         if case.truth.kind == "none":
-            return no_truth(problem, case.truth.description) if self.earlier is self.store else None
+            return replace(no_truth(problem, ""), summary=case.truth) if self.earlier is self.store else None
         if "test.values" not in (arrays := self.earlier.arrays(case.truth_key)):
             return None
         view = np.array([arrays[name] for name in problem.unknowns]) if problem.unknowns[0] in arrays else None
@@ -119,7 +119,7 @@ class Study:
     def withdraw(self, problem: LoadedProblem, cause: str) -> None:
         """Give up the problem's reference, and every figure that was measured against it."""
         case = self._case(problem)
-        case.truth = TruthSummary(kind="none", description=cause)
+        case.truth = TruthSummary(kind="none", description=cause, withdrawn=True)
         self.store.save_manifest()
         for key in filter(self.store.has, case.runs):
             self.store.save_record(_unscored(self.store.record(key)))

@@ -48,7 +48,9 @@ def _version(version: Annotated[bool, typer.Option("--version", help="Show the v
 
 def _limit_accelerate(threads: int) -> None:
     """Apple's BLAS takes a number of threads only from the environment, and only before numpy loads it."""
-    os.environ["VECLIB_MAXIMUM_THREADS"] = str(threads)
+    from pdebench.solving.resources import ACCELERATE_THREADS
+
+    os.environ[ACCELERATE_THREADS] = str(threads)
 
 
 @app.command()

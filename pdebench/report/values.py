@@ -11,11 +11,12 @@ from pdebench.report.table import DASH, Cell, Number, Table
 _MOST_DIGITS = 10
 _ROUGH_DIGITS = 3  # of a value that nothing vouches for, which is marked
 
-_BLIND, _FRONTS, _UNCHECKED = "near a jump", "mean error only", "unchecked"
+_BLIND, _FRONTS, _UNCHECKED, _DISPUTED = "near a jump", "mean error only", "unchecked", "disputed"
 _MEANINGS = {
     _BLIND: f"the point lies within {BLIND_RADIUS:.1%} of the box from a jump, where no digit is promised.",
     _FRONTS: "the digits are those that hold on average. At a shock or a front, none may.",
     _UNCHECKED: "the error is neither estimated nor measured, so no digit is promised. Give 'tol' or 'accuracy'.",
+    _DISPUTED: "audited solutions of this problem contradict each other, so no digit is promised.",
 }
 
 
@@ -53,6 +54,8 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
     for i, record in enumerate(records, 1):
         errors = {name: uncertainty(record, name) for name in case.unknowns}
         caveat = _UNCHECKED if None in errors.values() else _FRONTS if record.norm == "mean" else DASH
+        if case.truth.withdrawn:
+            errors, caveat = dict.fromkeys(errors), _DISPUTED
         for j, point in enumerate(record.at):
             blind = j in record.blind
             position = [_cell(point.get(name), 0.0) for name in case.coordinates]

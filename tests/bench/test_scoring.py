@@ -114,6 +114,11 @@ def test_a_reference_that_is_not_confirmed_names_no_error_and_no_winner(command,
     assert not (tmp_path / "o/figures/error.png").exists()
 
 
+def test_values_of_a_disputed_problem_are_marked(command, tmp_path, faulty_reference):
+    (tmp_path / "p.yaml").write_text(text(LINE, "u'' = exp(x)", ENDS, methods=["fdm"]))
+    assert "0.5 -0.21 disputed" in words(command("run", "p.yaml", "--at", "x=0.5").out)
+
+
 def test_a_reference_that_is_confirmed_stands(command, tmp_path):
     (tmp_path / "p.yaml").write_text(text(LINE, "u'' + exp(u) = 0", ENDS, methods=["fdm"]))
     printed = words(command("run", "p.yaml", "--method", "tests.plugins:UpperBranch").out)

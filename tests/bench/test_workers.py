@@ -105,7 +105,7 @@ def test_a_worker_refuses_a_task_that_was_planned_with_other_code():
     stale = task_of("tests.plugins:Slow")
     vars(stale)["code"] = "of another file"
     with runner(isolated=True) as where:
-        with pytest.raises(pdebench.ProblemError, match="other code for .*Slow"):
+        with pytest.raises(pdebench.ProblemError, match=r"other code for .*Slow"):
             list(where.outcomes([stale], print))
         with pytest.raises(pdebench.ProblemError, match="other pdebench code"):
             where.workers.submit(task_of("fdm"), "another source").result()
