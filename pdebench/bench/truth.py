@@ -162,7 +162,7 @@ def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> Tr
         return no_truth(problem, refusal)
     description = f"a reference by refinement ({solution.rung.scheme}; {solution.rung.shape})"
     summary = TruthSummary(kind="refinement", description=description, norm=solution.norm)
-    truth = _sampled(problem, solution.evaluate, summary)
+    truth = _sampled(problem, solution.rung.evaluate, summary)
     assert truth.values is not None
     estimates = np.array([solution.estimates[name] for name in problem.unknowns])
     if not len(truth.values) or (estimates > _tolerances(problem, truth.values, _USEFUL_ACCURACY)).any():
