@@ -3,9 +3,9 @@
 import multiprocessing
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from time import monotonic
 
 from pdebench.bench.machine import versions
@@ -37,20 +37,20 @@ class Cluster:
 
     def check_workers(self) -> None:
         """Before any work. A worker that joins later checks itself at each task."""
-        for found in self._client.run(versions, on_error="return").values():
+        with self._connected():
+            answers = self._client.run(versions, on_error="return")
+        for found in answers.values():
             check_source(found["source"] if isinstance(found, dict) else "no pdebench", versions()["source"])
 
     def submit(self, task: Task, source: str) -> "Future[Outcome]":
-        future: Future[Outcome] = self._executor.submit(_perform_hosted, task, source, self._command)
+        with self._connected():
+            future: Future[Outcome] = self._executor.submit(_perform_hosted, task, source, self._command)
         return future
 
     def watch(self) -> None:
         """Dask would wait for a worker for ever, and in silence."""
-        try:
+        with self._connected():
             staffed = bool(self._client.nthreads())
-        except (OSError, RuntimeError) as error:
-            cause = f"The Dask scheduler at {self._address} no longer answers: {error}."
-            raise ProblemError(cause, "Start it again, and add --resume.") from None
         if staffed:
             self._empty_since = None
         elif self._empty_since is None:
@@ -59,8 +59,16 @@ class Cluster:
         elif monotonic() - self._empty_since > WORKER_WAIT_SECONDS:
             raise ProblemError(f"The Dask cluster at {self._address} has no workers.", "Start some, and add --resume.")
 
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Dask's errors for a closed connection have no common base
+            cause = f"The Dask scheduler at {self._address} no longer answers ({error})."
+            raise ProblemError(cause, "Start it again, and add --resume.") from None
+
     def close(self) -> None:
-        with self._client, suppress(OSError, RuntimeError):  # the scheduler may be gone
+        with self._client, suppress(ProblemError), self._connected():  # the scheduler may be gone
             self._client.run(_dismiss, self._command, on_error="ignore")
 
 
