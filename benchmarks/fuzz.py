@@ -9,7 +9,8 @@ from contextlib import suppress
 from functools import cache
 from time import perf_counter
 
-from benchmarks.manufactured import generate
+from benchmarks.manufactured import KINDS, generate
+from benchmarks.traps import TRAPS
 from pdebench import ProblemError
 from pdebench.reading.loader import bundled, loads
 from pdebench.report.description import describe
@@ -35,12 +36,29 @@ FRAGMENTS = [
     ),
     *("\nguess: ", "\nreference: ", "\nunknowns: ", "\nmethods: ", "\nparameters: ", "\nexact: ", "\nsource: "),
     *("u(0, y)", "u(1, t)", "u(0)", "where(x < 0.5, 1, 2)", "1/(x - 0.5)", "[1, 2]", "{x: 3}", "fdm", "hidden: "),
+    *("i", "re(", "conj(", "f(", "f(s)", "k(", "tau", "pi", "inf", "u_tautau", "diff(x < 0.5, x)", "diff(abs(u), x)"),
+]
+OTHERS = [  # what neither the bundled nor the generated files use
+    """domain: {x: [0, 1], tau: [0, 1]}
+unknowns: [u, v]
+parameters:
+  f(s): exp(i*s)*max(0, s - 0.5)
+  k: where(x < 0.5, 1, 2) + v^2
+equations:
+  - i*u_tau + laplace(u) = v*f(x - tau)
+  - diff(k(x, v)*v_x, x) = abs(u)^2
+conditions:
+  - u(0, tau) = u(1, tau)
+  - v(0, tau) = v(1, tau)
+  - u(x, 0) = diff(f(x), x)
+"""
 ]
 
 
 @cache
 def corpus() -> list[str]:
-    texts = [path.read_text(encoding="utf-8") for path in bundled().values()] + [generate(s).text for s in range(19)]
+    texts = [path.read_text(encoding="utf-8") for path in bundled().values()]
+    texts += [generate(seed).text for seed in range(len(KINDS))] + [draft(0).text for draft in TRAPS.values()] + OTHERS
     texts = [re.sub(" *#.*", "", text) for text in texts]
     # Without `exact`, more mutants get past the checks.
     return texts + [re.sub("(?m)^exact: .*", "", text) for text in texts if "from exact" not in text] * 3
@@ -70,10 +88,10 @@ def main() -> None:
         try:
             valid += survives(mutant(seed + count))
         except Exception as error:
-            place = type(error), traceback.extract_tb(error.__traceback__)[-1][:2]
-            if place not in faults:
+            origin = type(error), traceback.extract_tb(error.__traceback__)[-1][:2]
+            if origin not in faults:
                 print(f"seed {seed + count}:", traceback.format_exc(limit=-4), flush=True)
-            faults.add(place)
+            faults.add(origin)
         count, slowest = count + 1, max(slowest, perf_counter() - before)
     print(f"{count} files, {valid} valid, {len(faults)} kinds of fault; the slowest took {slowest:.2f} s")
     sys.exit(bool(faults))
