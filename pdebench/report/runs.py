@@ -86,7 +86,8 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
             remarks.setdefault(text, []).append(str(i))
     notes = [measured_against(case), *(f"{', '.join(numbers)}: {text}" for text, numbers in remarks.items())]
     has_means = any(record.norm == "mean" for record in records)
-    notes[1:1] = [MEAN_NOTE] * has_means
+    if has_means and not any("mean absolute" in note for note in notes):  # a row's own message may say so
+        notes.insert(1, MEAN_NOTE)
     columns = ["#", "method", "size", "steps", "time", "max error", "mean error", "rel. L2", "max Δw", "status"]
     table = Table(case.name, columns, rows, [*notes, *disagreements(case, records)])
     return table.without_empty("max error" if has_means else "mean error")
