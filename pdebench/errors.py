@@ -1,4 +1,4 @@
-"""The two ways in which work is refused."""
+"""The ways in which work is refused."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -24,6 +24,10 @@ class ProblemError(ValueError):
 
 class SolveError(Exception):
     """A method cannot go on: it diverged or met a singular operator. The text gives cause and remedy."""
+
+
+class IllPosed(SolveError):
+    """The problem itself has no solution, or no unique one."""
 
 
 class Stagnation(SolveError):

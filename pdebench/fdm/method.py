@@ -1,144 +1,165 @@
 """The `fdm` method: rungs on finer and finer meshes."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from math import inf
+from typing import cast
 
 import numpy as np
 
-from pdebench.errors import SolveError, Stagnation, Unsupported
-from pdebench.fdm.assembly.laws import evolution
-from pdebench.fdm.grids.meshes import Mesh, highest_modes
-from pdebench.fdm.stage import Stage
+from pdebench.errors import IllPosed, SolveError, Stagnation, Unsupported
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.fronts import method as fronts
+from pdebench.fdm.grids.meshes import Mesh
+from pdebench.fdm.stage import Engine, Stage
 from pdebench.fdm.steady import Steady
-from pdebench.fdm.time import spacetime
-from pdebench.fdm.time.marching import Marching
+from pdebench.fdm.time.marching import Marching, Unresolved
+from pdebench.problem.characteristics import is_first_order
+from pdebench.problem.evolution import FirstOrder, first_order
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import FdmOptions
 from pdebench.solving.protocol import Rung, below_given_size
 
+Rungs = Generator[Rung, None, str | None]
+
 _STENCILS = {1: "three-point", 2: "five-point", 3: "seven-point"}
-_ROUND_OFF = "The solution is resolved to round-off. Raise 'tol'."
-_MOST_FAILURES = 4  # a mesh may be too coarse to have a solution at all
+_MOST_FAILURES, _TOO_LARGE_TO_RETRY = 4, 20_000  # a mesh may be too coarse to have a solution at all
+_COARSENING = {True: 2, False: 1.3}  # of the meshes that measure a given one's error: stencils, and spectral
+_DISTINCT = 1.2  # times the nodes, at least, for a coarser mesh to tell anything
+_OPTIMISM = 0.7  # the next mesh is tried if this share of its time, in proportion to its nodes, is left
+_SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
+_OUTPUT_TIMES = 11
 
 
 class FiniteDifferences:
     def is_fixed(self, problem: Problem, options: FdmOptions) -> bool:
-        given = options.points_along(problem.coordinates)
-        return any(n and name != "t" for n, name in zip(given, problem.coordinates, strict=True))
+        return any(n and d != problem.time for d, n in enumerate(options.points_along(problem.coordinates)))
 
-    def rungs(self, problem: Problem, options: FdmOptions, goal: Goal) -> Generator[Rung, None, str | None]:
+    def rungs(self, problem: Problem, options: FdmOptions, goal: Goal) -> Rungs:
         fixed, solver = self.is_fixed(problem, options), options.solver or "auto"
         chosen = options.order or ("2" if fixed or options.solver else "spectral")
         order = None if chosen == "spectral" else int(chosen)
-        # An initial value problem in a coordinate other than t takes a grid when a stencil is asked for.
-        gridded = "t" not in problem.coordinates and (order is not None or fixed)
-        marched = None if gridded else evolution(problem)
-        if marched and solver not in ("auto", "direct"):
+        is_free = not (options.order or options.solver)
+        if is_free and problem.has_fronts and fronts.applies(problem):
+            return (yield from fronts.rungs(problem, options, goal))
+        # An initial value problem in a coordinate other than time takes a grid when a stencil is asked for.
+        form = None if problem.time is None and (order or fixed) else first_order(problem)
+        if form and solver not in ("auto", "direct"):
             raise Unsupported(f"'{solver}' is for steady problems; this one is marched in time. Leave 'solver' out.")
-        engine = Marching(problem, marched, goal) if marched else Steady(problem, solver, goal)
-        points = options.points_along(problem.coordinates)
-        most = max((n or 0 for n, name in zip(points, problem.coordinates, strict=True) if name != "t"), default=0)
-        mesh = Mesh.first(problem, order, marched.axis if marched else None, [n or most or None for n in points])
-        if not goal.refines:
-            _check_memory(engine, mesh, goal)
-            engine.prepare(mesh)
-            yield _rung(mesh, _stage(engine, mesh, goal), points)
-            return None
+        ladder = _Ladder(problem, form, solver, options.points_along(problem.coordinates), goal)
         if fixed:
-            yield from _up_to(engine, mesh, goal, points)
-            return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
-        reached = np.inf
-        if marched and options.order is None and order is None:
-            for whole, stage in spacetime.stages(problem, marched, goal):
-                yield _rung(whole, stage, points)
-                if stage.last:
-                    return _ROUND_OFF
-                reached = highest_modes(stage.function)
-        return (yield from _climb(engine, mesh, goal, points, reached))
+            return (yield from ladder.given(order))
+        if form and len(problem.axes) > 1 and is_free:
+            try:
+                return (yield from ladder.spectral_within(_SPECTRAL_SHARE * goal.time_limit))
+            except Unresolved:  # the solution is not smooth
+                if is_first_order(problem) and fronts.applies(problem):
+                    return (yield from fronts.rungs(problem, options, goal))
+                order = 2
+        return (yield from ladder.climb(ladder.engine(), ladder.first_mesh(order)))
 
 
-def _check_memory(engine: Steady | Marching, mesh: Mesh, goal: Goal) -> None:
-    if (needed := engine.bytes_needed(mesh)) > goal.memory:
-        raise MemoryError(f"A grid of {mesh.shape} nodes needs about {needed / 1e9:.3g} GB")
+@dataclass(frozen=True)
+class _Ladder:
+    problem: Problem
+    form: FirstOrder | None  # if it is marched
+    solver: str
+    points: list[int | None]
+    goal: Goal
 
+    def engine(self) -> Engine:
+        problem, goal = self.problem, self.goal
+        return Marching(problem, self.form, goal) if self.form else Steady(problem, self.solver, goal)
 
-def _stage(engine: Steady | Marching, mesh: Mesh, goal: Goal) -> Stage:
-    _check_memory(engine, mesh, goal)
-    goal.report(f"{mesh.shape} nodes")
-    return engine.stage(mesh)
+    def first_mesh(self, order: int | None) -> Mesh:
+        """Axes that `points` leaves out get as many nodes as the largest that it gives."""
+        most = max((n or 0 for d, n in enumerate(self.points) if d != self.problem.time), default=0)
+        counts = [n or most or None for n in self.points]
+        return Mesh.first(self.problem, order, self.form.time if self.form else None, counts)
 
+    def given(self, order: int | None) -> Rungs:
+        """The mesh that the user gave. Under a tolerance, two coarser ones measure its error."""
+        engine, mesh = self.engine(), self.first_mesh(order)
+        self._check_memory(engine, mesh)
+        if self.form or not self.goal.refines:
+            engine.prepare(mesh)
+        if self.goal.refines:
+            yield from self._coarser(engine, mesh)
+        yield self._rung(self._stage(engine, mesh))
+        return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
 
-def _up_to(engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int | None]) -> Iterator[Rung]:
-    """Two coarser meshes, which measure the error of the given one."""
-    ratio = 2 if mesh.order else 1.3
-    for coarse in (mesh.scaled(ratio**-2), mesh.scaled(1 / ratio)):
-        try:
-            if coarse.nodes < mesh.nodes / 1.2:
-                yield replace(_rung(coarse, _stage(engine, coarse, goal), points), doubt=below_given_size)
-        except SolveError:
-            continue
-    if isinstance(engine, Marching):
-        engine.prepare(mesh)
-    yield _rung(mesh, _stage(engine, mesh, goal), points)
+    def _coarser(self, engine: Engine, mesh: Mesh) -> Iterator[Rung]:
+        ratio = _COARSENING[bool(mesh.order)]
+        for coarse in (mesh.scaled(ratio**-2), mesh.scaled(1 / ratio)):
+            try:
+                if _DISTINCT * coarse.nodes < mesh.nodes:
+                    yield replace(self._rung(self._stage(engine, coarse)), doubt=below_given_size)
+            except SolveError:
+                continue
 
+    def spectral_within(self, seconds: float) -> Rungs:
+        """Raises `Unresolved` if not even the first, loose march gets through in that time."""
+        assert self.form
+        engine = Marching(self.problem, self.form, self.goal)
+        engine.deadline = seconds
+        stage = self._stage(engine, self.first_mesh(None))
+        engine.deadline = inf
+        yield self._rung(stage, adaptive=True)
+        return (yield from self.climb(engine, engine.next_mesh(), climbed=True))
 
-def _climb(
-    engine: Steady | Marching, mesh: Mesh, goal: Goal, points: list[int | None], reached: float
-) -> Generator[Rung, None, str]:
-    """Rungs that cannot be better than `reached` only lead the refinement."""
-    failures = confirmations = 0
-    while True:
-        started = goal.elapsed()
-        try:
-            stage = _stage(engine, mesh, goal)
-        except SolveError as error:
-            failures += 1
-            if isinstance(error, Unsupported | Stagnation) or failures > _MOST_FAILURES or mesh.nodes > 20_000:
+    def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False) -> Rungs:
+        failures = 0
+        while mesh:
+            started = self.goal.elapsed()
+            try:
+                stage = self._stage(engine, mesh)
+            except (Unsupported, Stagnation, IllPosed):
                 raise
-            if isinstance(engine, Marching):
-                engine.sizes = None  # the coarser mesh may be the one that was wrong
-            mesh = mesh.finer(None, 0)
-            continue
-        seconds = goal.elapsed() - started
-        if reached == np.inf or max(stage.noise, highest_modes(stage.function, mesh.time)) < reached:
-            yield _rung(mesh, stage, points)
-        size = float(np.abs(stage.function.values).max())
-        finer = mesh.finer(stage.function, max(goal.tolerance(size) / 30, 2e-15 * size, stage.noise))
-        if finer.nodes == mesh.nodes and isinstance(engine, Steady):  # resolved, but the ladder wants to see it
-            finer, confirmations = mesh.scaled(1.1), confirmations + 1
-        if stage.last or confirmations > 2:
-            return _ROUND_OFF
-        goal.check_time(0.7 * seconds * finer.nodes / mesh.nodes)
-        mesh = finer
+            except SolveError as error:
+                failures += 1
+                can_retry = mesh.dimension and (mesh.order or not self.form) and mesh.nodes < _TOO_LARGE_TO_RETRY
+                if can_retry and failures <= _MOST_FAILURES:
+                    mesh = mesh.finer(None)
+                    continue
+                if climbed and isinstance(error, Unresolved):
+                    return f"At a tighter tolerance: {error}"
+                raise
+            seconds, climbed = self.goal.elapsed() - started, True
+            yield self._rung(stage, adaptive=not mesh.order)
+            if mesh := engine.next_mesh():
+                self.goal.check_time(_OPTIMISM * seconds * mesh.nodes / stage.mesh.nodes)
+        return "Finer grids and shorter steps no longer change the solution."
 
+    def _check_memory(self, engine: Engine, mesh: Discretisation) -> None:
+        if (needed := engine.bytes_needed(mesh)) > self.goal.memory:
+            raise MemoryError(f"A grid of {mesh.shape} nodes needs about {needed / 1e9:.3g} GB")
 
-def _doubt(mesh: Mesh, stage: Stage, tol: float) -> str | None:
-    """A front can lie between the points at which rungs are compared, but it cannot hide from the highest modes."""
-    if not mesh.problem.clashes and highest_modes(stage.function, mesh.time) > tol / 3:
-        return "The grid does not resolve the solution everywhere."
-    return stage.doubt(tol) if stage.doubt else None
+    def _stage(self, engine: Engine, mesh: Discretisation) -> Stage:
+        self._check_memory(engine, mesh)
+        self.goal.report(f"{mesh.shape} nodes")
+        return engine.stage(mesh)
 
-
-def _rung(mesh: Mesh, stage: Stage, points: list[int | None]) -> Rung:
-    function, problem = stage.function, mesh.problem
-    scheme = f"order {mesh.order}" if mesh.order else "spectral"
-    if mesh.order == 2 and max(map(max, problem.orders)) <= 2:
-        scheme = _STENCILS.get(len(mesh.space), scheme)
-    nodes = [line.nodes for line in function.grid]
-    for d, axis in enumerate(problem.axes):
-        if d == mesh.time or (axis.name == "t" and points[d] and mesh.order is None):
-            nodes[d] = np.linspace(axis.lo, axis.hi, points[d] or 11)
-    return Rung(
-        function,
-        size=mesh.nodes * len(problem.unknowns),
-        scheme=f"{scheme}, {stage.solver}" if mesh.space else stage.solver,
-        shape=mesh.shape or "adaptive",
-        steps=stage.steps,
-        spacing=mesh.spacing,
-        nodes=nodes,
-        gain=2.0 if mesh.order and 0 < len(mesh.space) < 4 else 1.0,
-        solved=stage.solved,
-        doubt=partial(_doubt, mesh, stage),
-    )
+    def _rung(self, stage: Stage, adaptive: bool = False) -> Rung:
+        mesh, problem = cast(Mesh, stage.mesh), self.problem
+        scheme = f"order {mesh.order}" if mesh.order else "spectral"
+        if mesh.order == 2 and max(map(max, problem.orders)) <= 2:
+            scheme = _STENCILS.get(mesh.dimension, scheme)
+        nodes = [line.nodes for line in mesh.grid]
+        if mesh.time is not None:
+            time = problem.axes[mesh.time]
+            nodes[mesh.time] = np.linspace(time.lo, time.hi, self.points[mesh.time] or _OUTPUT_TIMES)
+        return Rung(
+            stage.fields,
+            size=mesh.nodes * len(problem.unknowns),
+            scheme=f"{scheme}, {stage.solver}" if mesh.dimension else stage.solver,
+            shape=mesh.shape or "adaptive",
+            steps=stage.steps,
+            spacing=mesh.spacing,
+            nodes=nodes,
+            gain=2.0 if mesh.order and 0 < mesh.dimension < 4 else 1.0,  # a halving gains 3 at order 2
+            floor=stage.floor,
+            solved=stage.solved,
+            doubt=lambda tol: stage.doubt(),
+            holds=mesh.holds if adaptive else None,
+        )

@@ -1,17 +1,32 @@
-"""What solving on one mesh gives, steady or marched."""
+"""What solving on one mesh gives, steady or marched, and what the ladder of meshes needs of either."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
-from pdebench.fdm.grids.grid import GridFunction
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.problem.gauge import Fields
+from pdebench.symbolic.program import Array
 
 
 @dataclass(frozen=True)
 class Stage:
-    function: GridFunction
+    mesh: Discretisation  # the last, if it was refined on the way
+    fields: Fields
     solver: str
     steps: int | None
     solved: bool = True
-    doubt: Callable[[float], str | None] | None = None
-    last: bool = False  # a further stage would be the same
-    noise: float = 0.0  # errors that a finer mesh would not remove
+    floor: Array | float = 0.0  # by unknown: errors that a comparison with another stage might not show
+    doubt: Callable[[], str | None] = lambda: None
+
+
+class Engine(Protocol):
+    def bytes_needed(self, mesh: Discretisation) -> float: ...
+
+    def prepare(self, mesh: Discretisation) -> None:
+        """Before a stage on a mesh whose size the user gave."""
+
+    def stage(self, mesh: Discretisation) -> Stage: ...
+
+    def next_mesh(self) -> Discretisation | None:
+        """After the last stage. None if no further one could differ from it."""

@@ -1,164 +1,157 @@
-"""Solving on a grid over all axes at once."""
+"""Solving on a mesh over all axes at once."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from pdebench.errors import SINGULAR, SolveError, Stagnation, Unsupported
-from pdebench.fdm.assembly.convection import stabilised
-from pdebench.fdm.assembly.jacobian import Jacobian
-from pdebench.fdm.assembly.laws import steady_laws
-from pdebench.fdm.assembly.system import System
-from pdebench.fdm.grids.grid import GridFunction, spread, tabulate
-from pdebench.fdm.grids.meshes import Mesh
-from pdebench.fdm.solvers.linear import candidates, make_solver
-from pdebench.fdm.solvers.newton import Root, find_root
+from pdebench.errors import SINGULAR, IllPosed, SolveError, Stagnation, Unsupported
+from pdebench.fdm.conditioning import Solved
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.solvers.linear import Setting, Singular
+from pdebench.fdm.solvers.roots import Root, find_root
 from pdebench.fdm.stage import Stage
+from pdebench.problem.governing import governing
 from pdebench.problem.model import Problem
+from pdebench.problem.structure import multipliers
 from pdebench.problem.trial import starting_guess
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
-_ITERATION_SHARE = 2e-4
-"""The iteration error aimed at, as a share of the predicted discretisation error: five times below 0.1%."""
+_ITERATION_SHARE = 2e-4  # of the predicted discretisation error, for the iteration's: five times below 0.1%
+_PILOT_NODES = 1100  # a larger mesh is preceded by two of at most this size, which cost next to nothing
+_ASYMPTOTIC = 0.05  # of the solution: pilots that differ by more do not predict an error
+_NEGLIGIBLE = 1 / 30  # of the tolerance: a piece with a smaller tail is left as it is
+_RESOLVED = 1 / 3  # of the tolerance: with a larger tail anywhere, agreement at the probes is not trusted
+_ROUND_OFF = 2e-15  # of the solution, for tails
+_CONFIRMATION, _MOST_CONFIRMATIONS = 1.15, 3  # the growth of a mesh that is already resolved, and how often
+_BYTES = {"transform": 64, "matrix": 400, "line": 800}  # for each value, as measured with each kind of solver
 
-
-@dataclass
-class _Solved:
-    mesh: Mesh
-    system: System
-    function: GridFunction
-    problem: Problem
-    goal: Goal
-
-    @cached_property
-    def size(self) -> float:
-        return float(np.abs(self.function.values).max())
-
-    @cached_property
-    def _jacobian(self) -> Jacobian:
-        return Jacobian(self.system, self.function.values)
-
-    @cached_property
-    def _stiffness(self) -> Array:
-        """On each equation's rows, the residual that a change of 1 across the box would leave."""
-        result = np.zeros(self.system.shape)
-        lengths = np.array([axis.length for axis in self.problem.axes])
-        for p in self._jacobian.products:
-            if p.block.axis is None and p.derivative.unknown == p.block.unknown:
-                result[p.block.unknown][p.block.key] += abs(p.coefficient) / np.prod(lengths**p.derivative.alpha)
-        return result
-
-    @cached_property
-    def response(self) -> float:
-        """The largest change that a generic forcing of size 1 causes. It grows without bound at a resonance."""
-        forcing = self._stiffness
-        for d, (line, axis) in enumerate(zip(self.system.grid, self.problem.axes, strict=True)):
-            forcing = forcing * spread(np.exp((line.nodes - axis.hi) / axis.length), d, len(self.system.grid))
-        for name in candidates("auto", self.system):
-            try:
-                solver = make_solver(name, self._jacobian, self.problem.floating, self.goal)
-                x = solver.solve(forcing.copy(), 0, 1e-3)[0]
-                return float(max(np.ptp(v) if m in self.problem.floating else abs(v).max() for m, v in enumerate(x)))
-            except SolveError:
-                continue
-        return np.inf
-
-    def imbalance(self) -> float:
-        """The uniform source that had to be added before a floating unknown had a solution, in units of u."""
-        f = self.system.residual(self.function.values)
-        return max((abs(f[m].sum() / self._stiffness[m].sum()) for m in self.problem.floating), default=0.0)
+# A response is the change that a forcing of the solution's own size causes: 1 or less for a Laplacian.
+_SINGULAR = 1e10  # past this, round-off decides the solution
+_SUSPECT = 1e4  # past this, a solution that triples on each mesh is a resonance
+_UNSETTLED = 2  # the growth of the response from mesh to mesh that withholds trust
+_UNBALANCED = 100  # tolerances of source that a floating unknown may need added, as quadrature is inexact
 
 
 class Steady:
     def __init__(self, problem: Problem, solver: str, goal: Goal) -> None:
         self.problem, self.solver, self.goal = problem, solver, goal
-        self.laws = steady_laws(problem)
-        self.history: list[_Solved] = []
+        self.governing = governing(problem)
+        self.history: list[Solved] = []  # the last three
+        self._confirmations = 0
 
-    def bytes_needed(self, mesh: Mesh) -> float:
-        per_node = 64 if self.solver in ("auto", "transform") and self.problem.linear else 400
-        return float(mesh.nodes * len(self.laws) * (per_node if len(mesh.space) > 1 else 800))
+    def bytes_needed(self, mesh: Discretisation) -> float:
+        kind = "transform" if self.solver in ("auto", "transform") and self.problem.linear else "matrix"
+        return float(mesh.nodes * len(self.governing) * _BYTES[kind if mesh.dimension > 1 else "line"])
 
-    def prepare(self, mesh: Mesh) -> None:
-        """Before a single large grid, solve on two small ones: they give a start, and the size of its error."""
-        small = min(0.5, (1100 / mesh.nodes) ** (1 / len(mesh.space)))
-        if mesh.order is None or mesh.nodes < 1100 or (self.problem.linear and self._has_exact_solver(mesh)):
+    def prepare(self, mesh: Discretisation) -> None:
+        """Before a single large mesh, solve on two small ones: they give a start, and the size of its error."""
+        if mesh.order is None or mesh.nodes < _PILOT_NODES or (self.problem.linear and self._has_exact_solver(mesh)):
             return
+        small = min(0.5, (_PILOT_NODES / mesh.nodes) ** (1 / mesh.dimension))
         try:
             for factor in (small / 2, small):
                 self._solve(mesh.scaled(factor), "auto")
         except SolveError:
             self.history = []
 
-    def _has_exact_solver(self, mesh: Mesh) -> bool:
-        constant = not any(
-            root.axes
-            for b in System(mesh.scaled(0).grid(), self.laws).blocks
-            for t in b.terms
-            for root in t.slopes.roots
-        )
+    def _has_exact_solver(self, mesh: Discretisation) -> bool:
+        terms = (term for block in mesh.scaled(0).system(self.governing, None).blocks for term in block.terms)
+        constant = not any(slope.axes for term in terms for slope in term.formula.slopes.roots)
         return self.solver == "direct" or (self.solver in ("auto", "transform") and constant and mesh.order == 2)
 
-    def stage(self, mesh: Mesh) -> Stage:
+    def stage(self, mesh: Discretisation) -> Stage:
         root = self._solve(mesh, self.solver)
         *earlier, latest = self.history
-        growing = len(earlier) > 1 and latest.size > 3 * earlier[1].size > 9 * earlier[0].size
-        if growing and latest.response > max(1e4, 3 * earlier[1].response):
-            raise SolveError(SINGULAR)
-        if earlier and not 0.1 < latest.size / (earlier[-1].size or np.nan) < 10 and latest.response > 1e10:
-            raise SolveError(SINGULAR)
-
-        def doubt(tol: float) -> str | None:
-            if latest.response > 1e10:
-                raise SolveError(SINGULAR)
-            if earlier and latest.response > 2 * earlier[-1].response:
-                return "The operator looks singular: its inverse grows as the grid is refined."
-            if self.problem.floating and latest.imbalance() > 100 * tol:
-                return "The source and the fluxes through the boundary do not balance, so there is no solution."
-            return None
-
+        is_unchecked = not self.goal.refines and len(root.values) > 1  # no other rung would show spurious modes
+        if self._blows_up() or ((is_unchecked or self.problem.modes.amplifies) and latest.response > _SINGULAR):
+            raise self._singular()
         name = root.solver.name if self.problem.linear else f"Newton, {root.solver.name}"
         steps = None if self.problem.linear and root.solver.exact else root.steps
-        return Stage(latest.function, name, steps, root.solved, doubt)
+        tails = np.array([mesh.tail(values[None]) for values in root.values])
+        doubt = partial(self._doubt, latest, earlier[-1] if earlier else None, tails)
+        return Stage(mesh, mesh.interpolant(root.values), name, steps, root.solved, tails * _RESOLVED, doubt)
 
-    def _accuracy(self, mesh: Mesh) -> float:
-        """From the two grids before; 0, which asks for round-off, where they tell nothing."""
+    def _blows_up(self) -> bool:
+        """Whether the solution's size follows the mesh, as that of a singular problem does."""
+        *earlier, latest = self.history
+        triples = len(earlier) > 1 and latest.size > 3 * earlier[1].size > 9 * earlier[0].size
+        if triples and latest.response > max(_SUSPECT, 3 * earlier[1].response):
+            return True
+        leaps = bool(earlier) and not 0.1 < latest.size / (earlier[-1].size or np.nan) < 10
+        return leaps and latest.response > _SINGULAR
+
+    def _singular(self) -> SolveError:
+        if names := [self.problem.unknowns[m] for m in multipliers(self.problem)]:
+            return Unsupported(
+                f"{names[0]} acts as a pressure does, and has spurious modes on the nodes of the other unknowns. "
+                "Use 'ann', or a stream function."
+            )
+        return IllPosed(SINGULAR)
+
+    def _doubt(self, latest: Solved, before: Solved | None, tails: Array) -> str | None:
+        tolerances = self.goal.tolerances(latest.values)
+        if (tails > np.maximum(_RESOLVED * tolerances, _ROUND_OFF * latest.sizes)).any():
+            return "The grid does not resolve the solution everywhere."  # a front can lie between the probes
+        if latest.response > _SINGULAR:
+            raise self._singular()
+        if before and latest.response > _UNSETTLED * before.response:
+            return "The operator looks singular: its inverse grows as the grid is refined."
+        if self.problem.gauge and (latest.imbalances() > _UNBALANCED * tolerances).any():
+            return "The source and the fluxes through the boundary do not balance, so there is no solution."
+        return None
+
+    def next_mesh(self) -> Discretisation | None:
+        latest = self.history[-1]
+        negligible = np.maximum(_NEGLIGIBLE * self.goal.tolerances(latest.values), _ROUND_OFF * latest.sizes)
+        finer = latest.mesh.finer((latest.values.T / np.maximum(negligible, np.finfo(float).tiny)).T)
+        if finer.nodes > latest.mesh.nodes:
+            return finer
+        self._confirmations += 1
+        return latest.mesh.scaled(_CONFIRMATION) if self._confirmations <= _MOST_CONFIRMATIONS else None
+
+    def _accuracy(self, mesh: Discretisation) -> float:
+        """By Richardson's rule from the two meshes before; 0, which asks for round-off, where they tell nothing."""
         if mesh.order is None or len(self.history) < 2:
             return 0.0
         coarse, fine = self.history[-2:]
-        difference = np.abs(fine.function.on(coarse.function.grid) - coarse.function.values)
-        for m in self.problem.floating:
-            difference[m] = np.ptp(difference[m]) / 2
-        if difference.max() > 0.05 * fine.size:
+        gaps = self.problem.gauge.centre(fine.mesh.transferred(fine.values, coarse.mesh) - coarse.values)
+        differences = np.abs(gaps).reshape(len(gaps), -1).max(axis=1)
+        if differences.max() > _ASYMPTOTIC * fine.size:
             return 0.0
         h, h_fine, h_coarse = ((m.spacing or 1) ** mesh.order for m in (mesh, fine.mesh, coarse.mesh))
-        return float(_ITERATION_SHARE * difference.max() * h / max(h_coarse - h_fine, h_fine))
+        return float(_ITERATION_SHARE * differences.min() * h / max(h_coarse - h_fine, h_fine))
 
-    def _solve(self, mesh: Mesh, solver: str) -> Root:
-        grid, problem = mesh.grid(), self.problem
-        starts: list[Array | None] = [None]
-        if self.history and not (problem.linear and mesh.order is None):
-            starts = [self.history[-1].function.on(grid)]
-        if not problem.linear:
-            starts = [start for start in starts if start is not None]
-        failure: SolveError | None = None
-        for attempt in range(1 if problem.linear else 3):
-            if attempt == len(starts):  # the guess, then the guess moved off a degenerate 0
-                guess = np.nan_to_num(tabulate(starting_guess(problem), grid), posinf=0, neginf=0)
-                starts += [guess, guess + 1]
-            system = System(grid, stabilised(self.laws, grid, starts[attempt], marching=False))
+    def _starts(self, mesh: Discretisation) -> Iterator[Array | None]:
+        """Where Newton's method begins, in the order in which they are tried."""
+        before = self.history[-1] if self.history else None
+        if self.problem.linear:  # only an iteration on stencils gains from a start
+            yield before.mesh.transferred(before.values, mesh) if before and mesh.order else None
+            return
+        if before:
+            yield before.mesh.transferred(before.values, mesh)
+        if self.goal.start:
+            points = np.stack(np.broadcast_arrays(*mesh.coordinates), axis=-1)
+            yield self.goal.start(points.reshape(-1, points.shape[-1])).T.reshape(-1, *points.shape[:-1])
+        guess = np.nan_to_num(mesh.tabulate(starting_guess(self.problem)), posinf=0, neginf=0)
+        yield guess
+        yield guess + 1  # off a degenerate 0, at which a coefficient such as u itself vanishes
+
+    def _solve(self, mesh: Discretisation, solver: str) -> Root:
+        problem, failures = self.problem, []
+        setting = Setting(mesh, problem.gauge, self.goal)
+        for solved in self.history[:-1] if mesh.nodes < _PILOT_NODES else self.history:
+            solved.release()
+        for start in self._starts(mesh):
+            system = mesh.system(self.governing, start)
             try:
-                root = find_root(system, problem, starts[attempt], self._accuracy(mesh), solver, self.goal)
+                root = find_root(system, problem.linear, start, self._accuracy(mesh), solver, setting)
             except (Unsupported, Stagnation):
                 raise
             except SolveError as error:
-                failure = failure or error
-                if attempt == len(starts) - 1 > 0:
-                    break
+                failures.append(error)
                 continue
-            solved = _Solved(mesh, system, GridFunction(grid, root.values), problem, self.goal)
-            self.history = [*self.history[-2:], solved]
+            self.history = [*self.history[-2:], Solved(problem, system, root.values, setting, root.solver)]
             return root
-        raise failure or SolveError(SINGULAR)
+        raise self._singular() if isinstance(failures[0], Singular) and multipliers(problem) else failures[0]

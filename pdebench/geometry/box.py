@@ -130,6 +130,8 @@ class Face:
 class Seam:
     """Two faces that touch: either side of a cut, or the two ends of a periodic axis. Its residuals are jumps."""
 
+    SIGNS = (1.0, -1.0)  # of what lies before it and after it
+
     before: Face
     after: Face
 
@@ -141,7 +143,7 @@ class Seam:
 
     @property
     def sides(self) -> Sequence[tuple[float, Face]]:
-        return (1.0, self.before), (-1.0, self.after)
+        return list(zip(self.SIGNS, (self.before, self.after), strict=True))
 
     @property
     def wraps(self) -> bool:

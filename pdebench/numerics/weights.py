@@ -1,5 +1,6 @@
 """Weights of polynomial differentiation and interpolation on arbitrary nodes, in barycentric form."""
 
+from functools import cache
 from math import comb
 
 import numpy as np
@@ -12,6 +13,7 @@ def uniform(n: int) -> tuple[Array, Array]:
     return np.arange(float(n)), np.array([(-1.0) ** j * comb(n - 1, j) for j in range(n)])
 
 
+@cache
 def chebyshev(n: int) -> tuple[Array, Array]:
     """Chebyshev–Lobatto nodes of [0, 1] and their barycentric weights."""
     w = np.resize([1.0, -1.0], n)
@@ -32,15 +34,20 @@ def differentiation(x: Array, w: Array, k: int) -> Array:
 
 def interpolation(gaps: Array, w: Array) -> Array:
     """Cardinal functions, of shape (nodes, points), from each point's distance to each node."""
-    gaps[gaps == 0] = 1e-200
+    gaps[gaps == 0] = 1e-200  # a point on a node takes all its weight from that node
     terms = w / gaps
     terms /= terms.sum(axis=0)
     return terms
 
 
-def chebyshev_tail(values: Array, axis: int) -> float:
-    """The largest of the last three Chebyshev coefficients along an axis."""
-    n = values.shape[axis]
-    modes = np.cos(np.pi / (n - 1) * np.outer(np.arange(n - 3, n), np.arange(n))) * 2 / (n - 1)
+@cache
+def chebyshev_derivative(n: int, k: int) -> Array:
+    return differentiation(*chebyshev(n), k)
+
+
+@cache
+def chebyshev_modes(n: int) -> Array:
+    """The matrix from values at the Chebyshev nodes to the coefficients, up to their signs."""
+    modes = np.cos(np.pi / (n - 1) * np.outer(np.arange(n), np.arange(n))) * 2 / (n - 1)
     modes[:, [0, -1]] /= 2
-    return float(np.abs(np.tensordot(modes, values, (1, axis))).max())
+    return np.asarray(modes)

@@ -3,12 +3,15 @@
 from dataclasses import replace
 from typing import TypeVar
 
+from pdebench.geometry.box import lengths
+from pdebench.problem.boundary import find_boundary_layers, find_singular_faces
 from pdebench.problem.corners import find_clashes
-from pdebench.problem.features import find_features, find_layers, find_singular_faces
+from pdebench.problem.features import NARROW, find_peaks, find_wavenumbers
 from pdebench.problem.fronts import has_fronts
 from pdebench.problem.model import Problem
-from pdebench.problem.pieces import find_breaks
 from pdebench.problem.structure import find_interfaces
+from pdebench.problem.switches import between_curves, find_breaks, find_curves
+from pdebench.problem.symbol import modes_at_start
 
 AnyProblem = TypeVar("AnyProblem", bound=Problem)
 
@@ -16,14 +19,26 @@ AnyProblem = TypeVar("AnyProblem", bound=Problem)
 def with_data_located(problem: AnyProblem) -> AnyProblem:
     """Where the data switch, peak and oscillate. This needs nothing of them, not even that they are finite."""
     formulas = [constraint.residual for constraint in problem.constraints]
-    box = tuple(replace(axis, breaks=find_breaks(formulas, axis, d)) for d, axis in enumerate(problem.axes))
-    problem = replace(problem, axes=box, features=find_features(formulas, box))
+    box = tuple(replace(axis, breaks=find_breaks(formulas, problem.axes, d)) for d, axis in enumerate(problem.axes))
+    curves = find_curves(formulas, box)
+    thin = [feature for feature in between_curves(curves, box) if (feature.spacing < NARROW * lengths(box)).any()]
+    problem = replace(
+        problem,
+        axes=box,
+        features=(*find_peaks(formulas, box), *thin),
+        wavenumbers=tuple(find_wavenumbers(formulas, box).tolist()),
+        has_curves=bool(curves),
+    )
     return replace(problem, interfaces=find_interfaces(problem))
 
 
 def with_singularities_located(problem: AnyProblem) -> AnyProblem:
     """Where the solution will not be smooth, for a problem whose data have been checked."""
     problem = replace(
-        problem, clashes=find_clashes(problem), layers=find_layers(problem), singular_faces=find_singular_faces(problem)
+        problem,
+        clashes=find_clashes(problem),
+        boundary_layers=tuple(find_boundary_layers(problem)),
+        singular_faces=find_singular_faces(problem),
+        modes=modes_at_start(problem),
     )
     return replace(problem, has_fronts=has_fronts(problem))

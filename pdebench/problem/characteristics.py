@@ -116,7 +116,7 @@ def _rays_cross(problem: Problem, rates: Program, carried: Mapping[Expr, Expr], 
     """Follow bundles of rays by the classical Runge–Kutta method. `carried` gives the fields' starting values."""
     assert problem.evolution
     box, space, start = problem.axes, space_of(problem), start_of(problem)
-    seeds = start.project(np.vstack([sample(box, _RAYS * len(space)), *(f.centre for f in problem.features)]))
+    seeds = start.project(np.vstack([sample(box, _RAYS * len(space)), *(f.landmarks for f in problem.features)]))
     offsets = np.vstack([np.zeros(len(box)), _RAY_GAP * np.diag(lengths(box))[space]])
     points = (seeds + offsets[:, None]).reshape(-1, len(box))
     state = np.vstack([points.T[space], evaluate(list(carried.values()), points).T])

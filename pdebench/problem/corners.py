@@ -1,13 +1,13 @@
 """Conditions with constant coefficients, and corners at which their data contradict each other."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pdebench.geometry.box import Box, sample_face, seams
+from pdebench.geometry.box import Box, Seam, faces, sample, sample_face, seams
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Clash, Condition, Problem
 from pdebench.problem.structure import continuous_quantities
@@ -18,17 +18,16 @@ from pdebench.symbolic.program import Array, evaluate
 BLIND_RADIUS = 0.005
 """Errors are not judged within this share of the box from a jump in the solution, which no smooth function fits."""
 
-CORNER_RADIUS = 0.05
-
-_ROUND_OFF = 1e-9
+_ROUND_OFF = 1e-9  # of the data's size: a smaller gap comes from rounded constants, and is no clash
+_SAMPLES = 32  # points at which data are compared
 
 
 @dataclass(frozen=True)
-class Plain:
-    """Σ_k coefficients[k] ∂^k u = data, for one unknown, with derivatives along the face's axis only."""
+class RobinForm:
+    """Σ_k coefficients[k] ∂^k u = data, for one unknown, with derivatives along one coordinate only."""
 
     unknown: int
-    axis: int
+    along: int
     coefficients: Mapping[int, float]
     data: Expr
 
@@ -38,95 +37,98 @@ class Plain:
 
     def terms(self, formula: Expr) -> list[Expr]:
         """The left side's terms with `formula` for u."""
-        return [c * differentiate(formula, self.axis, k) for k, c in self.coefficients.items()]
+        return [c * differentiate(formula, self.along, k) for k, c in self.coefficients.items()]
 
 
-def plain_form(condition: Condition) -> Plain | None:
+def robin_form(condition: Condition) -> RobinForm | None:
     """None for a nonlinear, coupled or oblique condition, or one whose coefficients vary along the face."""
-    residual, axis = condition.residual, condition.axis
+    residual, face = condition.residual, condition.region
     variables = fields_in(residual)
     if len({v.unknown for v in variables}) != 1 or not is_linear(residual):
         return None
-    if any(v.order != v.alpha[axis] for v in variables):
+    if any(v.order != face.order(v) for v in variables):
         return None
+    (across,), first = face.fixed, variables[0]
     slopes = [partial(residual, v) for v in variables]
     data = -substitute(residual, dict.fromkeys(variables, ZERO))
     if len(variables) == 1:  # a varying coefficient can be divided out
-        return Plain(variables[0].unknown, axis, {variables[0].alpha[axis]: 1.0}, data / slopes[0])
+        return RobinForm(first.unknown, across, {first.order: 1.0}, data / slopes[0])
     if any(slope.op != "const" for slope in slopes):
         return None
-    coefficients = {v.alpha[axis]: slope.value for v, slope in zip(variables, slopes, strict=True)}
-    return Plain(variables[0].unknown, axis, coefficients, data)
+    return RobinForm(first.unknown, across, {v.order: c.value for v, c in zip(variables, slopes, strict=True)}, data)
 
 
 def find_clashes(problem: Problem) -> tuple[Clash, ...]:
-    plain = [(i, c, form) for i, c in enumerate(problem.conditions) if (form := plain_form(c))]
-    box = problem.axes
-    clashes = []
-    for (i, a, first), (j, b, second) in combinations(plain, 2):
-        place = {a.axis: box[a.axis].end(a.side), b.axis: box[b.axis].end(b.side)}
-        if a.axis != b.axis and first.unknown == second.unknown and not _agree(first, second, place, box):
-            clashes.append(Clash((i, j), place, first.is_value and second.is_value))
-    for (i, condition, form), d in product(plain, range(len(box))):
-        for left, right in ((s.before.position, s.after.position) for s in seams(box, d) if d != condition.axis):
-            if (order := _first_jump(problem, form, d, left, right)) is not None:
-                face = {condition.axis: box[condition.axis].end(condition.side)}
-                places = (left, right) if left > right else (left,)
-                clashes += [Clash((i,), face | {d: x}, form.is_value and order == 0) for x in places]
-    return (*clashes, *_general_clashes(problem, plain))
+    forms = {i: form for i, c in enumerate(problem.conditions) if (form := robin_form(c))}
+    return (*_at_corners(problem, forms), *_at_seams(problem, forms), *_of_general_conditions(problem, forms))
 
 
-def _general_clashes(problem: Problem, plain: Sequence[tuple[int, Condition, Plain]]) -> Iterator[Clash]:
-    """A nonlinear, varying or coupled condition must hold for the values that a neighbouring face prescribes."""
-    box, general = problem.axes, [(j, c) for j, c in enumerate(problem.conditions) if plain_form(c) is None]
-    for (j, condition), d, side in product(general, range(len(box)), (0, 1)):
-        given = {f.unknown: (i, f.data) for i, c, f in plain if (c.axis, c.side) == (d, side) and f.is_value}
-        variables = fields_in(condition.residual)
-        if d == condition.axis or any(v.unknown not in given or v.alpha[d] for v in variables):
-            continue
-        place = {d: box[d].end(side), condition.axis: box[condition.axis].end(condition.side)}
-        data = [given[m][1] if m in given else ZERO for m in range(len(problem.unknowns))]
-        sizes = np.nan_to_num(np.abs(evaluate(data, sample_face(box, {}, 32))).max(axis=0))
-        gap, scale = misfit(condition.residual, data, sample_face(box, place, 16), sizes, box)
-        if not np.abs(gap).max() <= 10 * _ROUND_OFF * scale.max():
-            involved = sorted({j, *(given[v.unknown][0] for v in variables)})
-            yield Clash(tuple(involved), place, not any(v.order > 0 for v in variables))
-
-
-def _agree(first: Plain, second: Plain, place: dict[int, float], box: Box) -> bool:
+def _at_corners(problem: Problem, forms: Mapping[int, RobinForm]) -> Iterator[Clash]:
     """Conditions C_1 u = g_1 and C_2 u = g_2 agree if C_1 g_2 = C_2 g_1 where their faces meet."""
-    gap = add(*first.terms(second.data)) - add(*second.terms(first.data))
-    size = _size(first, second, box) + _size(second, first, box)
-    return bool(np.abs(evaluate([gap], sample_face(box, place, 16))).max() <= _ROUND_OFF * size)
+    box = problem.axes
+    for (i, first), (j, second) in combinations(forms.items(), 2):
+        if first.along != second.along and first.unknown == second.unknown:
+            corner = problem.conditions[i].region.fixed | problem.conditions[j].region.fixed
+            gap = add(*first.terms(second.data)) - add(*second.terms(first.data))
+            worst = np.abs(evaluate([gap], sample_face(box, corner, _SAMPLES))).max()
+            if worst and not worst <= _ROUND_OFF * (_size(first, second, box) + _size(second, first, box)):
+                yield Clash((i, j), corner, first.is_value and second.is_value)
 
 
-def _first_jump(problem: Problem, form: Plain, d: int, left: float, right: float) -> int | None:
-    """The lowest order at which a condition's data jump across a seam on axis d, where the solution may not."""
-    box, is_value = problem.axes, form.is_value
-    quantities = continuous_quantities(problem, form.unknown, d)[: 2 if is_value else 1]
-    for k, quantity in enumerate(quantities):
-        if any(v.unknown != form.unknown or v.alpha[form.axis] for v in fields_in(quantity)):
+def _at_seams(problem: Problem, forms: Mapping[int, RobinForm]) -> Iterator[Clash]:
+    for (i, form), d in product(forms.items(), range(len(problem.axes))):
+        for seam in seams(problem.axes, d) if d != form.along else ():
+            if (order := _first_jump(problem, form, d, seam)) is not None:
+                for face in (seam.before, seam.after)[: 1 + seam.wraps]:
+                    yield Clash((i,), problem.conditions[i].region.fixed | face.fixed, form.is_value and order == 0)
+
+
+def _of_general_conditions(problem: Problem, forms: Mapping[int, RobinForm]) -> Iterator[Clash]:
+    """A nonlinear, varying or coupled condition must hold for the values that a neighbouring face prescribes."""
+    box = problem.axes
+    general = [(j, c) for j, c in enumerate(problem.conditions) if j not in forms]
+    for (j, condition), face in product(general, (face for d in range(len(box)) for face in faces(box, d))):
+        given = {f.unknown: i for i, f in forms.items() if problem.conditions[i].region == face and f.is_value}
+        variables, corner = fields_in(condition.residual), face.fixed | condition.region.fixed
+        if len(corner) < 2 or any(v.unknown not in given or face.order(v) for v in variables):
             continue
-        data = insert(quantity, [form.data] * len(problem.unknowns)) if is_value else form.data
-        a, b = (evaluate([data], sample_face(box, {d: x}, 16)) for x in (left, right))
-        size = _size(Plain(0, d, {k: 1.0}, ZERO), form, box) + np.abs(a).max()
-        if not np.abs(a - b).max() <= _ROUND_OFF * size:
+        data = [forms[given[m]].data if m in given else ZERO for m in range(len(problem.unknowns))]
+        sizes = np.nan_to_num(np.abs(evaluate(data, sample(box, _SAMPLES))).max(axis=0))
+        gap, scale = misfit(condition.residual, data, sample_face(box, corner, _SAMPLES), sizes, box)
+        if not np.abs(gap).max() <= _ROUND_OFF * scale.max():
+            involved = sorted({j, *(given[v.unknown] for v in variables)})
+            yield Clash(tuple(involved), corner, not any(v.order for v in variables))
+
+
+def _first_jump(problem: Problem, form: RobinForm, d: int, seam: Seam) -> int | None:
+    """The lowest order at which a condition's data jump across a seam of axis d, where the solution may not."""
+    box = problem.axes
+    quantities = continuous_quantities(problem, form.unknown, d)[: 2 if form.is_value else 1]
+    for k, quantity in enumerate(quantities):
+        variables = fields_in(quantity)
+        if any(v.alpha[form.along] for v in variables):
+            continue
+        own = form.is_value and all(v.unknown == form.unknown for v in variables)
+        data = insert(quantity, [form.data] * len(problem.unknowns)) if own else differentiate(form.data, d, k)
+        before, after = (evaluate([data], face.sample(_SAMPLES).points) for _, face in seam.sides)
+        size = _size(RobinForm(0, d, {k: 1.0}, ZERO), form, box) + np.abs(before).max()
+        if not np.abs(before - after).max() <= _ROUND_OFF * size:
             return k
     return None
 
 
-def _size(operator: Plain, source: Plain, box: Box) -> float:
+def _size(operator: RobinForm, source: RobinForm, box: Box) -> float:
     """The size of operator[source.data] over the face, against which a gap at its edge is round-off."""
-    values = np.abs(evaluate([source.data, *operator.terms(source.data)], sample_face(box, {}, 32)))
+    values = np.abs(evaluate([source.data, *operator.terms(source.data)], sample(box, _SAMPLES)))
     values[~np.isfinite(values)] = 0
-    reach = sum(abs(c) / box[operator.axis].length ** k for k, c in operator.coefficients.items())
+    reach = sum(abs(c) / box[operator.along].length ** k for k, c in operator.coefficients.items())
     return float(reach * values[:, 0].max() + values[:, 1:].max())
 
 
 def judged(problem: Problem, points: Array) -> NDArray[np.bool_]:
-    """Which points lie outside the neighbourhoods of the clashes."""
+    """Which points lie outside the blind zones round the solution's jumps."""
     keep = np.ones(len(points), bool)
-    for clash in problem.clashes:
+    for clash in (clash for clash in problem.clashes if clash.jump):
         distances = [abs(points[:, d] - x) / problem.axes[d].length for d, x in clash.position.items()]
-        keep &= np.max(distances, axis=0) >= CORNER_RADIUS
+        keep &= np.max(distances, axis=0) >= BLIND_RADIUS
     return keep

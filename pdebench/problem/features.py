@@ -1,125 +1,145 @@
-"""Narrow bumps and fronts in the data, found from the formulas' structure.
+"""Narrow peaks and fronts in the data, and how fast the data oscillate.
 
-Sampling cannot find a bump 1% wide in five dimensions. But exp(-r²/w²) is narrow only through its outer
-function, and its argument is smooth: a line search on the argument leads to the bump from anywhere.
+exp(-r²/w²) is narrow only through its outer function, and its argument is smooth. So each such function has a
+window of arguments in which it varies, and cells are split until the argument's bounds cross little of that window.
+A factor in front does not matter: a seed of 1e-9 is found like any other, as it may grow.
 """
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from pdebench.geometry.box import Box, Face, faces, from_unit, sample_face
-from pdebench.geometry.points import quasi_random
-from pdebench.problem.model import Feature, Problem
-from pdebench.problem.structure import pure
-from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import ZERO, Expr, fields_in, substitute, walk
-from pdebench.symbolic.program import Array, Program, evaluate
+from pdebench.geometry.box import Box, lengths, sample
+from pdebench.geometry.points import quasi_random, tensor
+from pdebench.problem.cells import Cells, Enclosure, spread_over
+from pdebench.problem.model import Feature
+from pdebench.problem.switches import DISTINCT
+from pdebench.symbolic.expression import Expr, call, walk
+from pdebench.symbolic.intervals import Bounds
+from pdebench.symbolic.program import Array, evaluate
 
-NARROW = 0.08
-"""A feature is listed if it is narrower than this share of the box."""
+NARROW = 0.05
+"""Data that need nodes closer than this share of an axis could slip through the first grids."""
 
-_MOST_CANDIDATES = 200
-_LINE = np.linspace(0, 1, 513)
-_OFFSETS = np.geomspace(1e-6, NARROW / 2, 48)
-
-
-def find_features(formulas: Sequence[Expr], box: Box) -> tuple[Feature, ...]:
-    candidates = [(node, d) for node in walk(formulas) if (d := _distance(node)) is not None]
-    found = (_measure(node, distance, box) for node, distance in candidates[:_MOST_CANDIDATES])
-    return tuple(dict.fromkeys(feature for feature in found if feature))
+_MOST_CELLS = 2048  # enough for hundreds of pulses; a ridge would need more at every level
+_BEAM = 64  # cells that are followed from there on, to learn how thin the ridge is
+_LANDMARKS = 32  # points kept on each feature
+_OVERFLOW = 700.0  # an exponent past this is no peak: it is masked, or in a divisor that is searched itself
+_WAVE_SAMPLES, _PHASE_STEP = 32, 1e-7  # points, and the share of the box over which a phase's slope is taken
+_STEEP_POWER = 12  # sin(x)^12 is the first that is narrower than a tenth of its period
 
 
-def _distance(node: Expr) -> Expr | None:
-    """A formula that is least where `node` peaks or switches."""
+@dataclass(frozen=True)
+class _Window:
+    """The arguments over which a function varies."""
+
+    depth: float
+    step: float  # the change of the argument that a few nodes can follow
+    below_peak: bool  # from the argument's greatest value down; else on both sides of 0
+
+    def variation(self, least: Array, most: Array, top: float) -> Array:
+        """The steps that these bounds span within the window."""
+        lo, hi = (top - self.depth, np.inf) if self.below_peak else (-self.depth, self.depth)
+        return np.asarray(np.nan_to_num(np.clip(most, lo, hi) - np.clip(least, lo, hi), nan=np.inf) / self.step)
+
+
+_PEAK = _Window(30, 12, below_peak=True)  # exp: e^-30 is round-off
+_ALGEBRAIC = _Window(3.5, 2, below_peak=True)  # of log(1/z): the long tails are left to graded pieces
+_FRONT = _Window(8, 4, below_peak=False)  # tanh and its kin: flat to 1e-7 outside
+
+
+def _shape(node: Expr) -> tuple[Expr, _Window] | None:
+    """The argument and window of a function that can be narrow."""
     if node.has_field or not node.args:
         return None
     z = node.args[0]
     if node.op == "call" and node.value == "exp":
-        return -z
-    if node.op == "call" and node.value in ("tanh", "sech", "cosh", "atan", "erf", "erfc"):
-        return z**2
-    if node.op == "step" and node.axes.bit_count() > 1:
-        return z**2
-    if node.op == "pow" and node.args[1].op == "const":
-        exponent = node.args[1].value
-        return z**2 if exponent < 0 else -(z**2) if exponent >= 12 else None
-    return None
-
-
-def _along(program: Program, box: Box, unit: Array, d: int, line: Array) -> Array:
-    coordinates = list(from_unit(box, unit))
-    coordinates[d] = box[d].lo + box[d].length * line
-    return np.asarray(program(coordinates)[0])
-
-
-def _measure(node: Expr, distance: Expr, box: Box) -> Feature | None:
-    axes = [d for d in range(len(box)) if node.depends_on(d)]
-    cost, value = Program([distance]), Program([node**-1 if node.value == "cosh" else node])
-    starts = quasi_random(256, len(box))
-    centre = starts[np.argmin(np.nan_to_num(cost(from_unit(box, starts).T)[0], nan=np.inf))]
-    for zoom in (None, None, 1 / 256) if len(axes) > 1 else (None, 1 / 256):
-        for d in axes:
-            line = _LINE if zoom is None else np.clip(centre[d] + zoom * (_LINE - 0.5), 0, 1)
-            centre[d] = line[np.argmin(np.nan_to_num(_along(cost, box, centre, d, line), nan=np.inf))]
-    widths = [np.inf] * len(box)
-    for d in axes:
-        # The width is twice the distance within which the node covers half of its range on this line.
-        line = np.clip(centre[d] + np.concatenate([[0], -_OFFSETS, _OFFSETS, 2 * _LINE - 1]), 0, 1)
-        change = np.abs((values := _along(value, box, centre, d, line)) - values[0])
-        if not np.isfinite(change).all():
-            return None  # a singularity has no width
-        near = change[1 : 1 + 2 * len(_OFFSETS)].reshape(2, -1).max(axis=0) > change.max() / 2
-        if near.any() and change.max() > 1e-6 * abs(values[0]):
-            widths[d] = float(2 * _OFFSETS[near.argmax()] * box[d].length)
-    if min(w / axis.length for w, axis in zip(widths, box, strict=True)) < 1e-5 or min(widths) == np.inf:
+        return z, _PEAK
+    if node.op == "call" and node.value in ("tanh", "sech", "cosh", "atan", "asinh", "erf", "erfc"):
+        return z, _FRONT
+    if node.op != "pow":
         return None
-    return Feature(tuple(from_unit(box, centre).tolist()), tuple(widths))
+    exponent, logarithm = node.args[1], call("log", call("abs", z))
+    if exponent.op != "const" or abs(exponent.value) >= _STEEP_POWER:
+        return exponent * logarithm, _PEAK
+    return (-logarithm, _ALGEBRAIC) if exponent.value < 0 else None
+
+
+def find_peaks(formulas: Sequence[Expr], box: Box) -> Iterator[Feature]:
+    shapes = list(dict.fromkeys(filter(None, map(_shape, walk(formulas)))))
+    whole = Cells.whole(box)
+    for (z, window), (least, most) in zip(shapes, Bounds([z for z, _ in shapes])(whole.lo, whole.hi), strict=True):
+        if window.variation(least, most, float(least[0]))[0] > 1:
+            yield from _search(Enclosure(z, len(box)), window, box)
+
+
+def _search(z: Enclosure, window: _Window, box: Box) -> Iterator[Feature]:
+    """Branch and bound. Nothing is found for a singularity, which has no width."""
+    live, outline, resolved, heights = Cells.whole(box), list[Cells](), list[Cells](), list[Array]()
+    top = float(np.nan_to_num(z.at(tensor([np.array([a.lo, a.hi]) for a in box])), nan=-np.inf).max())
+    while len(live):
+        values = np.nan_to_num(z.at(live.centres), nan=-np.inf)
+        top = max(top, float(values.max()))
+        if (window.below_peak and top > _OVERFLOW) or (live.widths / lengths(box)).min() < DISTINCT:
+            return
+        least, most, axes = z(live)
+        variation = window.variation(least, most, top)
+        done = (variation > 0) & (variation <= 1)
+        resolved.append(live[done])
+        heights.append(most[done])
+        rest = np.flatnonzero(variation > 1)
+        if len(rest) > (_BEAM if outline else _MOST_CELLS):
+            outline = outline or [live[rest]]
+            rest = rest[np.argsort(-values[rest] if window.below_peak else np.abs(values[rest]))[:_BEAM]]
+        live = live[rest].split(axes[rest])
+    cells = Cells.joined(resolved)
+    if window.below_peak:  # some were kept before the true peak was known
+        cells = cells[np.concatenate(heights) > top - window.depth]
+    cells = cells[(cells.widths < NARROW * lengths(box)).any(axis=1)]
+    if len(cells):
+        yield from _features(cells, Cells.joined([cells, *outline]) if outline else None, box)
+
+
+def _features(cells: Cells, ridge: Cells | None, box: Box) -> Iterator[Feature]:
+    for part in [cells] if ridge or len(cells) > _MOST_CELLS else cells.clusters():
+        extent, finest = ridge or part, part.widths.min(axis=0)
+        spacing = np.where(finest < lengths(box) / 2, finest, np.inf)
+        landmarks = part.centres[spread_over(len(part), _LANDMARKS)]
+        yield Feature(extent.lo.min(axis=0), extent.hi.max(axis=0), spacing, landmarks)
 
 
 def around(features: Sequence[Feature], box: Box, count: int, seed: int = 0) -> Array:
-    """About `count` points in all, within a few widths of the features."""
-    clouds = [np.empty((0, len(box)))]
+    """About `count` points in all on the features: over their extent, or near their landmarks if they are thin."""
+    whole, clouds = Cells.whole(box), [np.empty((0, len(box)))]
     for feature in features:
-        centre, reach = np.array(feature.centre), 2.5 * np.array(feature.widths)
-        lo = np.maximum(centre - reach, [a.lo for a in box])
-        hi = np.minimum(centre + reach, [a.hi for a in box])
+        lo, hi = np.maximum(feature.lo, whole.lo[0]), np.minimum(feature.hi, whole.hi[0])
         if (lo < hi).all():
-            clouds.append(lo + (hi - lo) * quasi_random(max(8, count // len(features)), len(box), seed))
+            unit = quasi_random(max(8, count // len(features)), len(box), seed)
+            points = lo + (hi - lo) * unit
+            if np.prod(np.maximum(1, (hi - lo) / feature.spacing / 8)) > len(unit):  # most would miss it
+                near = np.resize(feature.landmarks, unit.shape) + np.minimum(feature.spacing, hi - lo) * (4 * unit - 2)
+                points[::2] = np.where(np.isfinite(feature.spacing), np.clip(near, lo, hi), points)[::2]
+            clouds.append(points)
     return np.concatenate(clouds)
 
 
-def find_singular_faces(problem: Problem) -> tuple[Face, ...]:
-    """The faces toward which a source, over the equation's highest coefficient, keeps growing as 1/x or log x do."""
-    box, ratios = problem.axes, []
-    for equation in problem.equations:
-        variables = fields_in(equation.expanded)
-        leading = partial(equation.expanded, max(variables, key=lambda v: v.order))
-        ratios.append(substitute(equation.expanded / leading, dict.fromkeys(variables, ZERO)))
-    unit, ends = quasi_random(8, len(box)), list(product(range(len(box)), (0, 1)))
-    near = np.tile(unit, (len(ends), 3, 1, 1))
-    for i, (d, side) in enumerate(ends):
-        near[i, :, :, d] = np.abs(side - np.array([[1e-5], [1e-8], [1e-11]]))
-    values = np.abs(evaluate(ratios, from_unit(box, near.reshape(-1, len(box))))).reshape(len(ends), 3, -1).max(axis=2)
-    growing = (values[:, 1] > 1.2 * values[:, 0]) & (values[:, 2] > 1.2 * values[:, 1])
-    return tuple(faces(box, d)[side] for (d, side), grows in zip(ends, growing, strict=True) if grows)
-
-
-def find_layers(problem: Problem) -> tuple[Feature, ...]:
-    """Where steady a u_xx + b u_x + c u has a mode that decays from a face within 0.5% of the box."""
-    if len(problem.unknowns) > 1 or problem.evolution:
-        return ()
-    box, layers = problem.axes, []
-    for d, side in product(range(len(box)), (0, 1)):
-        slopes = [partial(problem.equations[0].expanded, pure(0, d, k, len(box))) for k in (2, 1, 0)]
-        if problem.orders[0][d] != 2 or box[d].periodic or any(slope.has_field for slope in slopes):
-            continue
-        point = sample_face(box, {d: box[d].end(side) + 0.05 * box[d].length * (1 - 2 * side)}, 1)
-        coefficients = np.nan_to_num(evaluate(slopes, point)[0], posinf=0, neginf=0)
-        coefficients[np.abs(coefficients) < 1e-100 * np.abs(coefficients).max()] = 0
-        rate = max(np.roots(coefficients).real * (2 * side - 1), default=0)
-        if 200 < rate * box[d].length < 1e9:
-            point[0, d] = box[d].end(side)
-            layers.append(Feature(tuple(point[0]), tuple(2 / rate if j == d else np.inf for j in range(len(box)))))
-    return tuple(layers)
+def find_wavenumbers(formulas: Sequence[Expr], box: Box) -> Array:
+    """The data's highest angular frequency along each axis: that of sin(z) is |∂z|, and products add theirs."""
+    nodes = walk(formulas)
+    waves = [node for node in nodes if not node.has_field and node.value in ("sin", "cos")]
+    points, steps = sample(box, _WAVE_SAMPLES), np.vstack([np.zeros(len(box)), _PHASE_STEP * np.diag(lengths(box))])
+    phases = evaluate([wave.args[0] for wave in waves], (points + steps[:, None]).reshape(-1, len(box)))
+    at_points, *moved = phases.reshape(len(steps), len(points), len(waves))
+    changes = np.nan_to_num(np.abs(np.array(moved) - at_points), posinf=0).max(axis=1)
+    own = dict(zip(waves, changes.T / (_PHASE_STEP * lengths(box)), strict=True))
+    band: dict[Expr, Array] = {}
+    for node in nodes if waves else ():
+        inner = [band[arg] for arg in node.args if arg in band]
+        if node in own:
+            band[node] = sum(inner, own[node])
+        elif inner and node.op == "mul" and not node.has_field:
+            band[node] = np.sum(inner, axis=0)
+        elif inner:
+            band[node] = np.max(inner, axis=0)
+    return np.asarray(np.max([np.zeros(len(box)), *band.values()], axis=0))

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdebench.geometry.box import Box
+from pdebench.geometry.box import Box, lengths
+from pdebench.problem.scaling import derivative_sizes, term_size
 from pdebench.symbolic.calculus import derivative, partial
 from pdebench.symbolic.expression import Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
+
+_LEAST = 1e-4  # of a function's size: a derivative that happens to vanish still has this much round-off to its scale
 
 
 def misfit(residual: Expr, functions: Sequence[Expr], points: Array, sizes: Array, box: Box) -> tuple[Array, Array]:
@@ -16,8 +19,7 @@ def misfit(residual: Expr, functions: Sequence[Expr], points: Array, sizes: Arra
     values = evaluate([derivative(functions[v.unknown], v.alpha) for v in variables], points).T
     roots = [residual, *(partial(residual, v) for v in variables)]
     gap, *slopes = evaluate(roots, points, dict(zip(variables, values, strict=True))).T
-    lengths = np.array([axis.length for axis in box])
     with np.errstate(all="ignore"):
-        floor = [[1e-4 * sizes[v.unknown] / np.prod(lengths**v.alpha)] for v in variables]
-        terms = (np.abs(slopes) * (np.abs(values) + floor)).sum(axis=0)
+        floor = derivative_sizes(variables, _LEAST * sizes, 1 / lengths(box))
+        terms = term_size(slopes, np.abs(values) + floor[:, None])
     return gap, terms + np.mean(np.nan_to_num(terms, posinf=0))

@@ -91,12 +91,23 @@ class Clash:
     jump: bool  # in the solution's value, not only in a derivative
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Feature:
-    """A narrow bump or front in the data. A width is infinite along an axis on which nothing is narrow."""
+    """A narrow peak, front or shape in the data. Each array has an entry for each axis."""
 
-    centre: tuple[float, ...]
-    widths: tuple[float, ...]
+    lo: Array  # the corners of a box that holds it
+    hi: Array
+    spacing: Array  # of nodes that see it; infinite along an axis on which nothing is narrow
+    landmarks: Array  # points that lie on it
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """What the linearised operator does to waves."""
+
+    amplifies: bool = False  # it can turn a small residual into a large error, by resonance or by growth
+    wavenumbers: Array | float = 0.0  # by axis, of the waves that resonate or grow fastest: a grid must hold them
+    growth: float = 0.0  # of the fastest wave, in e-foldings over the whole evolution
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +121,10 @@ class Problem:
     # What analysis has found.
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()
-    layers: tuple[Feature, ...] = ()  # at faces where the operator allows a thin boundary layer
+    wavenumbers: tuple[float, ...] = ()  # by axis: the highest angular frequency of the data
+    has_curves: bool = False  # data jump or kink across curves that follow no axis
+    boundary_layers: tuple[Feature, ...] = ()  # at faces where the operator allows a thin one
+    modes: Modes = Modes()  # about the guess or the initial state
     singular_faces: tuple[Face, ...] = ()  # toward which a source grows without bound
     has_fronts: bool = False  # shocks or free fronts, at which no method has a small maximum error
 

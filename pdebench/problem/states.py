@@ -68,7 +68,7 @@ def spread_points(problem: Problem) -> Array:
         middles = np.mean(axis.intervals, axis=1)
         in_pieces[:, d] = middles[np.arange(len(in_pieces)) // min(stride, len(in_pieces)) % len(middles)]
         stride *= len(middles)
-    return np.vstack([points, in_pieces, *(feature.centre for feature in problem.features)])
+    return np.vstack([points, in_pieces, *(feature.landmarks for feature in problem.features)])
 
 
 def on_data(formulas: Sequence[Expr], data: Sequence[Expr], points: Array) -> Array:

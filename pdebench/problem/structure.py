@@ -10,7 +10,8 @@ from pdebench.symbolic.calculus import expand, partial, variables_in
 from pdebench.symbolic.expression import Expr, add, field, fields_in
 from pdebench.symbolic.program import evaluate
 
-_ABSENT = -1e6
+_ABSENT = -1e6  # the score of an unknown in an equation that does not hold it
+_AS_WRITTEN = 1e-3  # breaks ties in favour of the order in the file
 
 
 def pure(unknown: int, axis: int, order: int, dimension: int) -> Expr:
@@ -35,7 +36,7 @@ def _best_pairing(problem: Problem, weight: Callable[[Sequence[int]], float]) ->
     if count > 1:
         from scipy.optimize import linear_sum_assignment  # slow to import
 
-        pairing = linear_sum_assignment(scores + 1e-3 * np.eye(count), maximize=True)[1].tolist()
+        pairing = linear_sum_assignment(scores + _AS_WRITTEN * np.eye(count), maximize=True)[1].tolist()
     return pairing, float(scores[range(count), pairing].sum())
 
 
@@ -43,6 +44,13 @@ def governing_equations(problem: Problem) -> list[Expr]:
     """For each unknown, the expanded equation that holds its highest derivatives."""
     pairing, _ = _best_pairing(problem, lambda alpha: sum(n * n for n in alpha))
     return [problem.equations[i].expanded for i in pairing]
+
+
+def multipliers(problem: Problem) -> list[int]:
+    """Unknowns like a pressure: differentiated less than the others, and absent from an equation that binds those."""
+    top = [max(orders) for orders in problem.orders]
+    members = [{v.unknown for v in fields_in(equation.expanded)} for equation in problem.equations]
+    return [m for m, order in enumerate(top) if 0 < order < max(top) and any(m not in held for held in members)]
 
 
 def degree(problem: Problem, axis: int) -> int:
@@ -58,15 +66,18 @@ def owned_conditions(problem: Problem) -> list[list[Condition]]:
         return sorted({v.unknown for v in fields_in(condition.residual)})
 
     for c in sorted(problem.conditions, key=lambda c: len(members(c))):
-        taken = [sum((o.axis, o.side) == (c.axis, c.side) for o in own) for own in owned]
-        owned[min((taken[m], -order_in(c.residual, m, c.axis), m) for m in members(c))[2]].append(c)
+        taken = [sum(other.region == c.region for other in own) for own in owned]
+        variable = min(fields_in(c.residual), key=lambda v: (taken[v.unknown], -c.region.order(v), v.unknown))
+        owned[variable.unknown].append(c)
     return owned
 
 
 def continuous_quantities(problem: Problem, unknown: int, axis: int) -> list[Expr]:
     """What must not jump across a plane normal to the axis, lowest order first: u and k u_x for (k u_x)_x."""
     top = problem.orders[unknown][axis]
-    current = max(problem.equations, key=lambda e: order_in(e.expanded, unknown, axis)).residual
+    highest = [e for e in problem.equations if order_in(e.expanded, unknown, axis) == top] or [problem.equations[0]]
+    own = [e for e in highest if len(highest) == 1 or e.expanded is governing_equations(problem)[unknown]]
+    current = (own or highest)[0].residual
     quantities = []
     for order in range(top, 0, -1):
         current = _integrated(current, unknown, axis, order, len(problem.axes))

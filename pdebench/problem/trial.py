@@ -21,7 +21,7 @@ from numpy.polynomial import polynomial as poly
 
 from pdebench.geometry.box import Box, faces, sample, sample_face
 from pdebench.geometry.coordinates import Coordinate
-from pdebench.problem.corners import plain_form
+from pdebench.problem.corners import robin_form
 from pdebench.problem.model import Condition, Problem
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import ZERO, Expr, add, const, coord
@@ -123,7 +123,7 @@ def starting_guess(problem: Problem) -> Sequence[Expr]:
 
 def _trial(problem: Problem, m: int, conditions: Sequence[Condition], periodic: bool) -> Trial:
     box = problem.axes
-    plain = [(c, form) for c in conditions if (form := plain_form(c)) and form.unknown == m]
+    plain = [(c, form) for c in conditions if (form := robin_form(c)) and form.unknown == m]
     forms: list[AxisForm] = []
     lift = ZERO
     for d, axis in enumerate(box):

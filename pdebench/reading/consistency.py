@@ -6,7 +6,7 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import lengths, sample, seams
-from pdebench.problem.corners import plain_form
+from pdebench.problem.corners import robin_form
 from pdebench.problem.features import around
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Condition, Equation, Problem
@@ -141,7 +141,7 @@ def check_balance(problem: Problem) -> None:
     source = substitute(residual, dict.fromkeys(fields_in(residual), ZERO))
     divergence = sum((differentiate(a[d] * pure(0, d, 1, n), d) for d in range(n)), source)
     values = arbitrary_values(fields_in(residual, divergence), problem)
-    forms = [plain_form(c) for c in problem.conditions]
+    forms = [robin_form(c) for c in problem.conditions]
     given, conservative = evaluate([residual, divergence], sample(box, _FEW_SAMPLES), values).T
     if not np.allclose(given, conservative, rtol=_SAME_FORM, atol=0):
         return

@@ -1,6 +1,6 @@
 """What a solve aims at: an accuracy for each unknown, within a time and a memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
@@ -8,11 +8,15 @@ from time import perf_counter
 
 import numpy as np
 
+from pdebench.problem.gauge import Fields
 from pdebench.solving.resources import available_memory
 from pdebench.symbolic.program import Array
 
 ROUND_OFF = 1e-13
 """Of max|u|: the least tolerance that a share of the range can ask for. A constant has range 0."""
+
+FRONT_ACCURACY = 1e-3
+"""The default share of the range for the mean error at shocks and free fronts, where all methods are of first order."""
 
 _CANCELLED = 1e-7
 """An unknown that varies by less than this share of what drives it is constant: its range is noise, and no scale."""
@@ -37,6 +41,9 @@ class Goal:
     report: Callable[[str], None] = lambda text: None  # takes a few words on progress
     # From each unknown's mean and range, to the range that the others would drive it to if nothing cancelled.
     driven: Callable[[Array, Array], Array] = lambda means, ranges: np.zeros_like(ranges)
+    names: Sequence[str] = ()  # of the unknowns; the two parts of a complex one share a name, and so a range
+    is_default: bool = False  # whether `relative` was left to the problem
+    start: Fields | None = None  # a solution nearby, whose branch is the one wanted
     started: float = field(default_factory=perf_counter)
 
     @property
@@ -52,6 +59,8 @@ class Goal:
         if self.relative is None or not np.isnan(given).any():
             return np.where(np.isnan(given), 0.0, given)
         ranges, driven = most - least, self.driven((most + least) / 2, most - least)
+        if len(set(self.names)) < len(self.names):
+            ranges = (ranges * np.equal.outer(self.names, self.names)).max(axis=1)
         shares = np.where(ranges < _CANCELLED * driven, min(self.relative, _CANCELLED) * driven, self.relative * ranges)
         floor = min(self.relative, ROUND_OFF) * np.maximum(most, -least)
         return np.where(np.isnan(given), np.maximum(shares, floor), given)
@@ -59,6 +68,11 @@ class Goal:
     def tolerance(self, size: float) -> float:
         """The same as one number, for a solution whose range is `size`."""
         return float(np.nanmin(self.tol)) if self.tol is not None else (self.relative or 0.0) * size
+
+    def allow_for_fronts(self) -> None:
+        """Shocks have formed that the data did not announce."""
+        if self.is_default and self.relative:
+            self.relative = FRONT_ACCURACY
 
     def elapsed(self) -> float:
         return perf_counter() - self.started

@@ -1,81 +1,68 @@
-"""Climbing a method's rungs until they agree to the tolerance, without the exact solution."""
+"""Climbing a method's rungs until they agree and pass the audit, without the exact solution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from math import inf
 from typing import Any
 
 import numpy as np
 
-from pdebench.errors import SolveError, Unsupported
-from pdebench.problem.corners import CORNER_RADIUS
+from pdebench.errors import IllPosed, SolveError, Unsupported
+from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.solving.agreement import Agreement
+from pdebench.solving.audit.auditor import Auditor, Witness
 from pdebench.solving.goal import Goal, OutOfTime
-from pdebench.solving.options import Options
 from pdebench.solving.probes import probe_points
-from pdebench.solving.protocol import Method, Rung
+from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution, Status
 from pdebench.symbolic.program import Array
 
 Observer = Callable[[Rung, float], bool]
 """Sees each rung and the seconds spent so far, off the clock. Returns True to end the climb."""
 
-_NOT_FINITE = "The solution is not finite. Check the equation's signs and its data, or give a 'guess'."
+GROSS = 0.25
+"""Of the range: at a fixed size, an error past this is no discretisation error, but a wrong answer."""
 
-
-class Agreement:
-    """Estimates a rung's error from its distance to the one before, at points that no method has seen."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.values: Array | None = None
-        self.difference: float | None = None
-        self.estimate = self.least = self.ratio = inf
-        self.size = 0.0
-        self.stalls = 0  # rungs since the difference last fell, near round-off
-
-    @cached_property
-    def points(self) -> Array:
-        return probe_points(self.problem, 256 * len(self.problem.axes), seed=1)
-
-    def add(self, rung: Rung) -> None:
-        values = rung.evaluate(self.points)
-        if not np.isfinite(values).all():
-            raise SolveError(_NOT_FINITE)
-        self.size = float(np.abs(values).max())
-        if self.values is not None:
-            difference = float(np.abs(values - self.values).max())
-            # Differences that shrink by q each time leave an error of difference / (q - 1).
-            q = self.difference / difference if self.difference and difference else 1.25
-            # Slow convergence is uneven too, so there one good step does not count alone.
-            steady = q if q > 20 else min(q, self.ratio)
-            self.estimate = max(difference / float(np.clip(steady - 1, 0.1, rung.gain)), 4e-16 * self.size)
-            self.ratio = q if self.difference else inf
-            self.stalls = self.stalls + 1 if difference >= self.least < 1e-8 * self.size else 0
-            self.difference, self.least = difference, min(self.least, difference)
-        self.values = values
+_PROBES = 256  # for each axis
+_FRONT_PROBES = 20_000  # a mean error gathers in a few cells at each front, which few points would hit by chance
+_FIXED_PROBES = 64  # these only give the range
 
 
 class _Climb:
-    def __init__(self, problem: Problem, goal: Goal, observe: Observer | None) -> None:
-        self.problem, self.goal, self.observe = problem, goal, observe
-        self.agreement = Agreement(problem)
+    def __init__(self, problem: Problem, goal: Goal, observe: Observer | None, witness: Witness | None) -> None:
+        self.problem, self.goal, self.observe, self.witness = problem, goal, observe, witness
         self.best: Rung | None = None
-        self.doubt: str | None = None
+        self.judged: Rung | None = None  # the last rung that was compared with another
+        self.fault: str | None = None  # why it was not trusted, though it agreed
+        self.fronts = problem.has_fronts
 
-    def run(self, method: Method, options: Options) -> Solution:
-        rungs = iter(method.rungs(self.problem.blind(), options, self.goal))
+    @cached_property
+    def agreement(self) -> Agreement:
+        count = _FRONT_PROBES if self.fronts else _PROBES * len(self.problem.axes)
+        count = count if self.goal.refines else _FIXED_PROBES
+        return Agreement(
+            probe_points(self.problem, count, seed=1), count // 2, self.problem.has_curves and not self.fronts
+        )
+
+    @cached_property
+    def audit(self) -> Auditor:
+        return Auditor(self.problem, self.agreement.points, self.witness)
+
+    def run(self, rungs: Iterator[Rung]) -> Solution:
         while True:
             try:
                 rung = next(rungs)
             except StopIteration as end:
                 return self._exhausted(end.value)
-            self.best = rung = replace(
-                rung, evaluate=self.problem.gauge.fixed(self._shaped(rung.evaluate), self.problem.interior)
-            )
-            if solution := self._observed(rung) if self.observe else self._judged(rung):
+            fields = self.problem.gauge.fixed(self._shaped(rung.evaluate), self.problem.interior)
+            self.best = rung = replace(rung, evaluate=fields)
+            if rung.fronts and not self.fronts:  # earlier rungs were judged in another norm
+                self.fronts = True
+                self.goal.allow_for_fronts()
+                vars(self).pop("agreement", None)
+            if solution := self._observed(rung) if self.observe else self._judge(rung):
                 return solution
             if self.goal.refines:
                 self.goal.check_time()
@@ -90,74 +77,115 @@ class _Climb:
             finished = self.observe and self.observe(rung, seconds)
         return self.result("stopped", "The observer ended the climb.") if finished else None
 
-    def _judged(self, rung: Rung) -> Solution | None:
+    def _judge(self, rung: Rung) -> Solution | None:
         if not self.goal.refines or rung.partial:
             return None
-        agreement = self.agreement
-        agreement.add(rung)
-        tol = self.goal.tolerance(agreement.size)
-        self.doubt = rung.doubt(tol) if rung.doubt and agreement.estimate <= tol else None
-        if agreement.estimate <= tol and not self.doubt:
-            return self.result("converged", f"The estimated error {agreement.estimate:.1e} meets tol = {tol:.1e}.")
-        if agreement.stalls >= 3:
-            return self.short("Round-off keeps the rungs from agreeing more closely. Raise 'tol'.")
+        values, self.judged, self.fault = self.agreement.add(rung, self.fronts), rung, None
+        tolerances, estimate = self.goal.tolerances(values.T), self.agreement.estimate
+        if estimate is not None and (estimate <= tolerances).all():
+            self.fault = rung.doubt(float(tolerances.min())) if rung.doubt else None
+            if not self.fault:
+                verdict = self.audit(rung, values, tolerances, self.fronts)
+                self.fault, estimate = verdict.fault, np.maximum(estimate, np.minimum(verdict.distance, tolerances))
+            if not self.fault:
+                return self.result("converged", self._against_tolerance(estimate, "meets"), estimate)
+        if self.agreement.at_round_off:
+            return self.short("Further rungs change nothing but round-off." + " Raise 'tol'." * (not self.fault))
         return None
+
+    def _against_tolerance(self, estimate: Array, verb: str) -> str:
+        """For the unknown that is furthest from its tolerance."""
+        tolerances = self._tolerances()
+        m = int(np.nan_to_num(estimate / tolerances).argmax())
+        whose = f" of {self.problem.unknowns[m]}" * (len(estimate) > 1)
+        return f"The estimated {'mean ' * self.fronts}error{whose} {estimate[m]:.1e} {verb} tol = {tolerances[m]:.1e}."
+
+    def _tolerances(self) -> Array:
+        values = self.agreement.values
+        return self.goal.tolerances(np.zeros((len(self.problem.unknowns), 1)) if values is None else values.T)
 
     def _exhausted(self, cause: str | None) -> Solution:
         if self.best and not self.goal.refines:
             with self.goal.paused():
-                if not np.isfinite(self.best.evaluate(probe_points(self.problem, 8, seed=1)[:8])).all():
-                    raise SolveError(_NOT_FINITE)
+                values = self.agreement.add(self.best, self.fronts)
             if self.best.solved:
+                gross = replace(self.goal, relative=GROSS).tolerances(values.T)
+                if fault := self.audit(self.best, values, gross, self.fronts, fixed=True).fault:
+                    return self.result("stopped", f"{fault} The size is too small, or the scheme unstable here.")
                 return self.result("converged", "Only the discrete system was solved: give 'tol' to control the error.")
         if not cause:
             self.goal.check_time()
-        return self.short(cause or "The method has no finer rung. Raise 'tol'.")
+        return self.short(cause or "The method has no finer rung." + " Raise 'tol'." * (not self.fault))
 
     def short(self, cause: str, **flags: Any) -> Solution:
-        """The end of a climb that did not reach its goal."""
-        return self.result("stopped" if self.best else "failed", f"{self.doubt or ''} {cause}".strip(), **flags)
+        """The end of a climb that did not reach its goal. Its estimate is given only if the audit bears it out."""
+        if self.best is None:
+            return self.result("failed", cause, **flags)
+        estimate = None if self.fault or not self.judged else self.agreement.estimate
+        if self.judged and self.agreement.values is not None and estimate is not None:
+            loose = np.maximum(estimate, self._tolerances())
+            self.fault = self.audit(self.judged, self.agreement.values, loose, self.fronts).fault
+            if not self.fault and np.isfinite(estimate).all():
+                return self.result(
+                    "stopped", f"{cause} {self._against_tolerance(estimate, 'stands against')}", estimate, **flags
+                )
+        return self.result("stopped", f"{self.fault or ''} {cause}".strip(), **flags)
 
-    def result(self, status: Status, message: str, **flags: Any) -> Solution:
-        problem, goal, agreement = self.problem, self.goal, self.agreement
-        tol = goal.tolerance(agreement.size) if goal.refines and not self.observe else None
-        trusted = agreement.estimate < inf and not self.doubt and status != "failed"
-        remarks = [message]
-        if status == "stopped" and trusted:
-            remarks.append(f"The last estimate of the error is {agreement.estimate:.1e}, against tol = {tol:.1e}.")
-        for m in problem.floating if self.best else ():
-            remarks.append(f"{problem.unknowns[m]} is fixed only up to a constant: this is the zero-mean solution.")
-        if problem.clashes and self.best:
-            remarks.append(
-                f"Data clash at a corner: errors are judged outside {CORNER_RADIUS:.0%} of the box round it."
-            )
-        estimate = agreement.estimate if trusted else None
+    def result(self, status: Status, message: str, estimate: Array | None = None, **flags: Any) -> Solution:
+        problem, remarks = self.problem, [message]
+        if self.best:
+            for m in problem.gauge.floating:
+                remarks.append(f"{problem.unknowns[m]} is fixed only up to a constant: this is the zero-mean solution.")
+            if self.fronts:
+                remarks.append("The solution has shocks or free fronts, so the mean absolute error is judged.")
+            elif any(clash.jump for clash in problem.clashes):
+                remarks.append(f"The data jump: errors are judged outside {BLIND_RADIUS:.1%} of the box round there.")
+        tolerances = self._tolerances() if self.goal.refines and not self.observe else None
+        tols, estimates = (
+            {} if numbers is None else dict(zip(problem.unknowns, numbers.tolist(), strict=True))
+            for numbers in (tolerances, estimate)
+        )
         return Solution(
             problem,
             status,
             " ".join(remarks),
-            goal.elapsed(),
+            self.goal.elapsed(),
             self.best,
-            tol,
-            estimate,
+            max(tols.values(), default=None),
+            max(estimates.values(), default=None),
+            tols=tols,
+            estimates=estimates,
+            norm="mean" if self.fronts else "max",
             **flags,
-            tols=dict.fromkeys(problem.unknowns, tol) if tol is not None else {},
-            estimates=dict.fromkeys(problem.unknowns, estimate) if estimate is not None else {},
         )
 
+    def to_the_end(self, rungs: Callable[[], Iterator[Rung]]) -> Solution:
+        try:
+            return self.run(rungs())
+        except OutOfTime as late:
+            limit, left = self.goal.time_limit, self.goal.remaining()
+            cause = f"The time limit of {limit:g} s is used up."
+            if left > 0:
+                cause = f"The next step would take about {max(late.needed, left):.2g} s, and {left:.2g} s are left."
+            return self.short(f"{cause} Raise 'time_limit' or 'tol'.", out_of_time=True)
+        except MemoryError as error:
+            return self.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")
 
-def climb(method: Method, problem: Problem, options: Options, goal: Goal, observe: Observer | None = None) -> Solution:
+
+def climb(
+    rungs: Callable[[], Iterator[Rung]],
+    problem: Problem,
+    goal: Goal,
+    observe: Observer | None = None,
+    witness: Witness | None = None,
+) -> Solution:
     """With an observer, the tolerance only guides the method: the observer decides when to stop."""
-    state = _Climb(problem, goal, observe)
-    try:
-        with np.errstate(all="ignore"):  # what is not finite is found and named
-            return state.run(method, options)
-    except OutOfTime:
-        cause = f"The time limit of {goal.time_limit:g} s allows no more. Raise 'time_limit' or 'tol'."
-        return state.short(cause, out_of_time=True)
-    except SolveError as error:
-        return state.result("failed", str(error), applies=not isinstance(error, Unsupported))
-    except np.linalg.LinAlgError as error:
-        return state.result("failed", f"The linear algebra broke down ({error}). Check the problem's scales.")
-    except MemoryError as error:
-        return state.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")
+    state = _Climb(problem, goal, observe, witness)
+    with np.errstate(all="ignore"):  # what is not finite is found and named
+        try:
+            return state.to_the_end(rungs)
+        except SolveError as error:
+            applies, ill_posed = not isinstance(error, Unsupported), isinstance(error, IllPosed)
+            return state.result("failed", str(error), applies=applies, ill_posed=ill_posed)
+        except np.linalg.LinAlgError as error:
+            return state.result("failed", f"The linear algebra broke down ({error}). Check the problem's scales.")

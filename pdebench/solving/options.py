@@ -122,7 +122,7 @@ def validate(model: type[Model], given: Mapping[str, Any], problem: Problem) -> 
         if name not in coordinates:
             raise ProblemError(f"'points' names '{name}', which is not a coordinate.", suggest(name, coordinates))
     for name in options.tol if isinstance(options.tol, dict) else ():
-        if name not in problem.unknowns:
+        if not any(name in (unknown.name, unknown.part_of) for unknown in problem.dependents):
             raise ProblemError(f"'tol' names '{name}', which is not an unknown.", suggest(name, problem.unknowns))
     _check_size(options, problem)
     return options

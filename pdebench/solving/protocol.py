@@ -25,11 +25,14 @@ class Rung:
     dw: Sequence[float] = ()  # max Δw at each step
     notes: Sequence[str] = ()  # choices that the user should see
     gain: float = 1.0  # a safe lower bound on (difference from the last rung) / (this rung's error)
+    floor: Array | float = 0.0  # by unknown: errors that it may share with the last rung, as an integrator's
     partial: bool = False  # too close to the last rung for their difference to measure an error
     solved: bool = True  # False where steps or time ran out on this rung
     fronts: bool = False  # shocks have formed, so that its mean error is judged
     # Called with the tolerance once rungs agree. Returns a reason not to trust them, or None.
     doubt: Callable[[float], str | None] | None = None
+    # Only for the audit's own second discretisation: whether its grid holds waves of these wavenumbers.
+    holds: Callable[[Array | float], bool] | None = None
 
 
 def below_given_size(tol: float) -> str:

@@ -274,4 +274,8 @@ def transform(root: Expr, rule: Callable[[Expr], Expr]) -> Expr:
 
 def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     """Replace leaves: coordinates or fields."""
-    return transform(root, lambda node: replacements.get(node, node))
+    new: dict[Expr, Expr] = {}
+    for node in walk([root]):  # not by `transform`: a sum may collapse to a new leaf, which must not be replaced again
+        args = tuple([new[arg] for arg in node.args])
+        new[node] = replacements.get(node, node) if args == node.args else rebuild(node, args)
+    return new[root]

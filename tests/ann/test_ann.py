@@ -134,7 +134,7 @@ def test_the_papers_bound():
 def test_clashing_conditions_become_penalties_visibly():
     solution = pdebench.solve(case("hot-edge"), "ann", optimizer="elm", hidden=100)
     assert solution.rung.notes == ["Held by penalty, not exactly: u(0, y) = 1; u(x, 0) = 0; u(x, 1) = 0."]
-    assert "outside 5%" in solution.message
+    assert "outside 0.5%" in solution.message
 
 
 def test_a_missing_gpu_is_named():

@@ -15,7 +15,7 @@ from pdebench.errors import Unsupported
 from pdebench.geometry.box import faces
 from pdebench.geometry.coordinates import Coordinate, just_inside, switch_gap
 from pdebench.problem.model import Constraint, Problem
-from pdebench.problem.pieces import restrict
+from pdebench.problem.switches import restrict
 from pdebench.problem.trial import trial_functions
 from pdebench.symbolic.calculus import derivative
 from pdebench.symbolic.expression import Alpha, Expr, field

@@ -7,21 +7,35 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from pdebench.errors import SolveError
-from pdebench.fdm.assembly.system import Block, Derivative, System, Time
-from pdebench.fdm.grids.lines import Indices, Matrix
+from pdebench.fdm.assembly.system import Block, System
+from pdebench.fdm.assembly.terms import Derivative, Term, Time
+from pdebench.numerics.elimination import Elimination, Indices, Matrix
+from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
 
 @dataclass(frozen=True)
 class Product:
-    """coefficient · derivative, on a block's rows. The coefficient broadcasts over the block."""
+    """coefficient · variable, on a block's rows. The coefficient broadcasts over the block."""
 
     block: Block
+    term: Term
+    variable: Expr
     coefficient: Any
-    derivative: Derivative
+
+    @property
+    def derivative(self) -> Derivative:
+        return self.term.derivatives[self.variable]
+
+    def values(self) -> Array:
+        """Of the matrix entries, in the order of the derivative's."""
+        rows, _, weights = self.derivative.entries
+        c, shape = self.coefficient, self.block.nodes.shape
+        if np.ndim(c):
+            c = (c if c.shape == shape else np.broadcast_to(c, shape)).ravel()[rows]
+        return np.asarray(weights * c)
 
 
 class Jacobian:
@@ -30,10 +44,10 @@ class Jacobian:
     ) -> None:
         self.system = system
         self.products = [
-            Product(block, coefficient, derivative)
+            Product(block, term, variable, coefficient)
             for block in (system.blocks if blocks is None else blocks)
             for term in block.terms
-            for coefficient, derivative in zip(term.run(term.slopes, u, time), term.derivatives.values(), strict=True)
+            for variable, coefficient in zip(term.formula.variables, term.slopes(u, time), strict=True)
         ]
         if not all(np.isfinite(p.coefficient).all() for p in self.products):
             raise SolveError("A coefficient is not finite on the grid. Check the formulas, or give a 'guess'.")
@@ -41,64 +55,47 @@ class Jacobian:
     def __call__(self, v: Array) -> Array:
         result = np.zeros(self.system.shape)
         for p in self.products:
-            result[p.block.unknown][p.block.key] += p.coefficient * p.derivative(v)
+            result[p.block.unknown][p.block.nodes.key] += p.coefficient * p.derivative(v)
         return result
 
-    def _entries(self) -> tuple[Indices, Indices, Array]:
-        parts = []
-        for p in self.products:
-            rows, columns, values = p.derivative.entries
-            c = np.broadcast_to(p.coefficient, p.block.shape).ravel()[rows] if np.ndim(p.coefficient) else p.coefficient
-            parts.append((self.system.rows(p.block)[rows], columns, values * c))
-        empty = np.zeros(0, np.int32)
-        rows, columns, values = map(np.concatenate, zip(*parts, (empty, empty, empty), strict=True))
-        return rows, columns, values
+    def pattern(self) -> tuple[Indices, Indices]:
+        """The rows and columns of `values`. They do not depend on u."""
+        none = np.zeros(0, np.int32)
+        rows = [self.system.rows(p.block)[p.derivative.entries[0]] for p in self.products]
+        return np.concatenate([none, *rows]), np.concatenate([none, *(p.derivative.entries[1] for p in self.products)])
+
+    def values(self) -> Array:
+        return np.concatenate([np.zeros(0), *(p.values() for p in self.products)])
 
     @cached_property
     def sparse(self) -> Matrix:
-        rows, columns, values = self._entries()
-        return sparse.csr_array((values, (rows, columns)), shape=(self.system.size,) * 2)
+        return sparse.csr_array((self.values(), self.pattern()), shape=(self.system.size,) * 2)
 
     def dense(self) -> Array:
-        rows, columns, values = self._entries()
-        n = self.system.size
-        return np.asarray(np.bincount(rows.astype(np.intp) * n + columns, values, n * n).reshape(n, n), float)
+        (rows, columns), n = self.pattern(), self.system.size
+        return np.asarray(np.bincount(rows.astype(np.intp) * n + columns, self.values(), n * n).reshape(n, n), float)
+
+    def elimination(self) -> Elimination:
+        """Of the conditions and interfaces."""
+        inner, outer = np.flatnonzero(self.system.inner), np.flatnonzero(~self.system.inner)
+        try:
+            return Elimination(self.sparse[outer], inner, outer)
+        except np.linalg.LinAlgError:
+            raise SolveError(
+                "This solver needs conditions that fix the boundary's nodes. Use 'solver: auto'."
+            ) from None
 
 
 class Condensed:
-    """The system on the equations' rows alone, with the constraints eliminated: a Schur complement."""
+    """The system on the equations' rows alone, for solvers that need a dominant diagonal."""
 
-    def __init__(self, matrix: Matrix, system: System) -> None:
-        self.inner, self.outer = np.flatnonzero(system.inner), np.flatnonzero(~system.inner)
-        equations, constraints = matrix[self.inner], matrix[self.outer]
-        self.inverse = invert(constraints[:, self.outer])
-        self.extension = -(self.inverse @ constraints[:, self.inner])
-        self.coupling = equations[:, self.outer]
-        self.matrix = equations[:, self.inner] + self.coupling @ self.extension
+    def __init__(self, jacobian: Jacobian) -> None:
+        self.elimination = jacobian.elimination()
+        equations = jacobian.sparse[self.elimination.inner]
+        self.matrix, self._injection = self.elimination.schur(equations), self.elimination.injection(equations)
 
     def restrict(self, b: Array) -> Array:
-        return np.asarray(b[self.inner] - self.coupling @ (self.inverse @ b[self.outer]))
+        return np.asarray(b.ravel()[self.elimination.inner] - self._injection @ b.ravel()[self.elimination.outer])
 
     def extend(self, x: Array, b: Array) -> Array:
-        full = np.empty_like(b)
-        full[self.inner], full[self.outer] = x, self.extension @ x + self.inverse @ b[self.outer]
-        return full
-
-
-def invert(matrix: Matrix) -> Matrix:
-    """The inverse of the constraints' own block, which is sparse: mostly diagonal, with corners that follow faces."""
-    try:
-        if isinstance(matrix, np.ndarray):
-            return np.linalg.inv(matrix)
-        if matrix.diagonal().all():
-            inverse = term = scale = sparse.diags_array(1 / matrix.diagonal(), format="csr")
-            off = scale @ (sparse.diags_array(matrix.diagonal()) - matrix)
-            for _ in range(8):  # the Neumann series ends if the rest is nilpotent
-                if not (term := off @ term).count_nonzero():
-                    return inverse
-                inverse = inverse + term
-        if matrix.shape[0] < 500:
-            return sparse.csr_array(np.linalg.inv(matrix.toarray()))
-    except np.linalg.LinAlgError:
-        raise SolveError("The conditions do not fix the values on the boundary. Check them.") from None
-    return sparse.csr_array(spsolve(matrix.tocsc(), sparse.eye_array(matrix.shape[0], format="csc")))
+        return self.elimination.extend(x, b.ravel()[self.elimination.outer]).reshape(b.shape)

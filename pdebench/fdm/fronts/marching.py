@@ -47,7 +47,7 @@ class Marcher:
         self.transports = system.convects or any(source is not ZERO for source in system.sources)
         self.diffusion = Diffusion(self.states) if system.diffuses else None
         self.duration = system.start.coordinate.length
-        narrowest = min((feature.widths[system.time] for feature in system.problem.features), default=np.inf)
+        narrowest = min((feature.spacing[system.time] for feature in system.problem.features), default=np.inf)
         self.longest = min(self.duration / (_LEAST_STEPS * max(cells.counts)), narrowest)
         self.steps = 0
         self.is_stiff = False  # sources have been faster than the waves

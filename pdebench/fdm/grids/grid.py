@@ -2,51 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from math import prod
 
 import numpy as np
 from scipy import sparse
 
-from pdebench.fdm.grids.lines import Indices, Line, Matrix, as_dense
-from pdebench.symbolic.expression import Expr
-from pdebench.symbolic.program import Array, Program
+from pdebench.fdm.grids.lines import Line
+from pdebench.numerics.elimination import Indices, Matrix, as_dense
+from pdebench.numerics.tensors import along
+from pdebench.symbolic.program import Array
 
 Grid = Sequence[Line]
 
 _CHUNK = 2**18  # numbers held at once while interpolating, so that they stay in cache
+_PRODUCT_SPEED = 30  # of a matrix product over all nodes, for each node, against gathering the nearby ones
 
 
 def shape_of(grid: Grid) -> tuple[int, ...]:
     return tuple(line.size for line in grid)
-
-
-def spread(vector: Array, axis: int, dimension: int) -> Array:
-    """A vector shaped to broadcast along one axis."""
-    return vector.reshape([-1 if d == axis else 1 for d in range(dimension)])
-
-
-def along(matrix: Matrix, values: Array, axis: int) -> Array:
-    """Apply a matrix along one axis."""
-    shape = values.shape
-    if values.size == shape[axis]:  # a vector, which is the hot path of marching on one axis
-        return np.asarray(matrix @ values.ravel()).reshape(*shape[:axis], -1, *shape[axis + 1 :])
-    before, after = shape[:axis], shape[axis + 1 :]
-    if prod(before) == 1:
-        result = matrix @ values.reshape(shape[axis], -1)
-    elif prod(after) == 1:
-        result = values.reshape(-1, shape[axis]) @ matrix.T
-    elif isinstance(matrix, np.ndarray):
-        result = matrix @ values.reshape(prod(before), shape[axis], -1)
-    else:
-        return np.moveaxis(along(matrix, np.moveaxis(values, axis, 0), 0), 0, axis)
-    return np.asarray(result.reshape(*before, -1, *after))
-
-
-def tabulate(formulas: Sequence[Expr], grid: Grid) -> Array:
-    """Formulas in the coordinates on the grid, stacked."""
-    values = Program(formulas)([spread(line.positions, d, len(grid)) for d, line in enumerate(grid)])
-    return np.stack([np.broadcast_to(value, shape_of(grid)) for value in values])
 
 
 def _as_matrix(index: Indices, w: Array, size: int) -> Matrix:
@@ -71,20 +45,20 @@ class GridFunction:
 
     def __call__(self, points: Array) -> Array:
         result = np.empty((len(self.values), len(points)))
-        widths = [len(line.stencils(points[:1, d])[1]) for d, line in enumerate(self.grid)]
-        # A matrix product over all nodes is about 30 times as fast, per node, as gathering the nearby ones.
-        whole = self.values[0].size < 30 * prod(widths)
+        widths = [line.width for line in self.grid]
+        whole = self.values[0].size < _PRODUCT_SPEED * prod(widths)
         sizes = shape_of(self.grid)
         held = max(prod(sizes[: self._half]), prod(sizes[self._half :])) if whole else prod(widths)
-        chunk = max(16, _CHUNK // held)
+        chunk = max(16, _CHUNK // (held * len(self.values)))
         for start in range(0, len(points), chunk):
             stencils = [line.stencils(x) for line, x in zip(self.grid, points[start : start + chunk].T, strict=True)]
             result[:, start : start + chunk] = self._contract(stencils) if whole else self._gather(stencils)
         return result.T
 
-    @property
+    @cached_property
     def _half(self) -> int:
-        return (len(self.grid) + 1) // 2
+        sizes = shape_of(self.grid)
+        return min(range(len(sizes), 0, -1), key=lambda k: max(prod(sizes[:k]), prod(sizes[k:])))
 
     def _contract(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
         """Half of the axes in one matrix product, which keeps both its factors small, and the rest one by one."""

@@ -11,31 +11,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import fft, linalg, sparse
 
-from pdebench.geometry.coordinates import just_inside
+from pdebench.geometry.coordinates import just_inside, switch_gap
 from pdebench.numerics import weights
+from pdebench.numerics.elimination import Indices, Matrix
+from pdebench.numerics.tensors import along
 from pdebench.symbolic.program import Array
-
-Matrix = Any
-"""A numpy array where that is faster, else a scipy CSR array."""
-
-Indices = NDArray[Any]
-"""Integers."""
 
 FROM_LEFT, FROM_RIGHT = -1, -2
 """These stand for a derivative's order, and select ∂/∂x with its stencil shifted one node upwind."""
 
-_DENSE = 72
-
-
-def as_dense(matrix: Matrix) -> Array:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+_DENSE = 72  # nodes up to which a line's matrices are faster dense
+_TAIL_MODES = 3  # symmetry can make two of them vanish
+_BEYOND = 0.3  # of the sum of a Fourier series' top quarter: a cautious guess at all the modes that are cut off
+_EXTRA_WIDTH = 4  # nodes beyond the order, so that interpolation adds nothing to the error
 
 
 class Line(ABC):
     cyclic = False  # a periodic line in one piece: it has no node at its upper end
+    wraps = False  # a periodic line in pieces: its ends are joined like any cut
+    flows_up = True  # where no condition tells: whether an equation of odd order carries toward the upper end
 
     def __init__(self, edges: Sequence[float], counts: Sequence[int]) -> None:
         self.edges, self.counts = np.array(edges, float), np.array(counts)
@@ -54,6 +50,11 @@ class Line(ABC):
     def stencils(self, x: Array) -> tuple[Indices, Array]:
         """The nodes and weights that interpolate at x, each of shape (width, points)."""
 
+    @property
+    def width(self) -> int:
+        """Of `stencils`."""
+        return int(self.counts.max())
+
     @cached_property
     def nodes(self) -> Array:
         unit = [self._unit_nodes(n) for n in self.counts]
@@ -63,7 +64,7 @@ class Line(ABC):
     def positions(self) -> Array:
         """Where data are evaluated: a node on an end or a cut is moved a few ulps into its own piece."""
         x = np.clip(self.nodes, *just_inside(*self.edges[[0, -1]]))
-        nudge = 8 * np.spacing(np.abs(self.edges).max())
+        nudge = switch_gap(*self.edges[[0, -1]])
         x[self.starts[1:-1] - 1] -= nudge
         x[self.starts[1:-1]] += nudge
         return x
@@ -71,11 +72,24 @@ class Line(ABC):
     def matrix(self, k: int) -> Matrix:
         if k not in self._matrices:
             pieces = [self._piece(n, length, k) for n, length in zip(self.counts, self.lengths, strict=True)]
-            if self.size <= _DENSE or (len(pieces) == 1 and not sparse.issparse(pieces[0])):
-                self._matrices[k] = linalg.block_diag(*pieces) if len(pieces) > 1 else pieces[0]
-            else:
-                self._matrices[k] = sparse.block_diag(list(map(sparse.csr_array, pieces)), format="csr")
+            self._matrices[k] = self._joined(pieces)
         return self._matrices[k]
+
+    def _joined(self, pieces: Sequence[Matrix]) -> Matrix:
+        """Along the diagonal. scipy's own functions for this take longer than a small solve."""
+        if len(pieces) == 1:
+            return pieces[0]
+        if sparse.issparse(pieces[0]):
+            return sparse.block_diag(pieces, format="csr")
+        widths = np.repeat(self.counts, [len(piece) for piece in pieces])
+        firsts = np.repeat(self.starts[:-1], [len(piece) for piece in pieces])
+        pointers, values = np.concatenate([[0], widths.cumsum()]), np.concatenate([piece.ravel() for piece in pieces])
+        columns = np.arange(len(values)) + np.repeat(firsts - pointers[:-1], widths)
+        if self.size > _DENSE * 3:  # full blocks stay faster dense for longer
+            return sparse.csr_array((values, columns, pointers), shape=(len(widths), self.size))
+        matrix = np.zeros((len(widths), self.size))
+        matrix[np.repeat(np.arange(len(widths)), widths), columns] = values
+        return matrix
 
     def _locate(self, x: Array) -> tuple[Any, Array]:
         """Each point's piece, and its position in [0, 1] there."""
@@ -126,9 +140,13 @@ class Uniform(Line):
             return np.bincount(i * n + j, values, n * n).reshape(n, n)
         return sparse.csr_array((values[values != 0], (i[values != 0], j[values != 0])), shape=(n, n))
 
+    @property
+    def width(self) -> int:
+        return min(self.order + _EXTRA_WIDTH, int(self.counts.min()))
+
     def stencils(self, x: Array) -> tuple[Indices, Array]:
         piece, s = self._locate(x)
-        n, width = self.counts[piece], min(self.order + 4, int(self.counts.min()))
+        n, width = self.counts[piece], self.width
         position = s * (n - (not self.cyclic))
         first = np.floor(position + 1 - width / 2).astype(np.intp)
         if not self.cyclic:
@@ -146,7 +164,7 @@ class Chebyshev(Line):
         return weights.chebyshev(n)[0]
 
     def _piece(self, n: int, length: float, k: int) -> Matrix:
-        return weights.differentiation(*weights.chebyshev(n), k) / length**k
+        return weights.chebyshev_derivative(n, k) / length**k
 
     @cached_property
     def _padded(self) -> Array:
@@ -163,9 +181,14 @@ class Chebyshev(Line):
         index = np.minimum(self.starts[piece] + np.arange(len(w))[:, None], self.size - 1)
         return index, weights.interpolation(s - nodes, w)
 
-    def tails(self, values: Array, axis: int) -> list[float]:
-        """For each piece, the size of the highest modes of `values` along this line."""
-        return [weights.chebyshev_tail(part, axis) for part in np.split(values, self.starts[1:-1], axis)]
+    @cached_property
+    def _highest_modes(self) -> Matrix:
+        return self._joined([weights.chebyshev_modes(n)[-_TAIL_MODES:] for n in self.counts])
+
+    def tails(self, values: Array, axis: int) -> Array:
+        """The size of each piece's highest modes, which replaces `axis`."""
+        modes = np.abs(along(self._highest_modes, values, axis))
+        return np.asarray(modes.reshape(*modes.shape[:axis], -1, _TAIL_MODES, *modes.shape[axis + 1 :]).max(axis + 1))
 
 
 class Fourier(Line):
@@ -187,9 +210,11 @@ class Fourier(Line):
             np.sin(angle) if self.size % 2 else np.tan(angle), 1.0 - 2.0 * (index % 2).astype(float)
         )
 
-    def tails(self, values: Array, axis: int) -> list[float]:
-        modes = np.fft.rfft(values, axis=axis).take([-2, -1], axis)
-        return [float(np.abs(modes).max() * 2 / self.size)]
+    def tails(self, values: Array, axis: int) -> Array:
+        """From the top quarter of the modes: a solution may have only every n-th. The error lies beyond them all."""
+        modes = np.abs(fft.rfft(values, axis=axis, norm="forward"))
+        top = modes.take(range(min(3 * self.size // 8 + 1, self.size // 2 - 1), self.size // 2 + 1), axis)
+        return np.asarray(top.sum(axis, keepdims=True) * _BEYOND)
 
 
 class Instant(Line):

@@ -1,23 +1,39 @@
 """Solvers for the linearised system, and the choice among them."""
 
-from collections.abc import Callable, Sequence
-from math import prod
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 import pyamg
 from scipy import sparse
 from scipy.linalg import lapack
-from scipy.sparse.linalg import LinearOperator, gmres, splu
+from scipy.sparse.linalg import LinearOperator, gmres
 
-from pdebench.errors import SINGULAR, SolveError, Stagnation, Unsupported
+from pdebench.errors import SolveError, Stagnation, Unsupported
 from pdebench.fdm.assembly.jacobian import Condensed, Jacobian
-from pdebench.fdm.assembly.system import System
-from pdebench.fdm.grids.lines import Uniform
+from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.solvers.relaxation import Relaxation
-from pdebench.fdm.solvers.separable import Separable
+from pdebench.numerics.elimination import sparse_lu
+from pdebench.problem.gauge import Gauge
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
+
+_SMALL = 200  # unknowns below which a factorisation is faster than setting up anything else
+_PESSIMISM = 3  # of the predicted time of a factorisation, at most
+_FILLED = 4  # bytes for each entry of the whole matrix: a sparse factor that takes more is slower than a dense one
+_CREST = 4  # a smooth error's maximum, over its root mean square
+_RESTARTS = (5, 60)  # the fewest and the most vectors that GMRES keeps, by memory
+_ITERATIONS = (20, 300)  # the fewest and the most that it is given
+_STEP_SECONDS = (2e-4, 5e-8)  # of one iteration: its overhead, and for each unknown
+_USEFUL = 1e-3  # the least reduction that is worth another pass of the outer iteration
+
+
+class Singular(SolveError):
+    """The discrete system is. Whether the problem is too, only finer grids can tell."""
+
+    def __init__(self) -> None:
+        super().__init__("The discrete system is singular. Check the coefficients and the conditions.")
 
 
 class Solver(Protocol):
@@ -32,47 +48,40 @@ class Solver(Protocol):
         """Something cheap that is small when the solution is."""
 
 
-def lu_cost(system: System) -> tuple[float, float]:
-    """Rough bytes and seconds of an LU factorisation, from the size of its largest dense front."""
-    sizes = sorted(line.size for line in system.grid)
-    reach = [line.order if isinstance(line, Uniform) else int(line.counts.max()) for line in system.grid]
-    front = min(system.size, len(system.laws) * prod(sizes[:-1]) * max(reach))
-    fill = min(system.size**2, system.size * max(reach) * 3 + 16 * front**2 * sizes[-1] / sizes[-2:][0])
-    return 16.0 * fill, 1e-10 * fill * front
+@dataclass(frozen=True)
+class Setting:
+    """What every solver is built from, besides the Jacobian."""
+
+    mesh: Discretisation
+    gauge: Gauge
+    goal: Goal
 
 
 class Direct:
     exact, steps = True, 0
 
-    def __init__(self, jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> None:
-        system = jacobian.system
-        memory, seconds = lu_cost(system)
-        if memory > goal.memory:
+    def __init__(self, jacobian: Jacobian, setting: Setting) -> None:
+        system, mesh = jacobian.system, setting.mesh
+        memory, seconds = mesh.lu_cost(system.shape[0])
+        if memory > setting.goal.memory:
             raise MemoryError(f"An LU factorisation needs about {memory / 1e9:.1f} GB")
-        goal.check_time(seconds / 3)
-        banded = any(isinstance(line, Uniform) for line in system.grid)
-        dense = not banded and memory > 4 * system.size**2
+        setting.goal.check_time(seconds / _PESSIMISM)
+        dense = mesh.order is None and memory > _FILLED * system.size**2
         self.name = "dense LU" if dense else "sparse LU"
         matrix = jacobian.dense() if dense else jacobian.sparse
         # A floating unknown is pinned at one node, whose column takes up the imbalance of the data instead.
-        self.pins = [system.rows(system.equations[m])[0] for m in floating]
-        for m, pin in zip(floating, self.pins, strict=True):
-            rows = system.rows(system.equations[m])
+        self.pins = []
+        for rows in (system.rows(system.equations[m]) for m in setting.gauge.floating):
+            self.pins.append(pin := rows[0])
             matrix = matrix * (np.arange(system.size) != pin)
             matrix = matrix + sparse.csr_array((np.ones(len(rows)), (rows, rows * 0 + pin)), shape=matrix.shape)
         largest = abs(matrix).max(axis=1)
-        self.scale = 1 / np.maximum(largest if dense else largest.toarray().ravel(), 1e-300)
+        self.scale = 1 / np.maximum(largest if dense else largest.toarray().ravel(), np.finfo(float).tiny)
         matrix = matrix * self.scale[:, None]
-        if dense:
-            lu, pivots, info = lapack.dgetrf(matrix.T, overwrite_a=True)
-            if info:
-                raise SolveError(SINGULAR)
-            self._solve: Callable[[Array], Array] = lambda b: lapack.dgetrs(lu, pivots, b, trans=1)[0]
-            return
         try:
-            self._solve = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve
-        except RuntimeError:
-            raise SolveError(SINGULAR) from None
+            self._solve: Callable[[Array], Array] = _dense_lu(matrix) if dense else sparse_lu(matrix).solve
+        except np.linalg.LinAlgError:
+            raise Singular from None
 
     def approximate(self, b: Array) -> Array:
         x = self._solve(b.ravel() * self.scale)
@@ -81,6 +90,13 @@ class Direct:
 
     def solve(self, b: Array, accuracy: float, reduction: float) -> tuple[Array, float]:
         return self.approximate(b), 0.0
+
+
+def _dense_lu(matrix: Array) -> Callable[[Array], Array]:
+    lu, pivots, info = lapack.dgetrf(matrix.T, overwrite_a=True)
+    if info:
+        raise np.linalg.LinAlgError("singular")
+    return lambda b: lapack.dgetrs(lu, pivots, b, trans=1)[0]
 
 
 class Krylov:
@@ -107,49 +123,46 @@ class Krylov:
         if self.exact:
             return x, 0.0
         rhs, n = x.ravel(), x.size
-        crest = 4 / np.sqrt(n)  # from the 2-norm of a smooth error to its maximum
+        crest = _CREST / np.sqrt(n)
         norm = float(np.linalg.norm(rhs))
         target = max(accuracy / crest, reduction * norm)
         if not norm > target:
             return x, crest * norm
         operator = LinearOperator((n, n), self._apply, dtype=float)
-        restart = int(np.clip(self.goal.memory / (24 * n), 5, 60))
-        most = int(np.clip(self.patience / (2e-4 + 5e-8 * n), 20, 300))
+        restart = int(np.clip(self.goal.memory / (3 * rhs.nbytes), *_RESTARTS))
+        most = int(np.clip(self.patience / (_STEP_SECONDS[0] + _STEP_SECONDS[1] * n), *_ITERATIONS))
         solution, missed = gmres(
             operator, rhs, atol=target, rtol=0, restart=min(restart, most), maxiter=max(1, most // restart)
         )
         if missed:
             target = float(np.linalg.norm(rhs - self._apply(solution)))
-            if not target < 1e-3 * norm:
+            if not target < _USEFUL * norm:
                 raise Stagnation("The iteration stagnates. Use 'solver: direct'.")
         return solution.reshape(b.shape), crest * target
 
 
-def _transform(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylov:
+def _transform(jacobian: Jacobian, setting: Setting) -> Krylov:
     try:
-        parts = [Separable(jacobian, m, m in floating) for m in range(len(jacobian.system.laws))]
+        fast = setting.mesh.fast_inverse(jacobian, setting.gauge.floating)
     except np.linalg.LinAlgError:
         raise Stagnation("The operator has no stable transform. Use 'solver: auto'.") from None
 
     def inverse(b: Array) -> Array:
-        for part, rows in zip(parts, b, strict=True):
-            part.solve(rows)
+        fast.solve(b, 0)
         return b
 
-    exact, stable = all(part.exact for part in parts), all(part.stable for part in parts)
-    name = "sine transform" if stable else "diagonalised"
-    return Krylov(jacobian, name if exact else f"GMRES + {name}", inverse, exact and stable, goal)
+    name = fast.name if fast.exact else f"GMRES + {fast.name}"
+    return Krylov(jacobian, name, inverse, fast.exact and fast.stable, setting.goal)
 
 
-def _transform_if_faster(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylov:
-    solver = _transform(jacobian, floating, goal)
-    solver.patience = 2 * lu_cost(jacobian.system)[1]
+def _transform_if_faster(jacobian: Jacobian, setting: Setting) -> Krylov:
+    solver = _transform(jacobian, setting)
+    solver.patience = 2 * setting.mesh.lu_cost(jacobian.system.shape[0])[1]
     return solver
 
 
-def _multigrid(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylov:
-
-    condensed = Condensed(jacobian.sparse, jacobian.system)
+def _multigrid(jacobian: Jacobian, setting: Setting) -> Krylov:
+    condensed = Condensed(jacobian)
     sign = np.sign(condensed.matrix.diagonal())
     matrix = sparse.csr_array(condensed.matrix * sign[:, None])
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
@@ -157,28 +170,25 @@ def _multigrid(jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Krylo
     cycle = pyamg.ruge_stuben_solver(matrix, interpolation="direct", max_coarse=20).aspreconditioner()
 
     def inverse(b: Array) -> Array:
-        x = condensed.extend(cycle @ (sign * condensed.restrict(b.ravel())), b.ravel()).reshape(b.shape)
-        for m in floating:
-            x[m] -= x[m].mean()
-        return x
+        return setting.gauge.centre(condensed.extend(cycle @ (sign * condensed.restrict(b)), b))
 
-    return Krylov(jacobian, "multigrid", inverse, False, goal)
+    return Krylov(jacobian, "multigrid", inverse, False, setting.goal)
 
 
-def candidates(name: str, system: System) -> list[str]:
+SOLVERS: dict[str, Callable[[Jacobian, Setting], Solver]] = {
+    "auto": _transform_if_faster,
+    "direct": Direct,
+    "transform": _transform,
+    "multigrid": _multigrid,
+    "gauss-seidel": lambda jacobian, s: Relaxation(jacobian, s.mesh.coordinates, s.gauge, s.goal, over=False),
+    "sor": lambda jacobian, s: Relaxation(jacobian, s.mesh.coordinates, s.gauge, s.goal, over=True),
+}
+
+
+def candidates(name: str, mesh: Discretisation, unknowns: int) -> list[str]:
     """The solvers to try in turn."""
+    if name in ("gauss-seidel", "sor", "multigrid") and mesh.order is None:
+        raise Unsupported(f"'{name}' does not apply to spectral matrices. Use order 2, 4 or 6.")
     if name != "auto":
-        if name in ("gauss-seidel", "sor", "multigrid") and not all(isinstance(g, Uniform) for g in system.grid):
-            raise Unsupported(f"'{name}' does not apply to spectral matrices. Use order 2, 4 or 6.")
         return [name]
-    if len(system.grid) == 1 or system.size < 200:
-        return ["direct"]
-    return ["auto", "direct"]
-
-
-def make_solver(name: str, jacobian: Jacobian, floating: Sequence[int], goal: Goal) -> Solver:
-    if name in ("gauss-seidel", "sor"):
-        return Relaxation(jacobian, bool(floating), goal, over=name == "sor")
-    kinds: dict[str, Callable[[Jacobian, Sequence[int], Goal], Solver]]
-    kinds = {"auto": _transform_if_faster, "direct": Direct, "transform": _transform, "multigrid": _multigrid}
-    return kinds[name](jacobian, floating, goal)
+    return ["direct"] if mesh.dimension == 1 or unknowns * mesh.nodes < _SMALL else ["auto", "direct"]

@@ -1,148 +1,220 @@
-"""Solving by marching in time, with a tolerance that tightens from mesh to mesh."""
+"""Solving by marching in time. A spectral mesh is refined on the way, as the highest modes rise."""
 
-import warnings
+from dataclasses import replace
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from pdebench.errors import SolveError
-from pdebench.fdm.assembly.convection import stabilised
-from pdebench.fdm.assembly.laws import Evolution
-from pdebench.fdm.assembly.system import System
-from pdebench.fdm.grids.grid import GridFunction, tabulate
-from pdebench.fdm.grids.lines import Chebyshev
-from pdebench.fdm.grids.meshes import Mesh, highest_modes
+from pdebench.errors import IllPosed, SolveError
+from pdebench.fdm.assembly.terms import Formula, Term
+from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.stage import Stage
-from pdebench.fdm.time.dynamics import Dynamics
-from pdebench.fdm.time.history import NODES, History
-from pdebench.fdm.time.integrators import Integrator, choose, reconsider
+from pdebench.fdm.time.clock import Clock
+from pdebench.fdm.time.control import Control
+from pdebench.fdm.time.schemes import Scheme, choose
+from pdebench.fdm.time.trajectory import Trajectory
+from pdebench.geometry.coordinates import switch_gap
+from pdebench.numerics.marching import Breakdown, March, Relative, Tolerance
+from pdebench.numerics.panels import Panel
+from pdebench.numerics.radau import stages_for
+from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
-_TIGHTEST = 3e-14
+_BYTES = 2500  # for each value: the stages, their iterates and the factors
+_FIRST_STEP = 0.25  # of the first span
+_E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode that grows by more
+_WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
+_REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
+_MOST_LINE_NODES = 8000  # on one axis: a solution that needs more has a kink or a shock
+_MOST_SMOOTH_NODES = 700  # likewise for a first-order equation, whose single piece is dense
+_BLOW_UP = 1e6  # times the largest earlier size
+_JUMP_PASSES = 30  # for the state after a switch; one is enough where what is conserved is linear
+
+
+class Unresolved(SolveError):
+    """A spectral mesh cannot follow the solution, though another scheme may."""
 
 
 class Marching:
-    def __init__(self, problem: Problem, evolution: Evolution, goal: Goal) -> None:
-        self.problem, self.evolution, self.goal = problem, evolution, goal
-        self.rtol = 1e-4
-        self.sizes: Array | None = None  # of each component of the state, on the mesh before
+    def __init__(self, problem: Problem, form: FirstOrder, goal: Goal) -> None:
+        self.problem, self.form, self.goal = problem, form, goal
+        self.control = Control(problem, form, goal)
+        self.deadline = inf  # seconds by which a first march is given up
+        self._fixed = False
+        self._last: Discretisation | None = None
 
-    def bytes_needed(self, mesh: Mesh) -> float:
-        return float(mesh.nodes * len(self.evolution.laws) * 4000)
+    def bytes_needed(self, mesh: Discretisation) -> float:
+        return float(mesh.nodes * len(self.form.components) * _BYTES)
 
-    def prepare(self, mesh: Mesh) -> None:
-        """Before a mesh of a given size: make the error in time small beside that in space."""
-        self.rtol = float(np.clip(1e-3 * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0, 1e-11, 1e-6))
-        if self.sizes is not None and self.goal.refines:
-            size = float(self.sizes.max()) or 1.0
-            self.rtol = max(min(self.rtol, 0.02 * self.goal.tolerance(size) / size), _TIGHTEST)
+    def prepare(self, mesh: Discretisation) -> None:
+        self._fixed = True
 
-    def stage(self, mesh: Mesh) -> Stage:
-        evolution, grid, unknowns = self.evolution, list(mesh.grid()), len(self.problem.unknowns)
-        t = evolution.axis
-        start = tabulate(evolution.initial, grid)
-        system = System(grid, stabilised(evolution.laws, grid, start, marching=True))
-        dynamics = Dynamics(system, t, np.nan_to_num(start, posinf=0, neginf=0))
-        times = cuts(self.problem, t)[:: -1 if evolution.side else 1]
-        y = start.reshape(-1)[dynamics.inner]
-        dynamics.span = _inside(times[0], times[-1])
-        atol = self.rtol * np.repeat(self._scales(dynamics, times, y), start[0].size)[dynamics.inner]
-        integrator = choose(dynamics, times[0], y, self.problem.axes[t].length)
-        atol = np.full(len(y), atol.min()) if integrator.modal else integrator.forward(atol)
-        peaks = np.zeros_like(start)
+    def stage(self, mesh: Discretisation) -> Stage:
+        self.control.begin(mesh, self._fixed)
+        run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
+        run.march()
+        self._last = run.mesh
+        return Stage(run.mesh, run.trajectory, run.scheme.name, run.steps, floor=self.control.finish())
 
-        def store(time: float, z: Array) -> Array:
-            u = dynamics.complete(time, integrator.backward(z))
-            np.maximum(peaks, np.abs(u), out=peaks)
-            return u[:unknowns].copy()
-
-        history, z, steps = History(times[0], store), integrator.forward(y), 0
-        for span in pairwise(times):
-            dynamics.span = _inside(*span)
-            z, taken, integrator = self._march(dynamics, integrator, span, z, atol, history)
-            steps += taken
-        grid[t] = Chebyshev(sorted(history.edges), [NODES] * len(history.panels))
-        function = GridFunction(grid, history.joined(t + 1, backward=bool(evolution.side)))
-        exhausted = self.rtol <= _TIGHTEST and not mesh.space
-        allowed = self.rtol * float(peaks[:unknowns].max())
-        self.sizes = peaks.reshape(len(peaks), -1).max(axis=1)
-        self._tighten(mesh, function)
-
-        def doubt(tol: float) -> str | None:
-            """Steps that stability or `max_step` sets are the same on two rungs, and so is their error."""
-            return "The integrator's own tolerance is still above 'tol'." if allowed > tol else None
-
-        return Stage(function, integrator.name, steps, doubt=doubt, last=exhausted, noise=allowed)
-
-    def _scales(self, dynamics: Dynamics, times: list[float], y: Array) -> Array:
-        """The size of each component, against which small values count as zero."""
-        count = len(dynamics.u)
-        initial = np.abs(dynamics.complete(times[0], y)).reshape(count, -1).max(axis=1)
-        later = self.sizes
-        if later is None:
-            duration, later = abs(times[-1] - times[0]), initial
-            for time in np.concatenate([np.linspace(a, b, 5) for a, b in pairwise(times)]):
-                rate = dynamics.rate(time, y)
-                reached = dynamics.u.copy()
-                reached.reshape(-1)[dynamics.inner] = 1e-3 * duration * np.nan_to_num(rate, posinf=0, neginf=0)
-                later = np.maximum(later, np.abs(reached).reshape(count, -1).max(axis=1))
-        # Errors made while a growing solution is still small grow with it.
-        scales = np.where(initial > 1e-13 * later, initial, later)
-        return np.where(scales > 0, scales, scales.max() or 1.0)
-
-    def _march(
-        self, dynamics: Dynamics, method: Integrator, span: tuple[float, float], z: Array, atol: Array, history: History
-    ) -> tuple[Array, int, Integrator]:
-        def rate(time: float, z: Array) -> Array:
-            return method.forward(dynamics.rate(time, method.backward(z)))
-
-        def start(time: float, z: Array) -> Any:
-            longest = min(method.max_step, abs(span[1] - span[0]) / (4 if method.name == "DOP853" else 12))
-            return method.kind(rate, time, z, span[1], rtol=self.rtol, atol=atol, max_step=longest, **method.options())
-
-        solver = start(span[0], z)
-        # An unstable mesh shows early once a coarser one has told the solution's size.
-        ceiling = 1e150
-        if self.sizes is not None:
-            ceiling = 1e4 * np.sqrt(len(z)) * max(self.sizes.max(), atol.max() / self.rtol)
-        steps = 0
-        while solver.status == "running":
-            with warnings.catch_warnings(action="ignore"):  # the status tells the same
-                solver.step()
-            size = np.abs(solver.y).max()
-            if solver.status == "failed" or not size < ceiling or solver.step_size < 4 * np.spacing(abs(solver.t)):
-                raise SolveError(
-                    f"The integration broke down at time {solver.t:.6g}: the solution may blow up or form a shock "
-                    "there. Check the equation's signs, or shorten the interval."
-                )
-            history.add(solver.dense_output(), atol + self.rtol * size, final=solver.status == "finished")
-            if 3 * history.nbytes > self.goal.memory:
-                raise MemoryError("The solution's history does not fit")
-            steps += 1
-            if steps % 40 == 0:
-                self.goal.report(f"time {solver.t:.4g}")
-                better = reconsider(method, solver, dynamics, steps) if solver.status == "running" else method
-                if better is not method:
-                    method = better
-                    solver = start(solver.t, solver.y)
-            self.goal.check_time()
-        return solver.y, steps, method
-
-    def _tighten(self, mesh: Mesh, function: GridFunction) -> None:
-        """Always by a factor, so that the difference of two rungs shows the error in time too."""
-        size = float(np.abs(function.values).max()) or 1.0
-        if mesh.order and mesh.space:
-            wanted = min(self.rtol / 2**mesh.order, 0.01 * ((mesh.spacing or 1) / 2) ** mesh.order)
-        else:
-            useful = max(1e-3 * highest_modes(function, mesh.time), 0.02 * self.goal.tolerance(size)) / size
-            wanted = min(self.rtol / (3 if mesh.space else 10), max(useful, 1e-3 * self.rtol))
-        self.rtol = max(wanted, _TIGHTEST)
+    def next_mesh(self) -> Discretisation | None:
+        if self._last is None or not self.control.tighten():
+            return None
+        return self._last.finer(0 * self._last.tabulate(self.form.initial[:1]))
 
 
-def _inside(a: float, b: float) -> tuple[float, float]:
-    nudge = 8 * float(np.spacing(max(abs(a), abs(b))))
-    return min(a, b) + nudge, max(a, b) - nudge
+class _Run:
+    """One march over the whole duration."""
+
+    scheme: Scheme
+    u: Array  # the values at the present time
+
+    def __init__(self, engine: Marching, mesh: Discretisation, adaptive: bool) -> None:
+        self.engine, self.mesh, self.adaptive = engine, mesh, adaptive and mesh.dimension > 0
+        self.problem, self.form, self.goal, self.control = engine.problem, engine.form, engine.goal, engine.control
+        self.time, self.count = self.problem.axes[self.form.time], len(self.problem.unknowns)
+        self.stops = cuts(self.problem, self.form.time, clashes=False)[:: -1 if self.form.backward else 1]
+        self.clock = Clock(self.form.time, len(self.problem.axes))
+        self.trajectory, self.steps = Trajectory(self.form.time), 0
+
+    def march(self) -> None:
+        self._enter(*self.stops[:2])
+        state = self._start()
+        self.size = float(np.abs(self.u).max())
+        first = _FIRST_STEP * (self.stops[1] - self.stops[0])
+        march = March(self.scheme.stepper, self._tolerance(), self.stops[0], state, first)
+        march.check = self._check
+        for start, end in pairwise(self.stops):
+            if start != self.stops[0]:
+                self._cross(march, start, end)
+            while march.t != end:
+                try:
+                    self._advance(march, end)
+                except Breakdown as error:
+                    raise self._explained(error) from None
+
+    def _enter(self, start: float, end: float) -> None:
+        self.clock.enter(start, end, switch_gap(self.time.lo, self.time.hi))
+
+    def _start(self) -> Any:
+        """The first state, on a mesh that resolves the initial data, and what the conditions make of them."""
+        t = self.stops[0]
+        while True:
+            self.u = np.nan_to_num(self.mesh.tabulate(self.form.initial), posinf=0, neginf=0)
+            self.control.observe(self.u[None])
+            if self._is_resolved(self.u, t):
+                state = self._new_scheme(t)
+                consistent = self.scheme.values(np.array([t]), state[None])[0]
+                if self._is_resolved(consistent, t):
+                    return state
+                self.mesh, self.u = self.mesh.graded(), consistent
+            self._refine(self._scaled(self.u), t)
+
+    def _is_resolved(self, u: Array, t: float) -> bool:
+        return not self.adaptive or self.mesh.tail(self._scaled(u), t) <= 1
+
+    def _new_scheme(self, t: float) -> Any:
+        """Returns the state for the present values."""
+        self.scheme = choose(self.mesh, self.form, self.clock, self.u, stages_for(self.control.share), self.goal)
+        return self._consistent(t)
+
+    def _consistent(self, t: float) -> Any:
+        state = self.scheme.state(t, self.u)
+        self.control.observe(self.scheme.values(np.array([t]), state[None]))
+        self._allowed = self.scheme.spread(self.control.allowed())
+        return state
+
+    def _tolerance(self) -> Tolerance:
+        control = self.control
+        if self.mesh.dimension:
+            return lambda states: self._allowed
+        return Relative(control.share, control.ranges, inf if control.is_first else control.ranges)
+
+    def _scaled(self, u: Array) -> Array:
+        """The unknowns, in units of the error that is allowed."""
+        return np.asarray((u[: self.count].T / self.control.allowed()[: self.count]).T)
+
+    def _advance(self, march: March, end: float) -> None:
+        """One panel; or none, if it shows that the mesh must be refined first."""
+        panel = march.advance(end, self._longest(march.t))
+        values = self.scheme.values(panel.times, panel.values)
+        self.control.observe(values)
+        scaled = self._scaled(values[-1]) if self.adaptive else None
+        tail = 0.0 if scaled is None else self.mesh.tail(scaled, panel.end)
+        t = panel.start
+        if tail <= _REDONE:
+            self._keep(replace(panel, values=self._gauged(values[:, : self.count])))
+            t, self.u = panel.end, values[-1]
+        if scaled is not None and tail > 1 and t != self.stops[-1]:
+            coarse = self.mesh
+            self._refine(scaled, panel.end)
+            self.u = coarse.transferred(self.u, self.mesh)
+            state = self._start() if t == self.stops[0] else self._new_scheme(t)
+            march.restart(t, state, self.scheme.stepper)
+        elif self.mesh.dimension:
+            self._allowed = self.scheme.spread(self.control.allowed())
+
+    def _longest(self, t: float) -> float:
+        rate = self.problem.modes.growth / self.time.length
+        return _E_FOLDINGS / rate if rate and rate * abs(t - self.stops[0]) < _WATCHED else inf
+
+    def _gauged(self, values: Array) -> Array:
+        """A copy, in which an algebraic unknown with a free constant has zero mean at each time."""
+        values = values.copy()
+        for m in self.form.floating:
+            points, weights = self.problem.interior.quadrature(4000)
+            means = weights @ self.mesh.interpolant(values[:, m])(points)
+            values[:, m] -= means.reshape(-1, *[1] * (values.ndim - 2))
+        return values
+
+    def _keep(self, panel: Panel) -> None:
+        self.trajectory.add(panel, self.mesh)
+        self.steps += 1
+        self.goal.report(f"{self.mesh.shape} nodes, time {panel.end:.4g}")
+        if 2 * self.trajectory.history.nbytes > self.goal.memory:  # the march before is still held
+            raise MemoryError("The solution's history does not fit")
+
+    def _refine(self, scaled: Array, t: float) -> None:
+        mesh = self.mesh.finer(scaled, t)
+        is_smooth = (
+            max(orders[d] for orders in self.problem.orders for d in range(len(orders)) if d != self.form.time) < 2
+        )
+        most = _MOST_SMOOTH_NODES if is_smooth and not mesh.waves() else _MOST_LINE_NODES
+        if mesh.nodes > most**mesh.dimension or mesh.nodes == self.mesh.nodes:
+            raise Unresolved(f"Near {self.time.name} = {t:.4g} the solution is too steep for a spectral grid.")
+        if (needed := self.engine.bytes_needed(mesh)) > self.goal.memory:
+            raise MemoryError(f"A grid of {mesh.shape} nodes needs about {needed / 1e9:.3g} GB")
+        self.mesh = mesh
+
+    def _check(self) -> None:
+        self.goal.check_time()
+        if self.goal.elapsed() > self.engine.deadline:
+            raise Unresolved("A spectral grid is too slow on this solution.")
+
+    def _cross(self, march: March, t: float, end: float) -> None:
+        """Go on past a switch of the data. What the equations conserve there keeps its value, by Newton steps."""
+        varying = {i: Formula(q) for i, q in enumerate(self.form.conserved) if q.depends_on(self.form.time)}
+        terms = {i: Term(formula, self.mesh.all_nodes()) for i, formula in varying.items()}
+        before = {i: term.value(self.u, self.clock.instant(t)) for i, term in terms.items()}
+        self._enter(t, end)
+        self.u, now = self.u.copy(), self.clock.instant(t)
+        for i, term in [*terms.items()] * _JUMP_PASSES:
+            slopes = dict(zip(term.formula.variables, term.slopes(self.u, now), strict=True))
+            own = sum(slope for v, slope in slopes.items() if v.unknown == i and not v.order)
+            self.u[i] += (before[i] - term.value(self.u, now)) / own
+        self.trajectory.history.restart()
+        march.restart(t, self._consistent(t))
+
+    def _explained(self, error: Breakdown) -> SolveError:
+        when = f"{self.time.name} = {error.time:.6g}"
+        if np.abs(self.u).max() > _BLOW_UP * (self.size or 1) and not self.mesh.dimension:
+            return IllPosed(
+                f"The solution grows without bound toward {when}. Shorten the interval, or check the signs."
+            )
+        return Unresolved(
+            f"No step is short enough to get past {when}: the solution or its equation is singular there."
+        )

@@ -1,23 +1,18 @@
-"""Diagonalisation of an operator on one axis."""
+"""Diagonalisation of an operator on one axis.
 
-from typing import Protocol
+`forward` takes values to the amplitudes of eigenvectors. Both directions may overwrite their input.
+"""
 
 import numpy as np
 from scipy import fft, linalg, sparse
 
-from pdebench.fdm.grids.grid import along
-from pdebench.fdm.grids.lines import Matrix, as_dense
+from pdebench.numerics.elimination import Matrix, as_dense
+from pdebench.numerics.tensors import along
 from pdebench.symbolic.program import Array
 
-
-class Modes(Protocol):
-    """`forward` takes values to the amplitudes of eigenvectors. Both directions may overwrite their input."""
-
-    eigenvalues: Array
-
-    def forward(self, values: Array, axis: int) -> Array: ...
-
-    def backward(self, values: Array, axis: int) -> Array: ...
+_SKEW = 10  # e-foldings of the scaling that makes a tridiagonal matrix symmetric, past which it costs too many digits
+_SYMMETRIC = 1e-10  # relative: a smaller asymmetry is round-off
+_DEPENDENT = 1e9  # the size of the eigenvectors' inverse, past which too few digits are left even to precondition
 
 
 class Sines:
@@ -35,20 +30,20 @@ class Sines:
 class Eigenvectors:
     def __init__(self, matrix: Matrix) -> None:
         band = bands(matrix)
-        if band and (band[0] * band[2] > 0).all() and abs(np.log(band[2] / band[0]).cumsum()).max(initial=0) < 10:
+        if band and (band[0] * band[2] > 0).all() and abs(np.log(band[2] / band[0]).cumsum()).max(initial=0) < _SKEW:
             lower, diagonal, upper = band  # a diagonal similarity makes it symmetric
             scale = np.sqrt(np.cumprod([1, *(lower / upper)]))
             self.eigenvalues, q = linalg.eigh_tridiagonal(diagonal, np.sign(upper) * np.sqrt(lower * upper))
             self.vectors, self.inverse = scale[:, None] * q, q.T / scale
             return
         matrix = as_dense(matrix)
-        if np.allclose(matrix, matrix.T, rtol=1e-10, atol=0):
+        if np.allclose(matrix, matrix.T, rtol=_SYMMETRIC, atol=0):
             self.eigenvalues, self.vectors = np.linalg.eigh(matrix)
             self.inverse = self.vectors.T
             return
         self.eigenvalues, self.vectors = np.linalg.eig(matrix)
         self.inverse = np.linalg.inv(self.vectors)
-        if np.abs(self.inverse).max() > 1e9:
+        if np.abs(self.inverse).max() > _DEPENDENT:
             raise np.linalg.LinAlgError("the eigenvectors are nearly dependent")
 
     def forward(self, values: Array, axis: int) -> Array:

@@ -1,0 +1,89 @@
+"""What Newton's method, the linear solvers and marching need of a discretisation. The tensor grid is one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pdebench.fdm.assembly.jacobian import Jacobian
+from pdebench.fdm.assembly.system import System
+from pdebench.fdm.assembly.terms import Nodes
+from pdebench.problem.gauge import Fields
+from pdebench.problem.governing import Governing
+from pdebench.symbolic.expression import Expr
+from pdebench.symbolic.program import Array
+
+
+@dataclass(frozen=True)
+class FastInverse:
+    """An inverse of the Jacobian J, or of something close to it, that needs no factorisation."""
+
+    name: str
+    solve: Callable[[Any, complex], None]  # overwrites b with (J - shift)⁻¹ b; the shift is on the equations' rows
+    exact: bool  # it holds all of J
+    stable: bool  # to round-off, so that it needs no refinement
+
+
+class Discretisation(Protocol):
+    """Values are arrays with the unknowns first. While marching, time has one node."""
+
+    @property
+    def order(self) -> int | None:
+        """Of its stencils; None if it is spectral."""
+
+    @property
+    def dimension(self) -> int:
+        """The axes that have nodes."""
+
+    @property
+    def nodes(self) -> int: ...
+
+    @property
+    def shape(self) -> str: ...
+
+    @property
+    def spacing(self) -> float | None:
+        """The mesh width of stencils, as a share of the box."""
+
+    @property
+    def coordinates(self) -> Sequence[Array]:
+        """The nodes' positions on each axis, which broadcast to the shape of one unknown's values."""
+
+    def system(self, governing: Sequence[Governing], u: Array | None) -> System:
+        """`u` is a sample of the solution, by which a scheme may be stabilised."""
+
+    def all_nodes(self) -> Nodes: ...
+
+    def tabulate(self, formulas: Sequence[Expr]) -> Array: ...
+
+    def interpolant(self, values: Array) -> Fields: ...
+
+    def transferred(self, values: Array, other: Any) -> Array:
+        """The values on another discretisation of the same kind."""
+
+    def fast_inverse(self, jacobian: Jacobian, floating: Sequence[int], principal: bool = False) -> FastInverse:
+        """With `principal`, of the highest derivatives alone. Raises `LinAlgError` where there is none."""
+
+    def lu_cost(self, unknowns: int) -> tuple[float, float]:
+        """Rough bytes and seconds of a factorisation."""
+
+    def waves(self) -> Sequence[Array] | None:
+        """If all axes are Fourier series: the wavenumbers of a real transform on each, shaped to broadcast."""
+
+    def tail(self, values: Array, time: float | None = None) -> float:
+        """The size of the highest modes outside the blind zones, which tells what is not resolved; 0 for stencils."""
+
+    def holds(self, wavenumbers: Array | float) -> bool: ...
+
+    def graded(self) -> Discretisation:
+        """The same, but expecting a singularity at the boundary when it is next refined."""
+
+    def scaled(self, factor: float) -> Discretisation:
+        """With `factor` times the intervals."""
+
+    def finer(self, values: Array | None, time: float | None = None) -> Discretisation:
+        """Refined where the modes of `values` are above 1; everywhere for None.
+
+        Without a `time`, this is the next rung, which differs a little even where nothing needs it.
+        """

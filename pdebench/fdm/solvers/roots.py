@@ -1,0 +1,112 @@
+"""The root of a discrete system, by damped Newton steps. On a linear system they are iterative refinement."""
+
+from dataclasses import dataclass
+from itertools import islice
+from math import inf
+
+import numpy as np
+
+from pdebench.errors import SolveError, Stagnation
+from pdebench.fdm.assembly.jacobian import Jacobian
+from pdebench.fdm.assembly.system import System
+from pdebench.fdm.solvers.linear import SOLVERS, Setting, Singular, Solver, candidates
+from pdebench.numerics.newton import Damping, newton
+from pdebench.symbolic.program import Array
+
+_MOST_STEPS = 50
+_ROUND_OFF = 2e-14  # of the solution's size
+_NOISY = 1e-8  # of that size: steps this short that no longer halve are round-off, amplified by the Jacobian
+_SURE = 1e-6  # of that size: a step this short is taken whole, as its merit is mostly noise
+_CURVATURE = 30  # a step of relative length r is taken to leave an error of this times r²
+_LINEAR_REDUCTION, _NEWTON_REDUCTION = 1e-10, 1e-5  # asked of an iterative solver in each step
+_CRAWL, _MOST_CRAWLS = 0.05, 3  # so many steps in a row, cut below this share, are heading for a singular Jacobian
+
+# Halving, then faster: far from a root, a step may be too long by many orders.
+_SEARCH = Damping([1, 1 / 2, 1 / 4, 1 / 8, *(8.0**-k / 16 for k in range(11))], armijo=0.25)
+_REFINEMENT = Damping([1], armijo=-inf, reuse=inf)
+
+_BROKE_DOWN = "The iteration does not converge on this operator. Use 'solver: direct'."
+_NO_ROOT = "Newton's method found no solution. The problem may have none; if it has one, give a 'guess' near it."
+
+
+@dataclass(frozen=True)
+class Root:
+    values: Array
+    solver: Solver
+    steps: int  # sweeps or Krylov iterations if there were any, else Newton steps
+    solved: bool
+
+
+def find_root(system: System, linear: bool, start: Array | None, accuracy: float, name: str, setting: Setting) -> Root:
+    """Solve F(u) = 0 until the iteration error is below `accuracy`, or round-off. `start` None stands for 0."""
+    *first, last = candidates(name, setting.mesh, system.shape[0])
+    for candidate in first:
+        try:
+            return _Iteration(system, linear, accuracy, candidate, setting).run(start)
+        except Stagnation:
+            continue
+    return _Iteration(system, linear, accuracy, last, setting).run(start)
+
+
+def _size(values: Array) -> float:
+    return float(max(values.max(), -values.min()))
+
+
+class _Iteration:
+    """The `Equations` of `newton`. The merit is Deuflhard's natural one, |J⁻¹ F|, which no scaling of rows changes."""
+
+    solver: Solver
+
+    def __init__(self, system: System, linear: bool, accuracy: float, name: str, setting: Setting) -> None:
+        self.system, self.linear, self.accuracy, self.name, self.setting = system, linear, accuracy, name, setting
+        self.earlier_steps = 0  # of the solvers that have been replaced
+        self.last_length, self.is_sure, self.converged = inf, False, False
+
+    def run(self, start: Array | None) -> Root:
+        self.solver = SOLVERS[self.name](Jacobian(self.system, start), self.setting)
+        if self.linear and self.solver.exact:
+            return Root(self._solved(self.system.residual(None), 0)[0], self.solver, 1, True)
+        u, crawls = np.zeros(self.system.shape) if start is None else start, 0
+        steps = newton(self, u, self.system.residual(start), _REFINEMENT if self.linear else _SEARCH)
+        for count, iterate in enumerate(islice(steps, _MOST_STEPS), 1):
+            if iterate.settled:
+                return Root(iterate.x, self.solver, self.earlier_steps + self.solver.steps or count, self.converged)
+            crawls = crawls + 1 if iterate.share < _CRAWL else 0
+            if crawls > _MOST_CRAWLS:
+                break
+        raise Stagnation(_BROKE_DOWN) if self.linear else SolveError(_NO_ROOT)
+
+    def residual(self, x: Array) -> Array:
+        return self.system.residual(x)
+
+    def linearise(self, x: Array) -> None:
+        self.earlier_steps, self.is_sure = self.earlier_steps + self.solver.steps, False
+        self.solver = SOLVERS[self.name](Jacobian(self.system, x), self.setting)
+
+    def merit(self, f: Array) -> float:
+        if self.linear or self.is_sure:
+            return float(self.linear)
+        return float(np.linalg.norm(self.solver.approximate(f)))
+
+    def _solved(self, f: Array, accuracy: float) -> tuple[Array, float]:
+        """-J⁻¹ f, and the solver's estimate of its error."""
+        is_finite = self.solver.exact or np.isfinite(f).all()
+        delta, error = self.solver.solve(f, accuracy, _LINEAR_REDUCTION if self.linear else _NEWTON_REDUCTION)
+        if np.isfinite(_size(delta)):
+            return self.setting.gauge.centre(np.negative(delta, out=delta)), error
+        if is_finite and not self.solver.exact:
+            raise Stagnation(_BROKE_DOWN)
+        raise Singular if self.linear else SolveError(_NO_ROOT)
+
+    def correction(self, x: Array, f: Array) -> tuple[Array, bool]:
+        goal = self.setting.goal
+        delta, error = self._solved(f, max(self.accuracy, _ROUND_OFF * _size(x)))
+        length, size = _size(delta), _size(x + delta)
+        left = error if self.linear else max(error, length * min(1, _CURVATURE * length / (size or 1)))
+        is_accurate = left <= max(self.accuracy, _ROUND_OFF * size)
+        is_noise = self.last_length / 2 < length < _NOISY * size
+        self.converged, self.is_sure, self.last_length = is_accurate or is_noise, length <= _SURE * size, length
+        if self.converged or (goal.remaining() <= 0 and not goal.refines):  # a fixed size hands over what it has
+            return delta, True
+        goal.check_time()
+        return delta, False

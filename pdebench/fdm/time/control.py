@@ -1,0 +1,103 @@
+"""The error that one march may make in each component, which tightens from rung to rung."""
+
+import numpy as np
+
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.geometry.box import sample
+from pdebench.problem.corners import robin_form
+from pdebench.problem.evolution import FirstOrder
+from pdebench.problem.features import around
+from pdebench.problem.model import Problem
+from pdebench.solving.goal import Goal
+from pdebench.symbolic.calculus import insert
+from pdebench.symbolic.program import Array, evaluate
+
+_FIRST_SHARE = 1e-4  # of the range: the first march is cheap, and tells the later ones the solution's size
+_USEFUL = 0.1  # of the tolerance: two marches from here down are expected to agree
+_LEAP, _STEP = 1e-3, 0.05  # the most by which a march tightens on its way there, and by how much beyond
+_TIGHTEST = 1e-13  # of max|u|: round-off in a panel's highest mode
+_STENCIL_SHARE = 0.01  # times h^order: the error in time stays small beside that in space
+_FIXED_SHARES = (1e-11, 1e-5)  # the tightest and the loosest for a mesh of a given size
+_GUESSED = 1e-2  # the share of rate · duration that is trusted as a size, as stiff rates soon fall
+
+
+class Control:
+    def __init__(self, problem: Problem, form: FirstOrder, goal: Goal) -> None:
+        self.problem, self.form, self.goal = problem, form, goal
+        self.count = len(problem.unknowns)
+        self.duration = problem.axes[form.time].length
+        self.share = _FIRST_SHARE  # of the range
+        self.is_first = True
+        self._prior = self._expected_ranges()  # from the data, then from the march before
+        self._least, self._most = np.full((2, len(form.components)), [[np.inf], [-np.inf]])
+        self._driven = np.zeros(self.count)
+        self._fixed = False
+
+    def _expected_ranges(self) -> Array:
+        """What boundary values and sources will make of a solution that starts at rest."""
+        problem, form = self.problem, self.form
+        points = np.concatenate([sample(problem.axes, 32), around(problem.features, problem.axes, 32)])
+        middles = [(lo + hi) / 2 for lo, hi in problem.axes[form.time].intervals]
+        points = np.tile(points, (1 + len(middles) // len(points), 1))
+        points[: len(middles), form.time] = middles
+        values = [f for c in problem.conditions if (f := robin_form(c)) and f.is_value]
+        rates = [insert(own.equation, form.initial) for own in form.governing]
+        table = np.nan_to_num(evaluate([*rates, *(f.data for f in values)], points), posinf=0, neginf=0)
+        ranges = _GUESSED * self.duration * np.abs(table[:, : len(rates)]).max(axis=0) * np.logical_not(form.algebraic)
+        for m in {f.unknown for f in values}:
+            ranges[m] = np.ptp(table[:, len(rates) :][:, [f.unknown == m for f in values]]) or ranges[m]
+        return np.asarray(ranges)
+
+    def begin(self, mesh: Discretisation, fixed: bool) -> None:
+        """Before a march. On stencils and at a fixed size, the share follows the mesh."""
+        self._fixed = fixed or bool(mesh.spacing)
+        if self._fixed:
+            share = _STENCIL_SHARE * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0
+            self.share = float(np.clip(share, *_FIXED_SHARES) if fixed else max(share, _TIGHTEST))
+        self._least[:], self._most[:] = np.inf, -np.inf
+
+    def observe(self, values: Array) -> None:
+        """Values of shape (times, components, *nodes)."""
+        others = (0, *range(2, values.ndim))
+        np.minimum(self._least, values.min(axis=others), out=self._least)
+        np.maximum(self._most, values.max(axis=others), out=self._most)
+
+    @property
+    def magnitudes(self) -> Array:
+        return np.asarray(np.maximum(self._most, -self._least))
+
+    @property
+    def ranges(self) -> Array:
+        """Of each component, as far as known. One that has not moved yet borrows from its neighbour in time."""
+        ranges = np.maximum(self._prior, self._most - self._least)
+        for i, (m, j) in enumerate(self.form.components):
+            if j:
+                ranges[i] = max(ranges[i], ranges[m] / self.duration**j)
+                ranges[m] = ranges[m] or ranges[i] * self.duration**j
+        ranges[: self.count] = np.maximum(ranges[: self.count], _TIGHTEST / self.share * self._driven)  # not its noise
+        at_rest = np.where(self.magnitudes > 0, _GUESSED * self.magnitudes, ranges.max() or 1)
+        return np.asarray(np.where(ranges > 0, ranges, at_rest))
+
+    def allowed(self) -> Array:
+        """By component."""
+        return np.maximum(self.share * self.ranges, _TIGHTEST * self.magnitudes)
+
+    def finish(self) -> Array:
+        """After a march: the errors that it allowed in the unknowns. The next one starts from its ranges."""
+        allowed, count = self.allowed()[: self.count], self.count
+        self._prior = self._most - self._least
+        self._driven = self.goal.driven((self._most + self._least)[:count] / 2, self._prior[:count])
+        self.is_first = False
+        return 0 * allowed if self._fixed else allowed
+
+    def tighten(self) -> bool:
+        """False if round-off allows no more."""
+        if self._fixed:
+            return True
+        count = self.count
+        if (self.share * self.ranges <= _TIGHTEST * self.magnitudes)[:count].all() or self.share < _TIGHTEST / 1e3:
+            return False
+        tolerances = self.goal.tolerances(np.array([self._least, self._most]).T[:count])
+        useful = _USEFUL * float(np.min(np.where(tolerances > 0, tolerances / self.ranges[:count], 1)))
+        self.share = min(_STEP * self.share, max(useful, _LEAP * self.share))
+        return True

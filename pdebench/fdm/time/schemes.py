@@ -1,0 +1,137 @@
+"""On one mesh: the choice of integrator, and the state that it works on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from pdebench.errors import SolveError
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.time.clock import Clock
+from pdebench.fdm.time.nodal import Nodal, Reduced
+from pdebench.fdm.time.periodic import Periodic, split_linear
+from pdebench.numerics.explicit import Explicit
+from pdebench.numerics.marching import Stepper
+from pdebench.numerics.newton import Damping, newton
+from pdebench.numerics.radau import Radau, Semidiscrete
+from pdebench.problem.evolution import FirstOrder
+from pdebench.solving.goal import Goal
+from pdebench.symbolic.expression import fields_in
+from pdebench.symbolic.program import Array
+
+_FACTORED = 150  # values up to which a dense factorisation beats any iteration on several axes
+_INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own unknowns
+_SETTLED = 1e-11  # of the state: the last correction toward consistency
+_MOST_STEPS = 40
+_SEARCH = Damping([4.0**-k for k in range(10)], armijo=0.1)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    stepper: Stepper
+    name: str
+    state: Callable[[float, Array], Any]  # from the values at a time, which it makes meet the algebraic rows
+    values: Callable[[Array, Any], Array]  # from times and their states, of shape (times, components, *nodes)
+    spread: Callable[[Array], Array]  # from a number for each component to one for each entry of the state
+
+
+def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, stages: int, goal: Goal) -> Scheme:
+    """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
+    waves = mesh.waves()
+    if waves and (mesh.dimension > 1 or _is_semilinear(form)):
+        return _implicit(Periodic(mesh, waves, form, clock), "FFT, semi-implicit Radau", stages)
+    large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
+    if large and _is_diffusive(form):
+        try:
+            nodal = Nodal(mesh, form, clock, u, fast=True)
+            nodal.linearise(clock.start, nodal.state(u))
+            return _implicit(nodal, "diagonalised, semi-implicit Radau", stages)
+        except np.linalg.LinAlgError:
+            pass
+    nodal = Nodal(mesh, form, clock, u)
+    if large and nodal.affine_constraints and _is_hyperbolic(form):
+        return _explicit(Reduced(nodal), clock, goal)
+    memory, seconds = mesh.lu_cost(len(u))
+    if stages * memory > goal.memory:  # a complex factor for each pair of stages
+        raise MemoryError(f"Implicit steps on {mesh.shape} nodes need about {stages * memory / 1e9:.1f} GB")
+    goal.check_time(stages * seconds)
+    return _implicit(nodal, "Radau", stages)
+
+
+def _orders(form: FirstOrder) -> list[dict[int, int]]:
+    """For each component's equation, the highest derivative of each component in it."""
+    variables = [sorted(fields_in(own.equation), key=lambda v: v.order) for own in form.governing]
+    return [{v.unknown: v.order for v in row} for row in variables]
+
+
+def _is_semilinear(form: FirstOrder) -> bool:
+    """Whether the stiffest derivatives have constant coefficients."""
+    top = max(max(row.values(), default=0) for row in _orders(form))
+    rest = fields_in(*(split_linear(own.equation)[1] for own in form.governing))
+    return all(v.order < max(top, 2) for v in rest)
+
+
+def _is_diffusive(form: FirstOrder) -> bool:
+    """Whether each equation's highest derivative is an even one of its own component."""
+    rows = _orders(form)
+    tops = [max(row.values(), default=0) for row in rows]
+    own = all(top % 2 == 0 and row.get(m, 0) == top for m, (row, top) in enumerate(zip(rows, tops, strict=True)))
+    return own and max(tops) > 0
+
+
+def _is_hyperbolic(form: FirstOrder) -> bool:
+    """Whether the orders in space and time add up to no more than those of a wave."""
+    levels = [j for _, j in form.components]
+    return all(order + levels[j] <= levels[i] + 1 for i, row in enumerate(_orders(form)) for j, order in row.items())
+
+
+def _implicit(system: Nodal | Periodic, name: str, stages: int) -> Scheme:
+    def state(t: float, u: Array) -> Any:
+        y = system.state(u)
+        return y if np.all(system.mass) else _Consistency(system, t).solve(y)
+
+    return Scheme(Radau(system, stages), name, state, lambda times, states: system.values(states), system.spread)
+
+
+def _explicit(system: Reduced, clock: Clock, goal: Goal) -> Scheme:
+    def values(times: Array, states: Array) -> Array:
+        return np.array([system.complete(clock.instant(t), y) for t, y in zip(times, states, strict=True)])
+
+    stepper = Explicit(system.rate, goal.check_time)
+    return Scheme(stepper, stepper.name, lambda t, u: system.state(u), values, system.spread)
+
+
+class _Consistency:
+    """The algebraic rows at one time, as the `Equations` of `newton`. The evolving values stay as they are."""
+
+    def __init__(self, system: Semidiscrete, t: float) -> None:
+        self.system, self.t, self.times = system, t, np.array([t])
+
+    def solve(self, y: Any) -> Any:
+        try:
+            self.linearise(y)
+            for iterate in islice(newton(self, y, self.residual(y), _SEARCH), _MOST_STEPS):
+                y = iterate.x
+        except np.linalg.LinAlgError:
+            raise SolveError(
+                f"At time {self.t:.6g}, the conditions and the equations without a time derivative leave some values "
+                "open on the grid, as they do for a pressure. Use 'ann', or a stream function."
+            ) from None
+        return y
+
+    def residual(self, x: Any) -> Any:
+        return np.where(self.system.mass, 0, self.system.rates(self.times, x[None]))
+
+    def linearise(self, x: Any) -> None:
+        self.system.linearise(self.t, x)
+        self._solve = self.system.factor(np.array([_INSTANT + 0j]))
+
+    def correction(self, x: Any, f: Any) -> tuple[Any, bool]:
+        delta = self._solve(f.astype(complex))[0]
+        delta = delta if np.iscomplexobj(x) else delta.real
+        return delta, self.system.exact or np.abs(delta).max() <= _SETTLED * np.abs(x).max()
+
+    def merit(self, f: Any) -> float:
+        return float(np.abs(self._solve(f.astype(complex))).max())

@@ -1,0 +1,44 @@
+"""A marched solution as a function of space and time."""
+
+import numpy as np
+
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.numerics.panels import History, Panel
+from pdebench.symbolic.program import Array
+
+_SHARED_TIME = 20_000  # operations saved, past which points of one time are worth interpolating on their own
+
+
+class Trajectory:
+    """Panels of the unknowns' values, each on the mesh that was current."""
+
+    def __init__(self, time: int) -> None:
+        self.time, self.history = time, History()
+        self._meshes: list[Discretisation] = []
+
+    def add(self, panel: Panel, mesh: Discretisation) -> None:
+        if self._meshes and mesh is not self._meshes[-1]:
+            self.history.restart()
+        self.history.add(panel)
+        self._meshes[len(self.history.panels) - 1 :] = [mesh]
+
+    def __call__(self, points: Array) -> Array:
+        panels = self.history.panels
+        result = np.empty((len(points), panels[0].values.shape[1]))
+        for i, members in self.history.by_panel(points[:, self.time]):
+            result[members] = self._on_panel(panels[i], self._meshes[i], points[members])
+        return result
+
+    def _on_panel(self, panel: Panel, mesh: Discretisation, points: Array) -> Array:
+        times, values = points[:, self.time], panel.values
+        if not mesh.dimension:
+            return np.asarray(panel.weights(times) @ values.reshape(len(values), -1))
+        if len(points) * values.size > _SHARED_TIME:
+            distinct, owner = np.unique(times, return_inverse=True)
+            if len(points) > 4 * len(distinct) and len(points) * values.size > 50 * _SHARED_TIME * len(distinct):
+                result = np.empty((len(points), values.shape[1]))
+                for k in range(len(distinct)):
+                    result[owner == k] = mesh.interpolant(panel(distinct[k : k + 1])[0])(points[owner == k])
+                return result
+        in_space = mesh.interpolant(values.reshape(-1, *values.shape[2:]))(points).reshape(len(points), len(values), -1)
+        return np.asarray((panel.weights(times)[:, None] @ in_space)[:, 0])

@@ -1,0 +1,114 @@
+"""The audit behind `converged`. Rungs that agree can share a mistake, so their agreement is not enough."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdebench.errors import SolveError
+from pdebench.problem.gauge import Fields
+from pdebench.problem.model import Modes, Problem
+from pdebench.problem.symbol import modes_about
+from pdebench.solving.audit.fronts import front_fault
+from pdebench.solving.audit.patches import NODES, Finding, WeakResiduals
+from pdebench.solving.audit.pointwise import PointResiduals, Stencil
+from pdebench.solving.protocol import Rung
+from pdebench.solving.solution import Solution
+from pdebench.symbolic.expression import fields_in
+from pdebench.symbolic.program import Array
+
+Witness = Callable[[Fields, Modes], Solution]
+"""Solves the problem by a second discretisation, starting from a candidate, on a grid that holds these modes."""
+
+_SLACK = 1.5  # times the tolerance: `converged` promises 3, and a proof of less would only cost rungs
+_STATES = 16  # points at which the operator is frozen
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fault: str | None = None  # why the candidate cannot be trusted
+    distance: Array | float = 0.0  # of each unknown from a second discretisation, if one was asked
+
+
+class Auditor:
+    """Residuals prove errors that are made where they show. Where the operator can amplify a residual too small to
+    show, or nothing else bounds its inverse, a second discretisation must agree."""
+
+    def __init__(self, problem: Problem, probes: Array, witness: Witness | None) -> None:
+        self.problem, self.probes, self.witness = problem, probes, witness
+        self._testimony: Solution | None = None
+
+    def __call__(self, rung: Rung, values: Array, tolerances: Array, fronts: bool, fixed: bool = False) -> Verdict:
+        """`values` are the rung's at the probes. With `fixed`, no other rung has been compared with it."""
+        tolerances = _SLACK * tolerances
+        findings = self._at_start(rung, tolerances) if fronts else self._findings(rung, values, tolerances)
+        if finding := next((finding for finding in findings if finding.excess > 1), None):
+            near = ", ".join(
+                f"{name} = {x:.4g}" for name, x in zip(self.problem.coordinates, finding.point, strict=True)
+            )
+            return Verdict(f"The solution does not satisfy '{finding.text}' near {near}.")
+        if fault := front_fault(self.problem, rung.evaluate, tolerances):
+            return Verdict(fault)
+        if fronts or self.witness is None:
+            return Verdict()
+        modes = self._modes(rung.evaluate)
+        if rung.holds and rung.holds(modes.wavenumbers):
+            return Verdict()
+        unseen = modes.amplifies or self.problem.has_curves
+        unchecked = self.problem.evolution or len(self.problem.unknowns) > 1 if fixed else rung.doubt is None
+        if not (unseen or unchecked):
+            return Verdict()
+        if self._testimony is None:
+            self._testimony = self.witness(rung.evaluate, modes)
+        required = not fixed and (self.problem.has_curves or (rung.doubt is None and (unseen or self.problem.features)))
+        return self._against(self._testimony, values, tolerances, bool(required))
+
+    def _findings(self, rung: Rung, values: Array, tolerances: Array) -> Iterator[Finding]:
+        if self._weak:
+            yield from self._weak.findings(rung.evaluate, tolerances, np.ptp(values, axis=0))
+        yield from self._pointwise.findings(rung.evaluate, tolerances)
+
+    def _at_start(self, rung: Rung, tolerances: Array) -> Iterator[Finding]:
+        """Beside a front any residual may be large, and data on a face where the flow leaves need not hold."""
+        time = self.problem.evolution.time if self.problem.evolution else None
+        initial = [condition for condition in self.problem.conditions if time in condition.region.fixed]
+        return PointResiduals(self.problem, initial).findings(rung.evaluate, tolerances, mean=True)
+
+    @cached_property
+    def _weak(self) -> WeakResiduals | None:
+        return WeakResiduals(self.problem) if len(self.problem.axes) in NODES else None
+
+    @cached_property
+    def _pointwise(self) -> PointResiduals:
+        problem = self.problem
+        return PointResiduals(
+            problem, [*problem.conditions, *problem.interfaces, *problem.equations * (not self._weak)]
+        )
+
+    def _modes(self, fields: Fields) -> Modes:
+        problem = self.problem
+        if problem.linear:
+            return problem.modes
+        points = problem.interior.sample(_STATES, seed=3).points
+        variables = fields_in(*(equation.expanded for equation in problem.equations))
+        stencils = [Stencil(problem, v, points) for v in variables]
+        parts = [stencil.points for stencil in stencils]
+        values = np.split(fields(np.concatenate(parts)), np.cumsum(list(map(len, parts))))
+        exact = np.zeros(len(problem.unknowns))
+        return modes_about(
+            problem, points, {s.variable: s(u, exact)[0] for s, u in zip(stencils, values, strict=False)}
+        )
+
+    def _against(self, testimony: Solution, values: Array, tolerances: Array, required: bool) -> Verdict:
+        if testimony.ill_posed:
+            raise SolveError(testimony.message)
+        if not testimony.estimates or testimony.norm != "max":
+            return Verdict("No second discretisation could confirm the solution." if required else None)
+        distance = np.abs(testimony.evaluate(self.probes) - values).max(axis=0)
+        own = 2 * np.array(list(testimony.estimates.values()))
+        if (distance > tolerances + own).any():
+            return Verdict(f"A second discretisation gives a solution that is {distance.max():.1e} away.")
+        if required and (own > 2 * tolerances).any():
+            return Verdict("No second discretisation was accurate enough to confirm the solution.")
+        return Verdict(None, np.maximum(distance - own, 0))

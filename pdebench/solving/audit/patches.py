@@ -1,0 +1,164 @@
+"""The equations' weak residuals on small boxes, which prove an error where they are too large.
+
+For an error e = ũ - u and a test function φ that vanishes on the patch's rim,
+
+    |∫ φ r(ũ)| = |∫ e L*φ| <= max|e| ∫ |L*φ|,
+
+so the residual bounds the error from below. A candidate within its tolerance passes, however rough its derivatives.
+The highest modes of ũ and of φ r(ũ) tell how far the quadrature can be trusted, and where smaller patches are needed.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from pdebench.geometry.box import lengths
+from pdebench.geometry.coordinates import switch_gap
+from pdebench.geometry.points import quasi_random, tensor
+from pdebench.numerics.tensors import along
+from pdebench.problem.cells import Cells, spread_over
+from pdebench.problem.corners import judged
+from pdebench.problem.gauge import Fields
+from pdebench.problem.model import Equation, Problem
+from pdebench.problem.scaling import term_size
+from pdebench.solving.audit.stencils import lobatto
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import Expr, fields_in
+from pdebench.symbolic.program import Array, Program
+
+NODES = {1: 20, 2: 16, 3: 10, 4: 8}
+"""On each axis of a patch, by dimension. With more axes a patch would cost more than the solve."""
+
+_VALUES = 6000  # of the candidate in one round of patches, which keeps a round to milliseconds
+_TEST_MODES = 3  # on each axis: φ is a bump times a polynomial below this degree
+_TAIL_MODES = 2  # an even and an odd one
+_DISTRUST = 5  # times the highest modes, for all that lies beyond them
+_RESOLVED = 1e-4  # of the range: with smaller modes than this, smaller patches would show nothing gross
+_ZOOM, _ROUNDS = 5, 4  # each round's patches are this much smaller, down to 1% of the box
+_FEATURE_WIDTH = 4  # of a patch on a feature, in the feature's spacings
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A constraint that is missed at a point by `excess` times what an error of the tolerance could explain."""
+
+    text: str
+    point: Array
+    excess: float
+
+
+class WeakResiduals:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.dimension = problem, len(problem.axes)
+        self.rule = lobatto(NODES[self.dimension])
+        self.most = max(2, min(24, _VALUES // len(self.rule.nodes) ** self.dimension))
+        s, order = self.rule.nodes, max(2, *map(max, problem.orders))
+        self.tests = self.rule.moments * (4 * s * (1 - s)) ** order
+        # ∫ |∂^k φ| on the unit interval, by k and then by mode
+        self.norms = [np.abs(self.tests[:_TEST_MODES] @ matrix).sum(axis=1) for matrix in self.rule.derivatives]
+        self.programs = [_with_slopes(equation) for equation in problem.equations]
+
+    def findings(self, fields: Fields, tolerances: Array, ranges: Array) -> Iterator[Finding]:
+        patches, rng = self._first_patches(), np.random.default_rng(0)
+        for _ in range(_ROUNDS):
+            points = self._points(patches)
+            u = np.moveaxis(fields(points.reshape(-1, self.dimension)).reshape(*points.shape[:-1], -1), -1, 0)
+            tails = np.array([self._tails(self._transformed(self.rule.moments, values)) for values in u])
+            usable = self._sees_data(patches) & _all(judged(self.problem, points.reshape(-1, self.dimension)), patches)
+            errors = tolerances[:, None] + _DISTRUST * tails.max(axis=2)
+            for equation, program in zip(self.problem.equations, self.programs, strict=True):
+                excess = usable * self._excess(equation, program, patches, points, u, errors)
+                yield Finding(equation.text, patches.centres[excess.argmax()], float(excess.max()))
+            unresolved = (tails > np.maximum(_RESOLVED * ranges, tolerances)[:, None, None]).any(axis=0)
+            if not unresolved.any():
+                return
+            patches = self._smaller(patches, unresolved, rng)
+
+    def _first_patches(self) -> Cells:
+        """The pieces between breakpoints, and boxes round the features' landmarks."""
+        box = self.problem.axes
+        centres = [tensor([np.mean(a.intervals, axis=1) for a in box])]
+        reaches = [np.tile(lengths(box), (len(centres[0]), 1))]
+        for feature in self.problem.features:
+            centres.append(feature.landmarks[spread_over(len(feature.landmarks), 4)])
+            reaches.append(np.tile(_FEATURE_WIDTH / 2 * feature.spacing, (len(centres[-1]), 1)))
+        chosen = spread_over(sum(map(len, centres)), 2 * self.most)
+        centre, reach = np.concatenate(centres)[chosen], np.concatenate(reaches)[chosen]
+        pieces = pieces_at(self.problem, centre)
+        return Cells(np.maximum(centre - reach, pieces.lo), np.minimum(centre + reach, pieces.hi))
+
+    def _smaller(self, patches: Cells, unresolved: Any, rng: np.random.Generator) -> Cells:
+        """Inside those that do not resolve the candidate, and shorter along the axes on which they do not."""
+        parents = np.resize(rng.permutation(np.flatnonzero(unresolved.any(axis=1))), self.most)
+        old = patches[parents]
+        widths = old.widths / np.where(unresolved[parents], _ZOOM, 1)
+        lo = old.lo + (old.widths - widths) * quasi_random(len(old), self.dimension, int(rng.integers(2**31)))
+        return Cells(lo, lo + widths)
+
+    def _points(self, patches: Cells) -> Array:
+        """Of shape (patches, nodes, ..., nodes, axes)."""
+        unit = tensor([self.rule.nodes] * self.dimension)
+        points = patches.lo[:, None] + patches.widths[:, None] * unit
+        return points.reshape(len(patches), *[len(self.rule.nodes)] * self.dimension, self.dimension)
+
+    def _sees_data(self, patches: Cells) -> Any:
+        """A patch whose nodes miss a source would blame the candidate for responding to it."""
+        seen = np.ones(len(patches), bool)
+        for feature in self.problem.features:
+            overlaps = ((patches.lo < feature.hi) & (patches.hi > feature.lo)).all(axis=1)
+            seen &= ~overlaps | (patches.widths < len(self.rule.nodes) * feature.spacing).all(axis=1)
+        return seen
+
+    def _transformed(self, matrix: Array, values: Array) -> Array:
+        return np.abs(reduce(lambda v, d: along(matrix, v, d + 1), range(self.dimension), values))
+
+    def _tails(self, modes: Array) -> Array:
+        """The largest of the highest modes, by patch and axis."""
+        last = range(-_TAIL_MODES, 0)
+        return np.array([modes.take(last, d + 1).reshape(len(modes), -1).max(axis=1) for d in range(self.dimension)]).T
+
+    def _excess(
+        self, equation: Equation, program: Program, patches: Cells, points: Array, u: Array, errors: Array
+    ) -> Array:
+        """On each patch: the largest |∫ φ r|, over what `errors` of each unknown could make of it."""
+        variables = fields_in(equation.expanded)
+        column = (-1, *[1] * self.dimension)
+        scales = {v: (patches.widths ** -np.array(v.alpha)).prod(axis=1).reshape(column) for v in variables}
+        values: Mapping[Expr, Array] = {v: self._derivative(u[v.unknown], v) * scales[v] for v in variables}
+        inside = (slice(None), *[slice(1, -1)] * self.dimension)  # data may be singular on the rim, where φ is 0
+        r, *slopes = (np.broadcast_to(a, u[0].shape)[inside] for a in program(np.moveaxis(points, -1, 0), values))
+        moments = self._transformed(self.tests[:, 1:-1], r)
+        coefficients = [np.abs(c).reshape(len(c), -1).max(axis=1).reshape(column) for c in slopes]
+        changes = [
+            errors[v.unknown].reshape(column) * scales[v] * reduce(np.multiply.outer, [self.norms[k] for k in v.alpha])
+            for v in variables
+        ]
+        allowed = term_size(coefficients, changes) + _DISTRUST * self._tails(moments).max(axis=1).reshape(column)
+        ratios = moments[(slice(None), *[slice(_TEST_MODES)] * self.dimension)] / allowed
+        return np.asarray(np.nan_to_num(ratios).reshape(len(patches), -1).max(axis=1))
+
+    def _derivative(self, values: Array, variable: Expr) -> Array:
+        for d, k in enumerate(variable.alpha):
+            values = along(self.rule.derivatives[k], values, d + 1) if k else values
+        return values
+
+
+def _with_slopes(equation: Equation) -> Program:
+    return Program([equation.expanded, *(partial(equation.expanded, v) for v in fields_in(equation.expanded))])
+
+
+def _all(flags: Any, patches: Cells) -> Any:
+    return flags.reshape(len(patches), -1).all(axis=1)
+
+
+def pieces_at(problem: Problem, points: Array) -> Cells:
+    """For each point, the box between breakpoints that holds it, drawn in so that its data are its own."""
+    lo, hi = np.empty_like(points), np.empty_like(points)
+    for d, axis in enumerate(problem.axes):
+        gap, breaks = switch_gap(axis.lo, axis.hi), np.array(axis.breaks)
+        piece = np.searchsorted(breaks, points[:, d])
+        lo[:, d], hi[:, d] = np.append(axis.lo, breaks + gap)[piece], np.append(breaks - gap, axis.hi)[piece]
+    return Cells(lo, hi)
