@@ -68,8 +68,8 @@ class Draft:
         return str(self.rng.choice(["0", f"{self.number(0, 20)}*{v}", f"{v}^3/2", f"sinh({v}/2)"]))
 
     def trace(self, name: str, side: int, order: int = 0, unknown: str = "u") -> str:
-        place = ", ".join(str(self.box[n][side]) if n == name else n for n in self.names)
-        return f"{unknown}{'_' * bool(order)}{name * order}({place})"
+        arguments = ", ".join(str(self.box[n][side]) if n == name else n for n in self.names)
+        return f"{unknown}{'_' * bool(order)}{name * order}({arguments})"
 
     def fix(self, name: str, side: int, order: int = 0, unknown: str = "u") -> None:
         data = f"diff(w{unknown}, {name}, {order})" if order else f"w{unknown}"

@@ -20,7 +20,9 @@ from pdebench.symbolic.program import Array, evaluate
 _WIDER = 100  # a jump stays as it is between points this much farther apart; a kink's or a cusp's gap grows
 _NEGLIGIBLE = 1e-6  # of what jumps: pieces whose constants are typed with eight digits still meet
 _SAMPLES = 32  # for the usual size of what jumps
-_NEWTON_STEPS = 20  # one is enough for a linear flux
+_NEWTON_STEPS = 20  # a linear flux takes two
+_LEAST_STATE = 1e-6  # unknowns from 1 down to this are tried, since a saturating flux can match only small ones
+_MATCHED = 1e-9  # relative: well below what counts as a jump
 
 TwoSided = Callable[[Expr, float], tuple[Array, Array]]
 """From a formula and a reach, to its values before and after a crossing."""
@@ -109,26 +111,31 @@ def _matched(problem: Problem, d: int, crossing: Crossing) -> TwoSided:
     slopes = [partial(q, v) for q in quantities for v in across]
     units = derivative_sizes(across, np.ones(count), 1 / lengths(problem.axes))
 
-    def values(formulas: Sequence[Expr], points: Array, changes: Array) -> Array:
-        state = arbitrary_values(fields_in(*formulas, *across), problem)
-        return evaluate(formulas, points, state | {v: state[v] + changes[:, k] for k, v in enumerate(across)})
+    sizes = np.geomspace(1, _LEAST_STATE, len(crossing.points))
 
-    none = np.zeros((len(crossing.points), len(across)))
-    changes = {}
+    def values(formulas: Sequence[Expr], points: Array, state: Array) -> Array:
+        others = {v: value * sizes for v, value in arbitrary_values(fields_in(*formulas), problem).items()}
+        return evaluate(formulas, points, others | dict(zip(across, state.T, strict=True)))
+
+    first = np.outer(sizes, list(arbitrary_values(across, problem).values()))
+    second = {}
     for reach in (1.0, _WIDER):
-        (before, after), change = crossing.sides(reach), none
-        target = values(quantities, before, none)
-        for _ in range(1 if problem.linear else _NEWTON_STEPS):
-            jacobian = values(slopes, after, change).reshape(len(after), len(quantities), len(across)) * units
-            rows = np.abs(jacobian).max(axis=2, keepdims=True, initial=0)
-            gap = (values(quantities, after, change) - target)[..., None]
-            inverse = np.linalg.pinv(np.nan_to_num(jacobian / rows))
-            change = change - (inverse @ np.nan_to_num(gap / rows))[..., 0] * units
-        changes[reach] = change
+        (before, after), state = crossing.sides(reach), first
+        target = values(quantities, before, first)
+        for _ in range(_NEWTON_STEPS):
+            gap = values(quantities, after, state) - target
+            if (met := (np.abs(gap) <= _MATCHED * np.abs(target)).all(axis=1)).all():
+                break
+            jacobian = values(slopes, after, state).reshape(len(after), len(quantities), len(across)) * units
+            rows = np.abs(jacobian).max(axis=2, keepdims=True)
+            inverse = np.linalg.pinv(np.nan_to_num(jacobian / rows, posinf=0, neginf=0))
+            state = state - (inverse @ (gap[..., None] / rows))[..., 0] * units
+        # A state that cannot cross shows nothing. If none can, the first state stays, and the flux's jump is found.
+        second[reach] = np.where(np.reshape(met, (-1, 1)), state, np.nan) if np.any(met) else first
 
     def two_sided(formula: Expr, reach: float) -> tuple[Array, Array]:
         before, after = crossing.sides(reach)
-        return values([expand(formula)], before, none)[:, 0], values([expand(formula)], after, changes[reach])[:, 0]
+        return values([expand(formula)], before, first)[:, 0], values([expand(formula)], after, second[reach])[:, 0]
 
     return two_sided
 

@@ -10,6 +10,7 @@ import numpy as np
 from pdebench import limits
 from pdebench.errors import ProblemError, located, printable, suggest
 from pdebench.reading.builder import build
+from pdebench.reading.declarations import split_key
 from pdebench.reading.document import Entry, read
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.reading.methods import read_methods, sweep
@@ -118,6 +119,7 @@ def option_overrides(problem: LoadedProblem) -> dict[str, dict[str, Entry]]:
 def _apply(settings: Mapping[str, str], parameters: dict[str, Entry]) -> dict[str, dict[str, Entry]]:
     """Override `parameters` in place, and return the overridden options by method."""
     options: dict[str, dict[str, Entry]] = {}
+    written = {name: key for key in parameters for name in (key, split_key(key)[0])}  # f(s) is also set as f
     for key, text in settings.items():
         with located(file=f"--set {key}"):
             section, _, name = plain_name(key).partition(".")
@@ -125,8 +127,8 @@ def _apply(settings: Mapping[str, str], parameters: dict[str, Entry]) -> dict[st
             if section in BUILT_IN:
                 known = BUILT_IN[section].model_fields
                 options.setdefault(section, {}).update(Entry({name: value}).mapping("", known))
-            elif section == "parameters" and name in parameters:
-                parameters[name] = value
+            elif section == "parameters" and name in written:
+                parameters[written[name]] = value
             else:
                 keys = [f"parameters.{name}" for name in parameters]
                 keys += [f"{method}.{name}" for method, model in BUILT_IN.items() for name in model.model_fields]

@@ -181,7 +181,8 @@ class Scope:
             raise ProblemError(f"The function '{name}' has no brackets.", f"Write {name}(...).")
         known = [*self.coordinates, *self.unknowns, *self.parameters, *CONSTANTS]
         known += [f"{u}_{c * n}" for u in self.unknowns for c in self.coordinates for n in (1, 2)]
-        raise ProblemError(f"Unknown name '{name}'.", f"{suggest(name, known)} New names go under 'parameters'.")
+        remedy = f"{suggest(name, known)} New names go under 'parameters' or 'unknowns'."
+        raise ProblemError(f"Unknown name '{name}'.", remedy)
 
     def _parameter(self, parameter: Parameter) -> Expr:
         if any(argument.axes >> len(self.coordinates) for argument in parameter.named):

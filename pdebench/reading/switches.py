@@ -29,9 +29,20 @@ class Crossing(NamedTuple):
 
 def switch_arguments(formulas: Iterable[Expr]) -> list[Expr]:
     """The formulas at whose changes of sign something jumps or kinks."""
-    nodes = walk(formulas)
-    switches = [node for node in nodes if node.op == "step" or (node.op == "call" and node.value in ("abs", "sign"))]
-    return list(dict.fromkeys(node.args[0] for node in switches))
+    found: list[Expr] = []
+    for node in walk(formulas):
+        if node.op == "step" or (node.op == "call" and node.value in ("abs", "sign")):
+            found.append(node.args[0])
+        elif node.op == "call" and node.value == "atan":  # atan(y/z) jumps by π
+            factors = node.args[0].args if node.args[0].op == "mul" else node.args
+            found += [factor.args[0] for factor in factors if _exponent(factor) < 0]
+        elif not _exponent(node).is_integer() and _exponent(node.args[0]) == 2:  # sqrt(z^2) is abs(z)
+            found.append(node.args[0].args[0])
+    return list(dict.fromkeys(found))
+
+
+def _exponent(node: Expr) -> float:
+    return float(node.args[1].value) if node.op == "pow" and node.args[1].op == "const" else 1.0
 
 
 def find_crossing(argument: Expr, lo: Array, hi: Array) -> Crossing:

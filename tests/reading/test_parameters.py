@@ -7,8 +7,9 @@ import pdebench
 from pdebench import ProblemError
 from pdebench.reading.declarations import declare
 from pdebench.reading.document import Entry
+from pdebench.reading.loader import loads
 from pdebench.symbolic.program import evaluate
-from tests.helpers import case, problem
+from tests.helpers import case, problem, text
 
 PARAMETERS = {
     "c": "3",
@@ -26,7 +27,7 @@ PARAMETERS = {
     "flux": "diff(k*T_x, x)",
 }
 SCOPE = declare(
-    dict.fromkeys("xyt", Entry("")), Entry("T"), {key: Entry(text) for key, text in PARAMETERS.items()}, time=2
+    dict.fromkeys("xyt", Entry("")), Entry("T"), {key: Entry(value) for key, value in PARAMETERS.items()}, time=2
 )
 POINTS = np.random.default_rng(0).uniform(0.2, 0.8, (5, 3))
 LINE, ENDS = "{x: [0, 1]}", ["u(0) = 0", "u(1) = 0"]
@@ -86,6 +87,11 @@ def test_a_bracket_calls_what_varies_and_multiplies_a_constant(called, plain):
 def test_what_could_be_a_call_or_a_product_is_refused(formula, message):
     with pytest.raises(ProblemError, match=message):
         SCOPE.formula(formula)
+
+
+def test_a_function_is_overridden_by_its_name():
+    content = text(LINE, "u'' = f(2*x)", ENDS, parameters="\n  f(s): s")
+    assert loads(content, {"parameters.f": "sin(s)"})[0].residuals == problem(LINE, "u'' = sin(2*x)", ENDS).residuals
 
 
 def test_an_operator_cannot_hide_in_a_function():
