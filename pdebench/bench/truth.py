@@ -12,6 +12,7 @@ from pdebench.bench.targets import TARGETS
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields, Gauge
+from pdebench.problem.scaling import driven_ranges
 from pdebench.problem.trial import trial_functions
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.solving.goal import ROUND_OFF, Goal
@@ -130,7 +131,7 @@ def no_truth(problem: LoadedProblem, cause: str) -> Truth:
 
 def _tolerances(problem: LoadedProblem, values: Array, accuracy: float) -> Array:
     """As `solve` would set them for a solution with these values."""
-    return Goal(relative=accuracy).tolerances(values.T)
+    return Goal(relative=accuracy, driven=driven_ranges(problem)).tolerances(values.T)
 
 
 def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary) -> Truth:

@@ -39,6 +39,13 @@ def test_each_unknown_is_judged_against_its_own_range():
     assert targets.share([9e-9, 0]) == 1e-9
 
 
+def test_an_unknown_that_is_zero_gets_the_tolerance_that_solve_gives_it():
+    posed = problem(LINE, ["u'' = 2", "v'' = u - x^2"], exact="{u: x^2, v: 0}", unknowns="[u, v]")
+    allowed = establish(posed, 0).summary.tolerances[1e-6]
+    assert allowed["v"] > 0
+    assert allowed == pytest.approx(dict(pdebench.solve(posed, accuracy=1e-6).tols), rel=0.01)
+
+
 def test_a_race_goes_on_until_the_small_unknown_is_right():
     posed = problem(**SCALES)
     truth = establish(posed, 0)
