@@ -69,7 +69,8 @@ def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
     targets = Targets(case.truth)
     if not targets.measurable:
         cause = case.truth.description if case.truth.kind == "none" else "The reference is too coarse, or zero."
-        return f"No verdict. {cause}"
+        remedy = " A larger --budget also gives the reference more time." * (case.truth.kind == "refinement")
+        return f"No verdict. {cause}{remedy}"
     if any(d.outcome == "lost" for d in decisions):
         return "No verdict: a contender's task was lost. Repeat the command with --resume."
     d = next((d for d in decisions[::-1] if d.leader or d.outcome == "lift"), None)
