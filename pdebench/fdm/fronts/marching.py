@@ -14,7 +14,7 @@ from pdebench.solving.goal import Goal
 from pdebench.symbolic.expression import ZERO
 from pdebench.symbolic.program import Array
 
-_COURANT = 0.8  # cells that the fastest wave crosses in a step. Up to 1, the first-order flux keeps every bound.
+_COURANT = 0.7  # cells that the fastest wave crosses in a step. Up to 1, the first-order flux keeps every bound.
 _REACTION = 0.5  # of the sources' shortest time scale
 _OVERRUN = 1.5  # a step is redone if, by the state that it reached, it was longer than allowed by this factor
 _LEAST_STEPS = 0.25  # for each cell along an axis: data that change in time are followed ever more closely too

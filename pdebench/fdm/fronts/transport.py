@@ -13,7 +13,8 @@ from pdebench.symbolic.program import Array, Program
 # Shu and Osher's third-order method. Each stage: the share of the first state in it, and its start and end in time.
 _STAGES = ((0.0, 0.0, 1.0), (0.75, 1.0, 0.5), (1 / 3, 0.5, 1.0))
 _REPAIRS = 4  # passes that hand the cells past a bound to the first-order flux, which may push their neighbours past
-_JUMP = 0.02  # of an unknown's scale: across more, the states between two cells may be faster than either
+_JUMP = 0.2  # of an unknown's range: across more, the states between two cells may be much faster than either
+_MOST_JUMPS = 64  # that are looked into along an axis, evenly picked: those along one front are alike
 _BETWEEN = (np.arange(15)[:, None] + 1) / 16
 _NONE = np.empty(0)
 
@@ -49,11 +50,14 @@ class Transport:
         for stride in cells.strides:
             jumps = flat[:, stride:] - flat[:, :-stride]
             index = np.flatnonzero((np.abs(jumps) > least).any(axis=0))
+            if not len(index):
+                continue
+            index = index[:: 1 + len(index) // _MOST_JUMPS]
             between = flat[:, None, index] + _BETWEEN * jumps[:, None, index]
             coordinates = [line[i] for line, i in zip(cells.centres, np.unravel_index(index, cells.shape), strict=True)]
             coordinates.insert(self.system.time, np.array(self.system.clock(elapsed)))
             speeds = self._speeds_between(coordinates, dict(zip(variables, between, strict=True)))
-            largest = np.fmax(largest, [np.max(speed, initial=0) for speed in speeds])
+            largest = np.fmax(largest, [np.max(speed) for speed in speeds])
         return largest
 
     def step(self, first: State, times: tuple[float, float], speeds: Array) -> State:
