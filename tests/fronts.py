@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
+from pdebench.geometry.box import from_unit
 from tests.helpers import problem
 
 LINE, PLANE = "{x: [-1, 1], t: [0, 0.5]}", "{x: [-1, 1], y: [-1, 1], t: [0, 0.5]}"
@@ -26,6 +27,14 @@ def channel(depth, velocity="0", equations=SHALLOW_WATER, ends=("u(-1, t) = 0", 
 def porous(equation="u_t = diff(2*u*u_x, x)"):
     conditions = ["u(-6, t) = 0", "u(6, t) = 0", "u(x, 1) = max(0, 1 - x^2/12)"]
     return problem("{x: [-6, 6], t: [1, 2]}", equation, conditions)
+
+
+def ray(x, t):
+    return x / np.maximum(t, 1e-300)
+
+
+def hopf_lax(x, t):
+    return np.where(np.abs(x) < t, x * ray(x, t) / 2, np.abs(x) - t / 2)
 
 
 def barenblatt(x, t):
@@ -100,3 +109,10 @@ def broken_sine(x, t):
         short = foot - t * np.sin(np.pi * foot) < np.abs(x)
         lo, hi = np.where(short, foot, lo), np.where(short, hi, foot)
     return -np.sign(x) * np.sin(np.pi * lo)
+
+
+def mean_error(posed, fields, solution):
+    """As a share of the range, for the unknown in which it is largest."""
+    points = from_unit(posed.axes, np.random.default_rng(0).random((40_000, len(posed.axes))))
+    truth = as_fields(solution)(points)
+    return (np.abs(fields(points) - truth).mean(axis=0) / np.ptp(truth, axis=0)).max()

@@ -75,7 +75,7 @@ def _balance(problem: Problem, residual: Expr) -> tuple[list[Expr], Expr] | None
     awkward = nonconservative_terms(residual)
     if awkward and len(problem.unknowns) > 1:
         return None
-    rest = _divided_by_jumps(substitute(residual, {v: expand(v) for v in awkward}))
+    rest = _weighted(substitute(residual, {v: expand(v) for v in awkward}))
     fluxes = [ZERO] * len(problem.axes)
     for order in (None, 2, 1):  # flux terms first
         terms = [v for v in _derivatives(rest) if (None if v.op == "flux" else v.order) == order]
@@ -127,10 +127,20 @@ def _jumping_factors(coefficient: Expr, d: int) -> list[Expr]:
     return [factor for factor in _factors(coefficient) if any(map(jumps, walk([factor])))]
 
 
-def _divided_by_jumps(residual: Expr) -> Expr:
-    """u_t + c(x) u_x as u_t / c + u_x, where c jumps: it is u that stays continuous there, and not c u."""
+def _is_denominator(factor: Expr) -> bool:
+    return factor.op == "pow" and factor.args[1].op == "const" and factor.args[1].value < 0
+
+
+def _weighted(residual: Expr) -> Expr:
+    """The equation divided by the factors that should not move inside a derivative.
+
+    Where c jumps, u_t + c(x) u_x becomes u_t / c + u_x: it is u that stays continuous there, and not c u.
+    And u_t + ∂_r(r F) / r becomes r u_t + ∂_r(r F), which is regular at r = 0.
+    """
     coefficients = {v: partial(residual, v) for v in _derivatives(residual)}
     divisors = dict.fromkeys(f for v, c in coefficients.items() for f in _jumping_factors(c, _as_flux(v)[0]))
+    for term, c in ((v, c) for v, c in coefficients.items() if v.op == "flux"):
+        divisors |= {f: None for f in _factors(c) if _is_denominator(f) and f.depends_on(term.value)}
     if not divisors or any(d.has_field for d in divisors) or has_derivative(*map(expand, coefficients.values())):
         return residual
 
@@ -140,7 +150,7 @@ def _divided_by_jumps(residual: Expr) -> Expr:
             if divisor in factors:
                 factors.remove(divisor)
             else:
-                factors.append(divisor**-1)
+                factors.append(divisor.args[0] ** -divisor.args[1] if _is_denominator(divisor) else divisor**-1)
         return mul(*factors)
 
     return add(*(divided(c) * v for v, c in coefficients.items()), divided(_without(residual, list(coefficients))))

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdebench.geometry.box import faces
-from pdebench.problem.characteristics import characteristics_cross, is_first_order, is_hamilton_jacobi, is_hyperbolic
+from pdebench.problem.characteristics import (
+    characteristics_cross,
+    hamiltonian,
+    is_first_order,
+    is_hamilton_jacobi,
+    is_hyperbolic,
+)
 from pdebench.problem.conservation import conservation_law
 from pdebench.problem.model import Problem
 from pdebench.problem.states import (
@@ -40,10 +46,8 @@ def has_fronts(problem: Problem) -> bool:
         return data_jump(problem, initial)
     if not is_first_order(problem):
         return _data_degenerate(problem, initial)
-    if is_hamilton_jacobi(problem):
-        gradient = [differentiate(initial[0], d) for d in space_of(problem)]
-        if _jumps(problem, gradient, start_of(problem).project(spread_points(problem))):
-            return True
+    if is_hamilton_jacobi(problem) and _data_kink(problem, initial):
+        return True
     if data_jump(problem, initial):
         return is_hyperbolic(problem, initial)
     return characteristics_cross(problem, initial[0])
@@ -73,14 +77,29 @@ def data_jump(problem: Problem, initial: Sequence[Expr]) -> bool:
     if _jumps(problem, carried, start.project(points)):
         return True
     for face in (face for d in space_of(problem) for face in faces(problem.axes, d)):
-        if not (conditions := problem.conditions_on(face)):
+        if not problem.conditions_on(face):
             continue
-        given = [data for v, data in prescribed(conditions).items() if not v.order]
         data, edge = data_on(problem, face, initial), start.project(face.project(points))
         if _differ(evaluate(data, edge), evaluate(initial, edge), data_states(problem, initial)):
             return True
-        if _jumps(problem, given, face.project(points)):
+        if _jumps(problem, data, face.project(points)):
             return True
+    return False
+
+
+def _data_kink(problem: Problem, initial: Sequence[Expr]) -> bool:
+    """Whether a scalar's gradient jumps at the start, or a boundary value sets off at another rate than the inside."""
+    points, start = spread_points(problem), start_of(problem)
+    if _jumps(problem, [differentiate(initial[0], d) for d in space_of(problem)], start.project(points)):
+        return True
+    rate = -insert(hamiltonian(problem) or ZERO, initial)
+    for face in (face for d in space_of(problem) for face in faces(problem.axes, d)):
+        for data in (data for v, data in prescribed(problem.conditions_on(face)).items() if not v.order):
+            inside, outside = evaluate(
+                [rate, differentiate(data, time_of(problem))], start.project(face.project(points))
+            ).T
+            if _differ(inside[:, None], outside[:, None], evaluate([rate], points)):
+                return True
     return False
 
 

@@ -79,9 +79,18 @@ def on_data(formulas: Sequence[Expr], data: Sequence[Expr], points: Array) -> Ar
 
 
 def data_on(problem: Problem, face: Face, initial: Sequence[Expr]) -> list[Expr]:
-    """The best guess of the unknowns on a face: what is prescribed there, and else their initial values."""
-    known = prescribed(problem.conditions_on(face))
-    return [known.get(u, start) for u, start in zip(values_of(problem), initial, strict=True)]
+    """The best guess of the unknowns on a face: what is prescribed there, and else their initial values.
+
+    A condition on several of them, such as h u = q, moves the last one by a step of Newton's method.
+    """
+    conditions = problem.conditions_on(face)
+    known, data = prescribed(conditions), dict(zip(values_of(problem), map(face.trace, initial), strict=True))
+    data |= {u: known[u] for u in data if u in known}
+    for residual in (c.residual for c in conditions if not any(v.order for v in fields_in(c.residual))):
+        slopes = {u: substitute(partial(residual, u), data) for u in data if u not in known}
+        if movable := [u for u, slope in slopes.items() if slope is not ZERO]:
+            data[movable[-1]] -= substitute(residual, data) / slopes[movable[-1]]
+    return list(data.values())
 
 
 def data_states(problem: Problem, initial: Sequence[Expr]) -> Array:
@@ -91,4 +100,5 @@ def data_states(problem: Problem, initial: Sequence[Expr]) -> Array:
     for face in (face for d in space_of(problem) for face in faces(problem.axes, d)):
         states.append(evaluate(data_on(problem, face, initial), face.project(points)))
     stacked = np.vstack(states)
-    return np.asarray(stacked[np.isfinite(stacked).all(axis=1)])
+    finite = np.isfinite(stacked).all(axis=1)
+    return np.asarray(stacked[finite] if finite.any() else np.zeros_like(stacked))  # reading names such data later

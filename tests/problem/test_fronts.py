@@ -19,6 +19,8 @@ WITH_FRONTS = {
     "a later jump at the inflow": lambda: inflow("u_t + u_x = 0", "0", "where(t > 0.2, 1, 0)"),
     "a jump in the flux": lambda: inflow("u_t + diff(where(x < 0, 1, 2)*u, x) = 0", "1", "1"),
     "breaking at 0.45": lambda: periodic(BURGERS, "0.7*sin(pi*x)"),
+    "a discharge that sets in": lambda: channel("1", ends=["h(-1, t)*u(-1, t) = 1", "u(1, t) = 0"]),
+    "a kink from the boundary": lambda: inflow("u_t + abs(u_x) = 1", "0", "0"),
     "a dam": lambda: channel("where(x < 0, 1, 0.2)"),
     "a disc": lambda: problem(
         PLANE, "u_t + u_x = u_y", [*PERIODIC_PLANE, "u(x, y, 0) = where(x^2 + y^2 < 0.01, 1, 0)"]

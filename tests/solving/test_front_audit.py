@@ -1,10 +1,25 @@
 """The audit of fronts, on candidates in closed form."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
 from pdebench.solving.audit.fronts import front_fault
-from tests.fronts import LINE, PERIODIC_PLANE, PLANE, as_fields, barenblatt, channel, inflow, periodic, porous, stoker
+from tests.fronts import (
+    LINE,
+    PERIODIC_PLANE,
+    PLANE,
+    as_fields,
+    barenblatt,
+    channel,
+    hopf_lax,
+    inflow,
+    periodic,
+    porous,
+    ray,
+    stoker,
+)
 from tests.helpers import problem
 
 BALANCE, FAN = "does not balance", "open into a fan"
@@ -12,10 +27,6 @@ BALANCE, FAN = "does not balance", "open into a fan"
 
 def step(s, width=1e-9):
     return (1 + np.tanh(s / width)) / 2
-
-
-def ray(x, t):
-    return x / np.maximum(t, 1e-300)
 
 
 def shock():
@@ -30,10 +41,11 @@ def oil():
     return inflow("u_t + diff(u^2/(u^2 + (1 - u)^2), x) = 0", "where(x < 0, 1, 0)", "1")
 
 
-def oil_solution(x, t):
-    u = np.linspace(1, 0.5**0.5, 500)
-    speeds = 2 * u * (1 - u) / (u**2 + (1 - u) ** 2) ** 2
-    return np.interp(ray(x, t), speeds, u) * step(speeds[-1] * t - x, 0.003)
+def oil_solution(x, t, last=0.5**0.5):
+    """A fan down to `last`, then a jump that balances."""
+    u = np.linspace(1, last, 500)
+    total = u**2 + (1 - u) ** 2
+    return np.interp(ray(x, t), 2 * u * (1 - u) / total**2, u) * step(last / total[-1] * t - x, 0.003)
 
 
 def kink():
@@ -64,10 +76,6 @@ def cone():
     return problem(PLANE, "u_t + (u_x^2 + u_y^2)/2 = 0", [*PERIODIC_PLANE, "u(x, y, 0) = abs(x) + abs(y)"])
 
 
-def hopf_lax(x, t):
-    return np.where(np.abs(x) < t, x * ray(x, t) / 2, np.abs(x) - t / 2)
-
-
 def string():
     conditions = ["u(-1, t) = 0", "u(1, t) = 0", "u_t(x, 0) = 0", "u(x, 0) = where(abs(x) < 0.2, 1, 0)"]
     return problem(LINE, "u_tt = u_xx", conditions)
@@ -78,14 +86,20 @@ def steep_medium():
     return problem("{x: [-6, 6], t: [1, 4]}", "u_t = laplace(u^9)", conditions)
 
 
-def piled_up(x, t):
+@cache
+def walled_medium():
     """The porous medium behind walls where its front starts, which keeps the mass."""
     nodes, dx = np.linspace(-(12**0.5), 12**0.5, 101, retstep=True)
     history = [barenblatt(nodes[1:] - dx / 2, 1.0)]
     for _ in range(2000):
         history.append(history[-1] + np.diff(np.pad(history[-1] ** 2, 1, "edge"), 2) / dx**2 / 2000)
+    return nodes, np.array(history)
+
+
+def piled_up(x, t):
+    nodes, history = walled_medium()
     cell = np.clip(np.searchsorted(nodes, x) - 1, 0, 99)
-    return np.array(history)[np.rint((t - 1) * 2000).astype(int), cell] * (x**2 < 12)
+    return history[np.rint((t - 1) * 2000).astype(int), cell] * (x**2 < 12)
 
 
 RIGHT = {
@@ -108,6 +122,7 @@ WRONG = {
     "frozen traffic": (traffic, lambda x, t: step(-x), FAN),
     "frozen and smeared traffic": (traffic, lambda x, t: step(-x, 0.01), FAN),
     "a shock without its fan": (oil, lambda x, t: step(t - x), FAN),
+    "a fan that stops short": (oil, lambda x, t: oil_solution(x, t, 0.9), FAN),
     "a frozen kink": (kink, lambda x, t: np.abs(x) - t / 2, FAN),
     "frozen kinks in 2D": (cone, lambda x, y, t: np.abs(x) + np.abs(y) - t, FAN),
     "a peak that does not sink": (lambda: periodic("u_t + u_x^2/2 = 0", "-abs(x)"), lambda x, t: -np.abs(x), BALANCE),

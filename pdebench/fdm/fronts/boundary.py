@@ -16,6 +16,7 @@ from pdebench.symbolic.expression import ZERO, Expr, field, fields_in, substitut
 from pdebench.symbolic.program import Array
 
 _ROUND_OFF = 1e-10
+_VANISHING, _ABSENT = 1e-100, 1e-300  # the weights of a slope that is 0 for some states, and for all
 _DEPTHS = np.arange(GHOSTS)[::-1] + 0.5  # of the ghost cells' centres, from the outermost inward
 
 
@@ -69,7 +70,9 @@ class _End:
         lines = [np.array([face.position]) if j == k else centres for j, centres in enumerate(cells.centres)]
         residuals = [substitute(residual, free) for residual in residuals]
         compiled = bound(cells.compile, lines=lines)
-        self._solve = Inversion(residuals, targets, system.scales[self.given], system.elimination, compiled)
+        self._solve = Inversion(
+            residuals, targets, system.scales[self.given], system.elimination, compiled, strict=True
+        )
 
     def _between(self, residual: Expr, face: Face, width: float) -> Expr:
         """A condition with derivatives is taken across the last half cell, just as the diffusive flux is."""
@@ -115,11 +118,12 @@ class _End:
 
 
 def _unknowns_given(system: System, residuals: list[Expr]) -> list[int]:
-    """For each condition, the unknown that it is most sensitive to: u for h u = q, where u starts at 0."""
-    slopes = [[partial(residual, u) for u in system.values] for residual in residuals]
-    weights = np.array([[system.typical(slope) for slope in row] for row in slopes]).reshape(-1, len(system.values))
-    present = np.array([[slope is not ZERO for slope in row] for row in slopes]).reshape(weights.shape)
-    weights = np.log(weights * system.scales + np.where(present, 1e-150, 1e-300))
+    """For each condition, the unknown that it depends on most, whatever the state: u for h u = q, as u may be 0."""
+    weights = np.empty((len(residuals), len(system.values)))
+    for row, residual in zip(weights, residuals, strict=True):
+        slopes = [partial(residual, u) for u in system.values]
+        least = np.nan_to_num(np.abs(system.on_states(slopes, system.states))).min(axis=0) * system.scales
+        row[:] = np.log(least + [_ABSENT if slope is ZERO else _VANISHING for slope in slopes])
     return list(linear_sum_assignment(weights, maximize=True)[1].tolist())
 
 

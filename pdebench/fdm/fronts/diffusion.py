@@ -7,11 +7,12 @@ import numpy as np
 
 from pdebench.fdm.fronts.cells import GHOSTS
 from pdebench.fdm.fronts.state import State, States
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.expression import Expr, fields_in
 from pdebench.symbolic.program import Array
 
-MOST_STAGES = 100
-"""Of a step, which is then 2,500 times Euler's. More would let a nonlinear diffusivity change unnoticed."""
+MOST_STAGES = 2000
+"""Of a step, which is then a million times Euler's. Round-off grows by as much."""
 
 _MARGIN = 1.2  # on the stiffness, which changes during a step
 # Gauss's rule between two cells' values. The mean diffusivity over them moves a front into a dry cell at its speed.
@@ -21,7 +22,8 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
 class Diffusion:
     """U_τ + Σ ∂_d G_d(u, ∇u) = 0, with one flux on each face between two cells."""
 
-    def __init__(self, states: States) -> None:
+    def __init__(self, states: States, goal: Goal) -> None:
+        self.goal = goal
         self.states, self.cells, self.system = states, states.cells, states.cells.system
         cells, system = self.cells, self.system
         self._fluxes, self._diffusivities, self._gaps = [], [], []
@@ -90,6 +92,7 @@ class Diffusion:
         first_change = unit * self.rates(first.unknowns, start)
         older, state = first, self.states.recover(first.densities + b[1] * first_change, first.unknowns, reached[1])[0]
         for j in range(2, stages + 1):
+            self.goal.check_time()
             mu, nu = (2 * j - 1) / j * b[j] / b[j - 1], (1 - j) / j * b[j] / b[j - 2]
             densities = mu * unit * self.rates(state.unknowns, reached[j - 1]) - (1 - b[j - 1]) * mu * first_change
             densities += mu * state.densities + nu * older.densities + (1 - mu - nu) * first.densities

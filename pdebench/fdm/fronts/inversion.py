@@ -49,14 +49,14 @@ class Elimination:
                 row[:] = [entry - factor * above for entry, above in zip(row, rows[i], strict=True)]
         return [rows[row_of[j]][size:] for j in range(size)]
 
-    def closed_form(self, residuals: Sequence[Expr], targets: Sequence[Expr]) -> list[Expr] | None:
+    def closed_form(self, residuals: Sequence[Expr], targets: Sequence[Expr], strict: bool) -> list[Expr] | None:
         """The targets, if each residual is linear in one more of them, as ρ, ρu and E are in ρ, u and p."""
         known: dict[Expr, Expr] = {}
         for residual in [*residuals] * len(residuals):
             unsolved = [v for v in fields_in(residual) if v in targets and v not in known]
             if len(unsolved) == 1 and not _is_nonlinear(residual, unsolved[0]):
                 rest, slope = substitute(residual, {unsolved[0]: ZERO}), partial(residual, unsolved[0])
-                known[unsolved[0]] = substitute(-rest * self.reciprocal(slope), known)
+                known[unsolved[0]] = substitute(-rest * (slope**-1 if strict else self.reciprocal(slope)), known)
         return [known[target] for target in targets] if len(known) == len(targets) else None
 
 
@@ -75,9 +75,11 @@ class Inversion:
         scales: Array,
         elimination: Elimination,
         compiled: Callable[[Sequence[Expr]], Formulas],
+        strict: bool = False,
     ) -> None:
+        """With `strict`, a target that drops out of its residual is not finite. Otherwise it is 0."""
         self.targets, self.scales = targets, scales
-        formulas = elimination.closed_form(residuals, targets)
+        formulas = elimination.closed_form(residuals, targets, strict)
         self.is_explicit = formulas is not None
         if formulas is None:
             jacobian = [[partial(residual, target) for target in targets] for residual in residuals]

@@ -56,7 +56,7 @@ def subtract_divergence(
 ) -> None:
     """rates −= ∂F/∂x by Shu and Osher's conservative differences, with the splitting F± = (F ± speed · U) / 2.
 
-    The faces of cells where `coarse` is not 0 take the first-order flux. An empty `coarse` marks none.
+    A face takes the first-order flux if the marks `coarse` of its two cells add up to 1. Empty, it marks none.
     """
     size = densities.shape[1]
     split, at_faces = np.empty((2, size)), np.empty(size)
@@ -67,7 +67,7 @@ def subtract_divergence(
             at_faces[i] = 0
         reconstruct(split, stride, at_faces, at_faces)
         for i in range(len(coarse) - stride):
-            if coarse[i] or coarse[i + stride]:
+            if coarse[i] + coarse[i + stride] >= 1:
                 at_faces[i] = split[0, i] + split[1, i + stride]
         rate, ahead = rates[m, stride:], at_faces[stride:]
         for i in range(size - stride):

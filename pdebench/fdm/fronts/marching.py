@@ -45,7 +45,7 @@ class Marcher:
         system = self.system
         self.transport = (Transport if system.hamiltonian is None else HamiltonJacobi)(self.states)
         self.transports = system.convects or any(source is not ZERO for source in system.sources)
-        self.diffusion = Diffusion(self.states) if system.diffuses else None
+        self.diffusion = Diffusion(self.states, goal) if system.diffuses else None
         self.duration = system.start.coordinate.length
         narrowest = min((feature.spacing[system.time] for feature in system.problem.features), default=np.inf)
         self.longest = min(self.duration / (_LEAST_STEPS * max(cells.counts)), narrowest)

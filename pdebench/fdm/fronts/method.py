@@ -10,7 +10,9 @@ from pdebench.errors import SolveError, Unsupported
 from pdebench.fdm.fronts.cells import GHOSTS, Cells
 from pdebench.fdm.fronts.system import System
 from pdebench.fdm.fronts.waves import as_first_order
+from pdebench.geometry.box import faces
 from pdebench.problem.fronts import is_wave, may_have_fronts
+from pdebench.problem.inflow import inflow
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import Options
@@ -36,6 +38,7 @@ def applies(problem: Problem) -> bool:
 
 def rungs(problem: Problem, options: Options, goal: Goal) -> Generator[Rung, None, str]:
     system = _system(problem)
+    _check_inflows(system)
     points = [options.points_along(problem.coordinates)[d] for d in system.space]
     if most := max(n or 0 for n in points):
         counts = [max((n or most) - 1, GHOSTS) for n in points]
@@ -64,6 +67,17 @@ def rungs(problem: Problem, options: Options, goal: Goal) -> Generator[Rung, Non
 
 def _system(problem: Problem) -> System:
     return System(as_first_order(problem) if is_wave(problem) else problem)
+
+
+def _check_inflows(system: System) -> None:
+    """The scheme would let waves in through a face without conditions, and so pick one solution of many."""
+    problem = system.problem
+    for face in (face for d in system.space if not problem.axes[d].periodic for face in faces(problem.axes, d)):
+        if (waves := inflow(problem, face)) and (given := len(problem.conditions_on(face))) < waves.least:
+            raise SolveError(
+                f"There is no unique solution: {waves.least} wave(s) enter at {face.coordinate.name} = "
+                f"{face.position:g}, which has {given} condition(s). Give each face one for each wave that enters."
+            )
 
 
 def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:

@@ -27,6 +27,7 @@ from pdebench.symbolic.program import Array, evaluate
 
 _STATES = 256  # of the data, on which formulas are tried
 _BEYOND = 1e-3  # of an unknown's scale: how far past a bound a state is tried
+_SWEEP = 1000  # values of a scalar at which its speed is compared
 _ROUND_OFF = 1e-9
 
 
@@ -132,6 +133,21 @@ class System:
         matrix = self._by_density(sources, self.values)
         products = [call("abs", matrix[i][j] * matrix[j][i]) for i in range(len(matrix)) for j in range(len(matrix))]
         return add(*products) ** 0.5  # whatever the unknowns' units
+
+    @cached_property
+    def inflections(self) -> Array:
+        """The values of a scalar at which a flux turns between convex and concave, in and round the data's range."""
+        if len(self.values) > 1 or self.hamiltonian is not None:
+            return np.empty(0)
+        sweep = np.linspace(self.states.min() - self.scales[0], self.states.max() + self.scales[0], _SWEEP)
+        sweep = np.unique(np.clip(sweep, *self.bounds))
+        formulas = [self._by_density(along, self.values)[0][0] for along in self.convective]
+        speeds = evaluate(formulas, np.tile(self._points[0], (len(sweep), 1)), {self.values[0]: sweep})
+        turns = []
+        for changes, speed in zip(np.diff(speeds, axis=0).T, speeds.T, strict=True):
+            (clear,) = np.nonzero(np.abs(changes) > _ROUND_OFF * np.abs(np.nan_to_num(speed)).max())
+            turns += sweep[clear[1:][np.diff(np.sign(changes[clear])) != 0]].tolist()
+        return np.sort(turns)
 
     @cached_property
     def bounds(self) -> Array:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pdebench.fdm.fronts import kernels
 from pdebench.fdm.fronts.state import State, States
@@ -65,7 +64,7 @@ class Transport:
         start, dt, state = times[0], times[1] - times[0], first
         for kept, begins, ends in _STAGES:
             self.states.boundary.extend(state.unknowns, start + begins * dt)
-            coarse: NDArray[np.bool_] | None = None
+            coarse = self._at_inflections(state.unknowns[0])
             for _ in range(_REPAIRS):
                 densities = self.rates(state.unknowns, start + begins * dt, speeds, coarse)
                 densities *= dt
@@ -74,13 +73,24 @@ class Transport:
                     densities *= 1 - kept
                     densities += kept * first.densities
                 following, cut = self.states.recover(densities, state.unknowns, start + ends * dt)
-                if cut is None or (coarse is not None and not (cut & ~coarse).any()):
+                if cut is None or (coarse is not None and (coarse[cut] == 1).all()):
                     break
-                coarse = cut if coarse is None else coarse | cut
+                coarse = np.where(cut, 1.0, 0.0 if coarse is None else coarse)
             state = following
         return state
 
-    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: NDArray[np.bool_] | None) -> Array:
+    def _at_inflections(self, u: Array) -> Array | None:
+        """Marks where a scalar's flux turns. High order may settle on a wrong shock there (Qiu and Shu)."""
+        if not len(self.system.inflections):
+            return None
+        branch, marked = np.searchsorted(self.system.inflections, u).ravel(), np.zeros(u.size, bool)
+        for stride in self.cells.strides:
+            turns = branch[stride:] != branch[:-stride]
+            marked[stride:] |= turns
+            marked[:-stride] |= turns
+        return marked.reshape(u.shape) / 2
+
+    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: Array | None) -> Array:
         cells, fields = self.cells, self.fields(u)
         rates = np.zeros(u.shape)
         for i, source in zip(self._sourced, self._sources(fields, elapsed), strict=True):
@@ -89,9 +99,8 @@ class Transport:
             return rates
         marks = _NONE
         if coarse is not None:
-            marked = coarse[None].astype(float)
-            self.states.boundary.wrap(marked)  # both ends of a periodic axis must take the same flux
-            marks = marked.ravel()
+            self.states.boundary.wrap(coarse[None])  # both ends of a periodic axis must take the same flux
+            marks = coarse.ravel()
         densities, *fluxes = cells.stacked(self._fluxes(fields, elapsed)).reshape(len(cells.axes) + 1, len(u), -1)
         for along, speed, stride, width in zip(fluxes, speeds, cells.strides, cells.widths, strict=True):
             kernels.subtract_divergence(densities, along, speed, stride, width, marks, rates.reshape(len(u), -1))
@@ -122,7 +131,7 @@ class HamiltonJacobi(Transport):
         slopes = np.diff(u[0], axis=k) / self.cells.widths[k]
         return np.concatenate([slopes.take([0], axis=k), slopes], axis=k)
 
-    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: NDArray[np.bool_] | None) -> Array:
+    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: Array | None) -> Array:
         values, viscosity = [u[0]], np.zeros(u.shape)
         for k, stride in enumerate(self.cells.strides):
             left, right = np.zeros((2, *self.cells.shape))

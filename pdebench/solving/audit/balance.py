@@ -41,11 +41,14 @@ class Imbalance:
 
 
 def worst_imbalance(
-    problem: Problem, law: ConservationLaw, initial: Sequence[Expr], fields: Fields, tolerances: Array
+    problem: Problem, law: ConservationLaw, initial: Sequence[Expr], fields: Fields, tolerances: Array, sign: int = 0
 ) -> Imbalance | None:
-    """The equation and the point at which the weak form fails most, if by more than the tolerances explain."""
+    """The equation and the point at which the weak form fails most, if by more than the tolerances explain.
+
+    With a `sign` the law is an inequality, which residuals of that sign satisfy.
+    """
     form = _WeakForm(problem, law, initial, fields)
-    found = [form.imbalance(i, level, tolerances) for i in range(len(law.sources)) for level in _LEVELS]
+    found = [form.imbalance(i, level, tolerances, sign) for i in range(len(law.sources)) for level in _LEVELS]
     return max((one for one in found if one and one.excess > 1), key=lambda one: one.excess, default=None)
 
 
@@ -73,14 +76,14 @@ class _WeakForm:
             for by_step in values:
                 by_step[:, self.time] -= at_start
 
-    def imbalance(self, i: int, level: tuple[int, int], tolerances: Array) -> Imbalance | None:
+    def imbalance(self, i: int, level: tuple[int, int], tolerances: Array, sign: int) -> Imbalance | None:
         """Test equation i with the sum of a level's bumps, each signed as its residual if that is significant."""
         axes = range(len(self.problem.axes))
         bumps = [self._bumps(d, level[d == self.time]) for d in axes]
         residuals = [self._residuals(i, values, bumps) for values in self.values[i]]
         mean, coarse = (parts.sum(axis=(0, 1)) for parts in (residuals[0], residuals[-1]))
         noise = _DEVIATIONS * np.linalg.norm(residuals[0][0] - residuals[0][1], axis=0)
-        certain = np.maximum(np.abs(mean) - noise - np.abs(coarse - mean), 0)
+        certain = np.maximum(np.abs(mean) - noise - np.abs(coarse - mean), 0) * (sign * mean <= 0)
         if not certain.sum() > 0:
             return None
         signs = np.sign(mean) * (certain > certain.max() / 10)  # slight ones would cost more in slope than they add

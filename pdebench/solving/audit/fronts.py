@@ -7,9 +7,10 @@ from pdebench.problem.conservation import conservation_law
 from pdebench.problem.fronts import is_wave, may_have_fronts
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
-from pdebench.problem.states import initial_values
+from pdebench.problem.states import initial_values, start_of
 from pdebench.solving.audit.balance import worst_imbalance
 from pdebench.solving.audit.entropy import worst_expansion
+from pdebench.solving.audit.kruzhkov import kruzhkov_entropies
 from pdebench.symbolic.program import Array
 
 
@@ -26,6 +27,11 @@ def front_fault(problem: Problem, fields: Fields, tolerances: Array) -> str | No
                 f"{which} does not balance near {_named(problem, imbalance.point)}: "
                 "a front there is frozen, or moves at the wrong speed."
             )
+        entropies = kruzhkov_entropies(problem, law, initial) if law and initial else None
+        if entropies and initial:
+            forward = -start_of(problem).outward
+            if imbalance := worst_imbalance(problem, entropies, initial, fields, tolerances, forward):
+                return f"A jump near {_named(problem, imbalance.point)} creates entropy: it should open into a fan."
         if problem.linear or is_wave(problem) or (point := worst_expansion(problem, fields, tolerances)) is None:
             return None
     if is_first_order(problem):
