@@ -48,6 +48,12 @@ def has_derivative(*formulas: Expr) -> bool:
     return any(v.order for v in fields_in(*formulas))
 
 
+def jumps_along(formula: Expr, d: int) -> bool:
+    """Whether data in the formula switch along coordinate d."""
+    switches = (node for node in walk([formula]) if node.op == "step" or node.value == "sign")
+    return any(node.depends_on(d) and not node.has_field for node in switches)
+
+
 def without_derivatives(formula: Expr) -> Expr:
     """The formula where the gradient vanishes. Of a flux, this is the convective part."""
     return substitute(formula, {v: ZERO for v in fields_in(formula) if v.order})
@@ -120,11 +126,7 @@ def _factors(formula: Expr) -> list[Expr]:
 
 def _jumping_factors(coefficient: Expr, d: int) -> list[Expr]:
     """Those that jump along coordinate d, and so cannot move inside a derivative along it."""
-
-    def jumps(node: Expr) -> bool:
-        return (node.op == "step" or node.value == "sign") and node.depends_on(d) and not node.has_field
-
-    return [factor for factor in _factors(coefficient) if any(map(jumps, walk([factor])))]
+    return [factor for factor in _factors(coefficient) if jumps_along(factor, d)]
 
 
 def _is_denominator(factor: Expr) -> bool:

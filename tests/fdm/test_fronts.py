@@ -169,7 +169,18 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+SLOW = [
+    "a density that is not linear",
+    "a blast",
+    "a given depth",
+    "a front with a reaction",
+    "an eikonal",
+    "a pulse at the inflow",
+    "a damped wave",
+]
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in CASES])
 def test_the_mean_error_is_that_of_a_few_cells_and_falls(name):
     make, solution = CASES[name]
     posed = make()
@@ -204,6 +215,11 @@ def test_walls_keep_the_water_and_a_dry_bed_stays_at_0():
     assert np.abs(early - (2 - np.clip(x / 0.3, -1, 2)) ** 2 / 9).mean() < 0.01  # Ritter's solution
     assert early.min() > -1e-7
     assert last.mean() == pytest.approx(0.5, abs=1e-6)
+
+
+def test_nothing_rings_where_two_materials_meet():
+    fields = rung(entering("u_t + where(x < 0.3, 1, 0.1)*u_x = 0"), 65).evaluate
+    assert fields(np.column_stack([np.linspace(0.2, 0.31, 50), np.ones(50)])) == pytest.approx(1, abs=0.05)
 
 
 def test_a_source_narrower_than_a_cell_keeps_its_integral():

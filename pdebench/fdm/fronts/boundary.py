@@ -108,13 +108,17 @@ class _End:
         elif self.given:
             # The lesser of the slopes to the face and behind it: second order where smooth, and flat at a jump.
             values = self.values(inward, elapsed)
-            outer, inner = 2 * (values - first), first - second
-            slope = np.minimum(np.maximum(outer, np.minimum(inner, 0)), np.maximum(inner, 0))
+            slope = minmod(2 * (values - first), first - second)
             ghosts[...] = np.clip((values + self.depths * slope).T, *self.system.bounds).T
         elif self.system.hamiltonian is not None:  # its state is the gradient
             ghosts[...] = first + (self.depths + 0.5) * (first - second)
         else:
             ghosts[...] = first
+
+
+def minmod(a: Array, b: Array) -> Array:
+    """The one that is nearer to 0, or 0 if their signs differ."""
+    return np.minimum(np.maximum(a, np.minimum(b, 0)), np.maximum(b, 0))
 
 
 def _unknowns_given(system: System, residuals: list[Expr]) -> list[int]:

@@ -9,7 +9,8 @@ import numpy as np
 from pdebench.fdm.fronts.inversion import Formulas
 from pdebench.fdm.fronts.system import System
 from pdebench.geometry.points import quasi_random
-from pdebench.symbolic.expression import Expr, walk
+from pdebench.problem.conservation import jumps_along
+from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array, Program
 
 GHOSTS = 3
@@ -71,7 +72,7 @@ class Cells:
     def averages(self, data: Expr, elapsed: float) -> Any:
         """Over each cell if the data may jump or be narrow. Smooth data keep their values, for high order."""
         program, dimension = Program([data]), len(self.axes)
-        rough = self.system.problem.features or any(node.op == "step" or node.value == "sign" for node in walk([data]))
+        rough = self.system.problem.features or any(jumps_along(data, d) for d in self.system.space)
         offsets = np.full((1, dimension), 0.5)
         if rough:  # a lattice: each point has a position of its own along every axis
             offsets = quasi_random(_SUBSAMPLES, dimension).argsort(axis=0).argsort(axis=0) / _SUBSAMPLES

@@ -10,6 +10,7 @@ from pdebench.symbolic.program import Array
 
 _TRAVEL = 1.0  # cells that the fronts may move between two kept states: less than the scheme spreads them over
 _SHARE = 0.25  # of the tolerance: a mean change that needs no state of its own. A third of it is lost between states.
+_SLIGHT = 0.1  # of the range over the cells along an axis: the same, against the grid's own error
 _GROWTH = 1.5
 _MEMORY_SHARE = 0.4  # the rung before is held too
 
@@ -51,7 +52,8 @@ class History:
         self._extremes = np.column_stack([seen.min(axis=1), seen.max(axis=1)])
         # Moving everything by one cell changes the mean by the mean difference between neighbours.
         shift = np.max([_mean(np.abs(np.diff(window, axis=k))) for k in range(1, window.ndim)], axis=0)
-        self._threshold = np.maximum(_TRAVEL * shift, _SHARE * self.goal.tolerances(self._extremes))
+        slight = _SLIGHT * np.ptp(self._extremes, axis=1) / max(self.cells.counts)
+        self._threshold = np.max([_TRAVEL * shift, slight, _SHARE * self.goal.tolerances(self._extremes)], axis=0)
 
     def fields(self) -> Fields:
         """Linear between cells and between states, so it cannot ring."""

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from pdebench.fdm.fronts import kernels
+from pdebench.fdm.fronts.boundary import minmod
 from pdebench.fdm.fronts.state import State, States
+from pdebench.problem.conservation import jumps_along
 from pdebench.symbolic.expression import ZERO, Expr
 from pdebench.symbolic.program import Array, Program
 
@@ -25,6 +27,8 @@ class Transport:
         self.states, self.cells, self.system = states, states.cells, states.cells.system
         system, cells = self.system, self.cells
         self._fluxes = cells.compile([*system.densities, *(flux for along in system.convective for flux in along)])
+        self._densities = cells.compile(system.densities)
+        self._layered = [any(jumps_along(density, d) for density in system.densities) for d in system.space]
         self._sourced = [i for i, source in enumerate(system.sources) if source is not ZERO]
         self._sources = cells.compile([system.sources[i] for i in self._sourced], averaged=True)
         self._speeds = cells.compile([*system.speeds, system.reaction_rate])
@@ -102,9 +106,21 @@ class Transport:
             self.states.boundary.wrap(coarse[None])  # both ends of a periodic axis must take the same flux
             marks = coarse.ravel()
         densities, *fluxes = cells.stacked(self._fluxes(fields, elapsed)).reshape(len(cells.axes) + 1, len(u), -1)
-        for along, speed, stride, width in zip(fluxes, speeds, cells.strides, cells.widths, strict=True):
-            kernels.subtract_divergence(densities, along, speed, stride, width, marks, rates.reshape(len(u), -1))
+        for k, (stride, width) in enumerate(zip(cells.strides, cells.widths, strict=True)):
+            damped = self._bridged(u, k, elapsed) if self._layered[k] else densities
+            kernels.subtract_divergence(damped, fluxes[k], speeds[k], stride, width, marks, rates.reshape(len(u), -1))
         return rates
+
+    def _bridged(self, u: Array, k: int, elapsed: float) -> Array:
+        """The densities less the jumps of their coefficients along axis k, which the splitting must not damp.
+
+        From cell to cell they change by what the unknowns' change makes in the lighter of the two materials.
+        """
+        own, of_next, of_last = (
+            self.cells.stacked(self._densities(self.fields(np.roll(u, shift, k + 1)), elapsed)) for shift in (0, -1, 1)
+        )
+        changes = minmod(np.roll(of_next - own, 1, k + 1), own - of_last)
+        return np.cumsum(changes, axis=k + 1).reshape(len(u), -1)
 
 
 class HamiltonJacobi(Transport):
