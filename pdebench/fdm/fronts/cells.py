@@ -42,8 +42,8 @@ class Cells:
         """The index of an array's cells along axis k."""
         return (slice(None),) * (k + 1) + (index,)
 
-    def stacked(self, rows: Sequence[Any]) -> Array:
-        array = np.empty((len(rows), *self.shape))
+    def stacked(self, rows: Sequence[Any], out: Array | None = None) -> Array:
+        array = np.empty((len(rows), *self.shape)) if out is None else out
         for target, row in zip(array, rows, strict=True):
             target[...] = row
         return array

@@ -4,12 +4,12 @@ Arrays are flat, ghost cells included, and neighbours along an axis lie `stride`
 serves every dimension. What it computes in ghost cells is never used.
 """
 
-import numpy as np
 from numba import njit
 
 from pdebench.symbolic.program import Array
 
 _FLAT = 1e-26  # a squared slope below this, against the mean square of the values, is round-off
+_NOTHING = 1e-280
 _compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc"})  # NaN still propagates
 
 
@@ -42,7 +42,9 @@ def reconstruct(values: Array, stride: int, before: Array, after: Array) -> None
         square = 0.0
         for i in range(len(row)):
             square += row[i] ** 2
-        unit = len(row) / square if square > 1e-280 else 1.0
+        if square < _NOTHING:  # as when every wave runs the other way
+            continue
+        unit = len(row) / square
         first, step = (0, stride) if side == 0 else (5 * stride, -stride)
         a, b, c = row[first:], row[first + step :], row[first + 2 * step :]
         d, e = row[first + 3 * step :], row[first + 4 * step :]
@@ -52,14 +54,15 @@ def reconstruct(values: Array, stride: int, before: Array, after: Array) -> None
 
 @_compiled
 def subtract_divergence(
-    densities: Array, fluxes: Array, speed: float, stride: int, width: float, coarse: Array, rates: Array
+    densities: Array, fluxes: Array, speed: float, stride: int, width: float, coarse: Array, rates: Array, work: Array
 ) -> None:
     """rates −= ∂F/∂x by Shu and Osher's conservative differences, with the splitting F± = (F ± speed · U) / 2.
 
     A face takes the first-order flux if the marks `coarse` of its two cells add up to 1. Empty, it marks none.
+    `work` is room for three rows.
     """
     size = densities.shape[1]
-    split, at_faces = np.empty((2, size)), np.empty(size)
+    split, at_faces = work[:2], work[2]
     for m in range(len(densities)):
         for i in range(size):
             split[0, i] = (fluxes[m, i] + speed * densities[m, i]) / 2

@@ -1,5 +1,7 @@
 """One grid from the start to the end: the length of each step, and its parts in turn."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +18,14 @@ from pdebench.symbolic.program import Array
 
 _COURANT = 0.7  # cells that the fastest wave crosses in a step. Up to 1, the first-order flux keeps every bound.
 _REACTION = 0.5  # of the sources' shortest time scale
+_RESOLVED = 10  # cells that a wave must cross in that time
 _OVERRUN = 1.5  # a step is redone if, by the state that it reached, it was longer than allowed by this factor
 _LEAST_STEPS = 0.25  # for each cell along an axis: data that change in time are followed ever more closely too
 _DIFFUSED = 0.2  # of its range: the most that diffusion changes an unknown in a step, so a front keeps its shape
 _GROWTH = 1.5  # from one step to the next
 _INSIDE = 1e-9  # of a step: at a breakpoint, data are taken this far inside it
-_SHORTEST = 1e-13  # of the duration
+_SHORTEST = 1e-13  # of the duration: a step that must be shorter meets a singularity
+_DISTINCT = 1e-11  # of the duration, between two times at which the data change
 
 
 class _Pace(NamedTuple):
@@ -47,24 +51,35 @@ class Marcher:
         self.transports = system.convects or any(source is not ZERO for source in system.sources)
         self.diffusion = Diffusion(self.states, goal) if system.diffuses else None
         self.duration = system.start.coordinate.length
-        narrowest = min((feature.spacing[system.time] for feature in system.problem.features), default=np.inf)
-        self.longest = min(self.duration / (_LEAST_STEPS * max(cells.counts)), narrowest)
         self.steps = 0
-        self.is_stiff = False  # sources have been faster than the waves
+        self.is_stiff = False  # sources may have held a front back
 
     def run(self) -> History:
-        start, state, elapsed = self.system.start, self.states.initial(), 0.0
+        state = self.states.initial()
         self._keep(state, 0.0)
-        for stop in sorted([*(abs(x - start.position) for x in start.coordinate.breaks), self.duration]):
-            state, elapsed = self._march(state, elapsed, stop), stop
+        for elapsed, stop, longest in self._stretches():
+            state = self._march(state, elapsed, stop, longest)
         return self.history
 
-    def _march(self, state: State, elapsed: float, stop: float) -> State:
-        """Up to a time at which the data switch."""
-        pace = self._pace(state, elapsed + _INSIDE * self.longest)
-        wanted = 2 / pace.stiffness if pace.stiffness else self.longest  # a jump diffuses fastest at first
+    def _stretches(self) -> Iterator[tuple[float, float, float]]:
+        """The times between which the data do not switch, with the longest step that misses nothing in them."""
+        start, time = self.system.start, self.system.time
+        narrow = [feature for feature in self.system.problem.features if np.isfinite(feature.spacing[time])]
+        spans = np.array([[feature.lo[time], feature.hi[time]] for feature in narrow]).reshape(-1, 2)
+        spans, spacings = np.sort(np.abs(spans - start.position)), np.array([f.spacing[time] for f in narrow])
+        stops = np.concatenate([np.abs(np.array(start.coordinate.breaks) - start.position), spans.ravel()])
+        stops = np.unique(stops[stops < (1 - _DISTINCT) * self.duration])
+        stops = stops[np.diff(stops, prepend=0.0) > _DISTINCT * self.duration]
+        usual = self.duration / (_LEAST_STEPS * max(self.cells.counts))
+        for elapsed, stop in pairwise([0.0, *stops.tolist(), self.duration]):
+            within = (spans[:, 0] < (elapsed + stop) / 2) & ((elapsed + stop) / 2 < spans[:, 1])
+            yield elapsed, stop, float(spacings[within].min(initial=usual))
+
+    def _march(self, state: State, elapsed: float, stop: float, longest: float) -> State:
+        pace = self._pace(state, elapsed + _INSIDE * longest)
+        wanted = 2 / pace.stiffness if pace.stiffness else longest  # a jump diffuses fastest at first
         while elapsed < stop:
-            dt = min(wanted, self.longest, 1 / pace.rate if pace.rate else np.inf)
+            dt = min(wanted, longest, 1 / pace.rate if pace.rate else np.inf)
             if not dt > _SHORTEST * self.duration:
                 raise SolveError(
                     f"The solution blows up at {self.system.start.coordinate.name} = {self.system.clock(elapsed):.6g}, "
@@ -80,13 +95,21 @@ class Marcher:
                 wanted = dt / 2
                 self.goal.check_time()
                 continue
-            self.is_stiff |= pace.reaction * _COURANT > pace.convection > 0 and dt * pace.reaction > _REACTION / 2
+            self.is_stiff |= self._may_pin(pace)
             state, pace, elapsed, self.steps = following, after, reached, self.steps + 1
             wanted = dt * min(_GROWTH, _DIFFUSED / diffused if diffused else np.inf)
             if elapsed == stop or self.history.is_due(state.unknowns):
                 self._keep(state, elapsed)
             self.goal.check_time()
         return state
+
+    def _may_pin(self, pace: _Pace) -> bool:
+        """A fast nonlinear source drives the states in a smeared jump to its equilibria, and so moves it wrongly.
+
+        Grids then agree by chance (LeVeque and Yee). Diffusion gives the front a width of its own.
+        """
+        is_fast = pace.reaction * self.duration > _RESOLVED and self.system.reaction_rate.has_field
+        return is_fast and pace.convection > 0 and _RESOLVED * pace.reaction > pace.convection + pace.stiffness
 
     def _step(self, state: State, times: tuple[float, float], pace: _Pace) -> tuple[State, float]:
         """The next state, and the largest share of its range by which diffusion changed an unknown.

@@ -1,6 +1,6 @@
 """The rungs of the scheme for fronts: grids with twice the cells each time."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from math import ceil, prod
 
@@ -10,7 +10,7 @@ from pdebench.errors import SolveError, Unsupported
 from pdebench.fdm.fronts.cells import GHOSTS, Cells
 from pdebench.fdm.fronts.system import System
 from pdebench.fdm.fronts.waves import as_first_order
-from pdebench.geometry.box import faces
+from pdebench.geometry.box import faces, from_unit
 from pdebench.problem.fronts import is_wave, may_have_fronts
 from pdebench.problem.inflow import inflow
 from pdebench.problem.model import Problem
@@ -19,10 +19,11 @@ from pdebench.solving.options import Options
 from pdebench.solving.protocol import Rung, below_given_size
 
 _FIRST_CELLS = (64, 32, 16)  # along each axis, with one, two, or more coordinates of space
+_SAMPLES = 60_000  # random ones: a lattice can run along a straight shock, and miss it
 _FAILURES = 2  # a grid may be too coarse to keep its states admissible
 _WORKING_ARRAYS = 16  # of a state's size, for each axis
 _COST = 0.6  # of the growth in cells × steps: the least that a finer grid's time grows by
-_STIFF = "The sources are faster than the waves cross a cell, so a front may move at the wrong speed."
+_STIFF = "The sources are too fast for the grid, so a front may move at the wrong speed."
 
 
 def applies(problem: Problem) -> bool:
@@ -37,6 +38,17 @@ def applies(problem: Problem) -> bool:
 
 
 def rungs(problem: Problem, options: Options, goal: Goal) -> Generator[Rung, None, str]:
+    """No rung claims less error than its mean distance from the one before, which first order cannot beat."""
+    points = from_unit(problem.axes, np.random.default_rng(0).random((_SAMPLES * goal.refines, len(problem.axes))))
+    last = None
+    for rung in _grids(problem, options, goal):
+        values = rung.evaluate(points)
+        yield rung if last is None else replace(rung, floor=np.abs(values - last).mean(axis=0))
+        last = values
+    return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+
+
+def _grids(problem: Problem, options: Options, goal: Goal) -> Iterator[Rung]:
     system = _system(problem)
     _check_inflows(system)
     points = [options.points_along(problem.coordinates)[d] for d in system.space]
@@ -47,7 +59,7 @@ def rungs(problem: Problem, options: Options, goal: Goal) -> Generator[Rung, Non
                 coarser = [ceil(count / factor) for count in counts]
                 yield replace(_rung(problem, Cells(system, coarser), options, goal), doubt=below_given_size)
         yield _rung(problem, Cells(system, counts), options, goal)
-        return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+        return
     counts, failures = [_FIRST_CELLS[min(len(points), len(_FIRST_CELLS)) - 1]] * len(points), 0
     while True:
         started = goal.elapsed()
@@ -92,7 +104,6 @@ def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:
     counts = dict(zip(system.space, cells.counts, strict=True))
     times = options.points_along(problem.coordinates)[system.time] or 11
     parts = ["WENO5, SSP-RK3"] * system.convects + ["flux-form diffusion, RKL2"] * system.diffuses
-    ignored = [name for name in ("order", "solver") if name in options.given()]
     return Rung(
         fields,
         size=prod(cells.counts) * len(system.values),
@@ -101,7 +112,6 @@ def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:
         steps=marcher.steps,
         spacing=1 / min(cells.counts),
         nodes=[np.linspace(a.lo, a.hi, counts.get(d, times - 1) + 1) for d, a in enumerate(problem.axes)],
-        notes=[f"'{name}' does not apply to the scheme for fronts" for name in ignored],
         fronts=True,
         doubt=lambda tol: _STIFF if marcher.is_stiff else None,
     )

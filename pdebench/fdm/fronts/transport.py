@@ -33,6 +33,9 @@ class Transport:
         self._sources = cells.compile([system.sources[i] for i in self._sourced], averaged=True)
         self._speeds = cells.compile([*system.speeds, system.reaction_rate])
         self._speeds_between = Program(system.speeds)
+        # Kept, since fresh memory of this size costs as much as the arithmetic on it.
+        self._stacked = np.empty(((len(cells.axes) + 1) * len(system.values), *cells.shape))
+        self._work = np.empty((3, self._stacked[0].size))
         self._nonlinear = any(speed.has_field for speed in system.speeds)
 
     def fields(self, u: Array) -> dict[Expr, Any]:
@@ -105,10 +108,11 @@ class Transport:
         if coarse is not None:
             self.states.boundary.wrap(coarse[None])  # both ends of a periodic axis must take the same flux
             marks = coarse.ravel()
-        densities, *fluxes = cells.stacked(self._fluxes(fields, elapsed)).reshape(len(cells.axes) + 1, len(u), -1)
+        stacked, flat = cells.stacked(self._fluxes(fields, elapsed), self._stacked), rates.reshape(len(u), -1)
+        densities, *fluxes = stacked.reshape(-1, *flat.shape)
         for k, (stride, width) in enumerate(zip(cells.strides, cells.widths, strict=True)):
             damped = self._bridged(u, k, elapsed) if self._layered[k] else densities
-            kernels.subtract_divergence(damped, fluxes[k], speeds[k], stride, width, marks, rates.reshape(len(u), -1))
+            kernels.subtract_divergence(damped, fluxes[k], speeds[k], stride, width, marks, flat, self._work)
         return rates
 
     def _bridged(self, u: Array, k: int, elapsed: float) -> Array:
