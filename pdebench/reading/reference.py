@@ -1,7 +1,6 @@
 """Reference data: points and values from a CSV or NPZ file."""
 
 import csv
-import json
 import os
 import re
 import zlib
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+import webencodings
 
 from pdebench import limits
 from pdebench.errors import ProblemError, located
@@ -102,7 +102,9 @@ def _array(arrays: Mapping[str, Any], column: _Column) -> Array:
 
 
 def _csv(content: bytes, wanted: Sequence[_Column]) -> Array:
-    lines = content.decode(json.detect_encoding(content), errors="replace").splitlines()
+    # A byte order mark picks UTF-16. Bytes that are not UTF-8, as in a cp1252 title, become U+FFFD.
+    text, _ = webencodings.decode(content, "utf-8", errors="replace")
+    lines = text.replace("\0", "").splitlines()  # NULs pad ASCII in UTF-32, and in UTF-16 without its mark
     start, delimiter, columns, width = _header(lines, wanted)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
     cells: list[tuple[int, str]] = []

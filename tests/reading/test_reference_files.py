@@ -39,3 +39,10 @@ def test_text_beyond_ascii_survives_each_encoding(encoding, tmp_path):
     mark = "\ufeff" * encoding.endswith("be")
     (tmp_path / "d.csv").write_bytes(f"{mark}x,θ\r\n0.5,−0.25\r\n".encode(encoding))
     assert reference(tmp_path / "d.csv").values.tolist() == [[-0.25]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_ascii_survives_wide_encodings_without_a_mark(encoding, tmp_path):
+    (tmp_path / "d.csv").write_bytes("x,u\r\n0.5,-0.25\r\n".encode(encoding))
+    (tmp_path / "p.yaml").write_text(text("{x: [0, 1]}", "u' = 2", ["u(0) = 0"], reference="d.csv"))
+    assert pdebench.load(tmp_path / "p.yaml").reference.values.tolist() == [[-0.25]]
