@@ -68,6 +68,9 @@ class Discretisation(Protocol):
     def lu_cost(self, unknowns: int) -> tuple[float, float]:
         """Rough bytes and seconds of a factorisation."""
 
+    def fast_cost(self) -> tuple[float, float]:
+        """The same for setting up a fast inverse."""
+
     def waves(self) -> Sequence[Array] | None:
         """If all axes are Fourier series: the wavenumbers of a real transform on each, shaped to broadcast."""
 

@@ -132,8 +132,7 @@ class _Ladder:
         return "Finer grids and shorter steps no longer change the solution."
 
     def _check_memory(self, engine: Engine, mesh: Discretisation) -> None:
-        if (needed := engine.bytes_needed(mesh)) > self.goal.memory:
-            raise MemoryError(f"A grid of {mesh.shape} nodes needs about {needed / 1e9:.3g} GB")
+        self.goal.afford(f"A grid of {mesh.shape} nodes", engine.bytes_needed(mesh))
 
     def _stage(self, engine: Engine, mesh: Discretisation) -> Stage:
         self._check_memory(engine, mesh)

@@ -85,6 +85,12 @@ class Goal:
         if self.remaining() <= needed:
             raise OutOfTime(needed)
 
+    def afford(self, what: str, memory: float, seconds: float = -inf) -> None:
+        """Before work that cannot be interrupted: abandon the rung unless its bytes and seconds are there."""
+        if memory > self.memory:
+            raise MemoryError(f"{what} needs about {memory / 1e9:.3g} GB")
+        self.check_time(seconds)
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         start = perf_counter()

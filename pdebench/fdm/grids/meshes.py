@@ -30,6 +30,7 @@ from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
 _ANTICIPATION = 10  # while marching, pieces whose tails are within this factor of too large are refined along
+_EIGEN_BYTES, _EIGEN_FLOPS = 100, 12  # of a dense eigenproblem and its inverse, times n² and n³
 _FLOPS = 1e10  # of a factorisation, for each second
 
 
@@ -124,6 +125,11 @@ class Mesh:
         front = min(size, unknowns * prod(sizes[:-1]) * reach)
         fill = min(size**2, 3 * size * reach + 16 * front**2 * sizes[-1] / sizes[-2:][0])
         return 16.0 * fill, fill * front / _FLOPS
+
+    def fast_cost(self) -> tuple[float, float]:
+        """Three-point stencils have sines or tridiagonal eigenproblems; all else has dense ones."""
+        sizes = np.array(shape_of(self.grid), float) * (self.order != 2)
+        return float(_EIGEN_BYTES * (sizes**2).sum()), float(_EIGEN_FLOPS * (sizes**3).sum() / _FLOPS)
 
     def waves(self) -> list[Array] | None:
         lines = [self.grid[d] for d in self.space]

@@ -63,9 +63,7 @@ class Direct:
     def __init__(self, jacobian: Jacobian, setting: Setting) -> None:
         system, mesh = jacobian.system, setting.mesh
         memory, seconds = mesh.lu_cost(system.shape[0])
-        if memory > setting.goal.memory:
-            raise MemoryError(f"An LU factorisation needs about {memory / 1e9:.1f} GB")
-        setting.goal.check_time(seconds / _PESSIMISM)
+        setting.goal.afford("An LU factorisation", memory, seconds / _PESSIMISM)
         dense = mesh.order is None and memory > _FILLED * system.size**2
         self.name = "dense LU" if dense else "sparse LU"
         matrix = jacobian.dense() if dense else jacobian.sparse
@@ -142,6 +140,7 @@ class Krylov:
 
 
 def _transform(jacobian: Jacobian, setting: Setting) -> Krylov:
+    setting.goal.afford("A diagonalisation", *setting.mesh.fast_cost())
     try:
         fast = setting.mesh.fast_inverse(jacobian, setting.gauge.floating)
     except np.linalg.LinAlgError:

@@ -186,8 +186,7 @@ class _Run:
         most = _MOST_SMOOTH_NODES if is_smooth and not mesh.waves() else _MOST_LINE_NODES
         if mesh.nodes > most**mesh.dimension or mesh.nodes == self.mesh.nodes:
             raise Unresolved(f"Near {self.time.name} = {t:.4g} the solution is too steep for a spectral grid.")
-        if (needed := self.engine.bytes_needed(mesh)) > self.goal.memory:
-            raise MemoryError(f"A grid of {mesh.shape} nodes needs about {needed / 1e9:.3g} GB")
+        self.goal.afford(f"A grid of {mesh.shape} nodes", self.engine.bytes_needed(mesh))
         self.mesh = mesh
 
     def _check(self) -> None:

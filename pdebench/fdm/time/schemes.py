@@ -44,6 +44,7 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, stage
         return _implicit(Periodic(mesh, waves, form, clock), "FFT, semi-implicit Radau", stages)
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
     if large and _is_diffusive(form):
+        goal.afford("A diagonalisation", *mesh.fast_cost())
         try:
             nodal = Nodal(mesh, form, clock, u, fast=True)
             nodal.linearise(clock.start, nodal.state(u))
@@ -54,9 +55,7 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, stage
     if large and nodal.affine_constraints and _is_hyperbolic(form):
         return _explicit(Reduced(nodal), clock, goal)
     memory, seconds = mesh.lu_cost(len(u))
-    if stages * memory > goal.memory:  # a complex factor for each pair of stages
-        raise MemoryError(f"Implicit steps on {mesh.shape} nodes need about {stages * memory / 1e9:.1f} GB")
-    goal.check_time(stages * seconds)
+    goal.afford("An implicit step", stages * memory, stages * seconds)  # a complex factor for each pair of stages
     return _implicit(nodal, "Radau", stages)
 
 
