@@ -28,7 +28,7 @@ _CONFIRMATION, _MOST_CONFIRMATIONS = 1.15, 3  # the growth of a mesh that is alr
 _BYTES = {"transform": 64, "matrix": 400, "line": 800}  # for each value, as measured with each kind of solver
 
 # A response is the change that a forcing of the solution's own size causes: 1 or less for a Laplacian.
-_SINGULAR = 1e10  # past this, round-off decides the solution
+_SINGULAR = 1e8  # past this, the round-off of a spectral matrix decides the solution
 _SUSPECT = 1e4  # past this, a solution that triples on each mesh is a resonance
 _UNSETTLED = 2  # the growth of the response from mesh to mesh that withholds trust
 _UNBALANCED = 100  # tolerances of source that a floating unknown may need added, as quadrature is inexact
