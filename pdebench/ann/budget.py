@@ -10,6 +10,7 @@ import torch
 
 from pdebench.solving.goal import Goal
 
+_CPU = torch.device("cpu")
 _FLOAT_BYTES = 8
 _POINT_BYTES = 500  # a collocation point's coordinates, lift, data and trial coefficients, for each unknown
 _MATRIX_COPIES = 3.5  # a Jacobian, its factors, and the factors of the best fit so far
@@ -38,7 +39,7 @@ class Budget:
         if needed > self.goal.memory:
             raise MemoryError(f"{columns:,} weights at {points:,} points need about {needed / 1e9:.1f} GB")
 
-    def seconds(self, rows: int, columns: int, device: torch.device) -> float:
+    def seconds(self, rows: int, columns: int, device: torch.device = _CPU) -> float:
         """For the QR factors of a matrix, or for its Gram matrix and Cholesky's factor, which take no longer."""
         return _seconds(_qr_operations(rows, columns), device)
 

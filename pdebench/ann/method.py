@@ -2,12 +2,13 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import cache
 
 import torch
 
 from pdebench.ann.budget import memory_errors
 from pdebench.ann.residuals.ansatz import Ansatz
-from pdebench.ann.strategies import paper
+from pdebench.ann.strategies import marching, paper
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
@@ -51,22 +52,34 @@ def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: tor
         return (yield from paper.rungs(options, monitor, device))
     if is_least_squares and problem.evolution and len(problem.axes) == 1 and not _has_size(options):
         return (yield from TimeWindows(options, monitor, device, problem.evolution).rungs())
+    if is_least_squares and not _has_size(options):
+        return (yield from _least_squares(options, monitor, device, escalate=optimizer == "auto"))
     ansatz = Ansatz(problem, options.constraints == "exact", True, device)
     if is_least_squares:
-        return (yield from _least_squares(ansatz, options, monitor, escalate=optimizer == "auto"))
+        yield from Widening(ansatz, options, monitor).rungs(patient=True)
+        return "The given size leaves too large a residual. Raise 'hidden' and 'points', or leave them out."
     sizes = architectures(ansatz, options, optimizer, monitor.goal.refines)
     return (yield from train(ansatz, options, optimizer, monitor, sizes))
 
 
-def _least_squares(ansatz: Ansatz, options: AnnOptions, monitor: Monitor, escalate: bool) -> Rungs:
-    """One wide layer; then a deep network."""
-    if _has_size(options):
-        yield from Widening(ansatz, options, monitor).rungs(patient=True)
-        return "The given size leaves too large a residual. Raise 'hidden' and 'points', or leave them out."
-    yield from Widening(ansatz, options, monitor).rungs(patient=not escalate)
-    if not escalate or monitor.best < _BEYOND_TRAINING * ansatz.sizes.max():
-        return "Wider layers no longer lower the residual. Raise 'tol'."
-    return (yield from train(ansatz, options, "lm", monitor, DEEP))
+def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, escalate: bool) -> Rungs:
+    """One layer over the whole box while that is cheap; then a march; and where that fails, a deep network."""
+    problem = monitor.problem
+    ansatz = cache(lambda: Ansatz(problem, options.constraints == "exact", True, device))
+    widening = cache(lambda: Widening(ansatz(), options, monitor))
+    cause = ""
+    if marching.suits(problem, options):
+        if marching.may_be_smooth(problem):
+            yield from widening().rungs(patient=not escalate, yielding=True)
+        marches = marching.Marches(problem, options, monitor.goal)
+        cause = yield from marches.rungs()
+        if marches.count:  # no other network would improve on them
+            return cause
+    yield from widening().rungs(patient=not escalate)
+    if not escalate or monitor.best < _BEYOND_TRAINING * ansatz().sizes.max():
+        return f"{cause} Wider layers no longer lower the residual. Raise 'tol'.".lstrip()
+    stalled = yield from train(ansatz(), options, "lm", monitor, DEEP)
+    return f"{cause} {stalled}".lstrip()
 
 
 def _has_size(options: AnnOptions) -> bool:

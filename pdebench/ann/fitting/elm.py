@@ -52,6 +52,11 @@ def natural_range(width: int, dimension: int, activation: Activation) -> float:
     return _STEP_RANGE[activation.name] * p
 
 
+def width_for(waves: Array) -> int:
+    """The sine units that hold waves with these input weights, one along each axis."""
+    return int(np.prod(waves / _WIDE_SINE_RANGE + _SPARE_DEGREES) / factorial(len(waves)))
+
+
 def hidden_layer(width: int, ranges: Array, activation: Activation, seed: int) -> Array:
     """Rows b and W, evenly spread: weights within ± `ranges`, and biases that put each unit's bend in the box."""
     unit = 2 * quasi_random(width, len(ranges) + 1, seed).T - 1

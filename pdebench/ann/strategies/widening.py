@@ -1,11 +1,12 @@
 """The `elm` ladder: wider and wider layers, with the range of their weights chosen by the residual."""
 
-from collections.abc import Generator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from pdebench.ann.fitting.elm import width_for
 from pdebench.ann.fitting.ridge import amplification
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import sampler_for
@@ -14,6 +15,7 @@ from pdebench.ann.strategies.ranges import LARGE, LayerFit, RangeSearch
 from pdebench.errors import Unsupported
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung, below_given_size
+from pdebench.symbolic.program import Array
 
 SCHEME = "elm (output layer only)"
 
@@ -31,6 +33,18 @@ _SLOW = 4  # a doubling that lowers the residual by less than this is slow
 _NEAR_ROUND_OFF = 100 * ROUND_OFF
 _PATIENT_WEIGHTS, _HASTY_WEIGHTS = 3000, 1500  # one slow doubling ends the ladder past these
 _HASTY_WIDTH = 350  # and two in a row past this width, if another strategy is waiting
+_MARCH_WEIGHTS = 300  # for each axis of space: a fit with more costs about as much as a march
+
+# Waves in the data, as input weights.
+_FAST_WAVE = 25.0  # 8 periods: the ladder finds slower ones by itself
+_WAVE_MARGIN, _BESIDE_WAVES = 1.05, 3.0  # the range holds the wave, and the smooth factor that goes with it
+
+
+def _waves(ansatz: Ansatz) -> Array:
+    """The input weights that the data's waves take in the largest cell. All are 0 unless one is fast."""
+    radii = np.max([cell.radius for cell in ansatz.cells], axis=0)
+    waves = radii * np.maximum(ansatz.problem.wavenumbers or 0.0, ansatz.problem.modes.wavenumbers)
+    return np.asarray(waves * (waves.max() > _FAST_WAVE))
 
 
 def first_width(dimension: int) -> int:
@@ -42,29 +56,41 @@ class Widening:
         self.ansatz, self.options, self.monitor, self.goal = ansatz, options, monitor, monitor.goal
         self.search = RangeSearch(ansatz, options, self.goal)
         self.is_given = bool(options.layers or options.points)
+        self.best: LayerFit | None = None
+        self._waves = _waves(ansatz)
+        self._widths, self._slow = self._ladder(), 0
 
-    def rungs(self, patient: bool) -> Generator[Rung, None, LayerFit | None]:
-        """Returns the best layer once widening no longer pays; sooner unless `patient`."""
-        best: LayerFit | None = None
-        widths, slow = self._widths(), 0
-        for width in widths:
-            layer = self._fitted(width, best)
+    def rungs(self, patient: bool, yielding: bool = False) -> Iterator[Rung]:
+        """Ends once widening no longer pays; sooner unless `patient`.
+
+        If `yielding`, it pauses as soon as a march would be cheaper, and a second call goes on from there.
+        """
+        while self._widths:
+            width, before = self._widths.pop(0), self.best
+            layer = self._fitted(width, before)
             self.monitor.loss += layer.fit.loss
             self.monitor.dw += layer.fit.dw
             for rung in self.monitor.offer(self._checkpoint(layer), always=self.is_given):
-                yield replace(rung, doubt=below_given_size) if self.is_given and width < widths[-1] else rung
-            slow = slow + 1 if best and not best.residual >= _SLOW * layer.residual > 0 else 0
-            best = layer if best is None or layer.residual < best.residual else best
-            if slow and not self.is_given and self._is_spent(best, width, slow, patient):
-                break
-        return best
+                yield replace(rung, doubt=below_given_size) if self.is_given and self._widths else rung
+            gain = before.residual / max(layer.residual, ROUND_OFF**2) if before else np.inf
+            self._slow = 0 if gain >= _SLOW else self._slow + 1
+            self.best = best = layer if before is None or gain > 1 else before
+            if self._slow and not self.is_given and self._is_spent(best, width, self._slow, patient):
+                self._widths = []
+            if yielding and self._is_outrun(best, width, gain):
+                return
+
+    def _is_outrun(self, best: LayerFit, width: int, gain: float) -> bool:
+        """Whether the next layer is costly, and at the present rate would still not be enough."""
+        is_costly = 2 * width * self.ansatz.count > _MARCH_WEIGHTS * (self.search.dimension - 1)
+        return is_costly and best.residual / max(gain, 1) > self.monitor.enough(self.ansatz.sizes)
 
     def _is_spent(self, best: LayerFit, width: int, slow: int, patient: bool) -> bool:
         """After `slow` slow doublings in a row."""
         is_costly = width * self.ansatz.count > (_PATIENT_WEIGHTS if patient else _HASTY_WEIGHTS)
         return best.residual < _NEAR_ROUND_OFF or is_costly or (not patient and slow > 1 and width > _HASTY_WIDTH)
 
-    def _widths(self) -> list[int]:
+    def _ladder(self) -> list[int]:
         count = self.ansatz.count
         if self.options.layers:
             width = self.options.layers[0]
@@ -75,6 +101,8 @@ class Widening:
             first = first_width(self.search.dimension)
             if first * count > _MOST_WEIGHTS:
                 raise Unsupported(f"The data's pieces need {count} networks, too many for one fit. Use 'fdm'.")
+            if self._waves.any():
+                first = min(max(first, width_for(self._waves)), _MOST_WEIGHTS // count // 2)
             return [first << k for k in range((_MOST_WEIGHTS // count // first).bit_length())]
         # Two narrower layers measure the error of the given one.
         return sorted({max(1, width // 3), max(1, 2 * width // 3), width}) if self.goal.refines else [width]
@@ -86,6 +114,8 @@ class Widening:
             wanted = best.residual / (_FALL if width * self.ansatz.count < LARGE else _LARGE_FALL)
         else:
             ranges, wanted = np.full(search.dimension, _FIRST_RANGE * search.natural(width)), _FIRST_RESIDUAL
+            if self._waves.any() and search.activation.name == "sin":
+                ranges = _WAVE_MARGIN * self._waves + _BESIDE_WAVES
         enough = max(self.monitor.enough(self.ansatz.sizes), wanted) if self.goal.refines else ROUND_OFF
         return search.best_layer(width, ranges, best.fit.model if best else None, enough)
 

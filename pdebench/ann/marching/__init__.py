@@ -1,0 +1,1 @@
+"""A fixed layer in space, whose output weights are integrated in time."""

@@ -1,0 +1,75 @@
+"""The error that one march may make in each component."""
+
+import numpy as np
+
+from pdebench.problem.evolution import FirstOrder
+from pdebench.solving.goal import Goal
+from pdebench.symbolic.program import Array
+
+_FIRST_SHARE = 1e-3  # of the range: the first march is cheap, and tells the later ones the solution's size
+_LEAP = 300  # by which the share falls from march to march, until the tolerance takes over
+_NEAR = 0.3  # of the tolerance: the first march that is meant to meet it
+_STEP = 15  # the least by which a march tightens, so that its distance from the last one measures that one's error
+_LOOSE_CONTROL = 3  # times the tolerance: what is controlled is the error of a sparser layer and of a lower degree
+_LOOSE_RATES = 100  # on a time derivative: its errors show in its unknown, and it may jump where that has a kink
+_NOISE = 3e-12  # of max|u|: the round-off of a layer
+_FINEST = 1e-10  # of the range: no number of units fits better
+
+
+class Accuracy:
+    def __init__(self, form: FirstOrder, count: int, duration: float, goal: Goal) -> None:
+        self.form, self.count, self.duration, self.goal = form, count, duration, goal
+        self.share, self.is_first = _FIRST_SHARE, True
+        self._least, self._most = np.full((2, len(form.components)), [[np.inf], [-np.inf]])
+        self._expected = np.zeros(len(form.components))  # ranges
+        self._floors = np.zeros(count)  # absolute errors that are small enough for this march
+
+    def observe(self, values: Array) -> None:
+        """Of shape (times, components, *points)."""
+        by_component = values.swapaxes(0, 1).reshape(len(self._least), -1)
+        self._least = np.minimum(self._least, by_component.min(axis=1))
+        self._most = np.maximum(self._most, by_component.max(axis=1))
+
+    def expect(self, ranges: Array) -> None:
+        """Before the first march, whose solution may start at rest."""
+        self._expected = np.maximum(ranges, self._most - self._least)
+        self._floors = _NEAR * self._tolerances(self._expected)
+
+    def _tolerances(self, ranges: Array) -> Array:
+        return self.goal.tolerances(np.column_stack([self._least, self._least + ranges])[: self.count])
+
+    def _ranges(self) -> Array:
+        ranges = np.maximum(self._expected, self._most - self._least)
+        return np.asarray(np.where(ranges > 0, ranges, ranges.max() or 1.0))
+
+    def allowed(self) -> Array:
+        """By component. A time derivative goes by its own range, or by what adds up to its unknown's."""
+        ranges, owners, levels = self._ranges(), *np.transpose(self.form.components)
+        own = np.maximum(self.share * ranges[: self.count], self._floors)
+        rates = np.maximum(ranges / ranges[owners], self.duration ** -levels.astype(float))
+        allowed = own[owners] * np.where(levels, _LOOSE_RATES * rates, 1)
+        return np.asarray(np.maximum(allowed, _NOISE * np.maximum(self._most, -self._least)))
+
+    def tighten(self) -> bool:
+        """After a march, for the next one. False if round-off allows no more."""
+        before = self.allowed()[: self.count]
+        self._expected, self.is_first = self._most - self._least, False
+        ranges = self._ranges()[: self.count]
+        self._floors = np.minimum(_NEAR * self._tolerances(self._expected), before / _STEP)
+        self.share = max(min(self.share / _LEAP, float((before / ranges).min()) / _STEP), _FINEST)
+        return bool((self.allowed()[: self.count] < before / 2).any())
+
+    def meets_goal(self, excess: float) -> bool:
+        """Whether so many times this march's allowed errors are within the tolerance, or within round-off."""
+        tolerances = np.maximum(self._tolerances(self._most - self._least), _FINEST * self._ranges()[: self.count])
+        return bool((excess * self.allowed()[: self.count] <= _LOOSE_CONTROL * tolerances).all())
+
+    @property
+    def growth(self) -> float:
+        """Of the unknowns' largest range, over the largest that was expected."""
+        return float(self._ranges()[: self.count].max() / (self._expected[: self.count].max() or np.inf))
+
+    @property
+    def relative(self) -> float:
+        """The least share of a range that is allowed."""
+        return float((self.allowed() / self._ranges()).min())

@@ -1,0 +1,60 @@
+"""The marched network as a function of space and time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pdebench.ann.marching.galerkin import Galerkin
+from pdebench.ann.marching.layer import GradedLayer
+from pdebench.numerics.panels import History, Panel
+from pdebench.numerics.tensors import along
+from pdebench.symbolic.program import Array
+
+_CHUNK_ENTRIES = 2**19  # of the arrays in which points are evaluated
+
+
+class Trajectory:
+    """Panels of output weights, each for the layers that were current.
+
+    Along the widest layer they are the units' own weights, which saves a product for each point. Along the others
+    they stay those of the modes, because the cancellation among units would multiply from axis to axis.
+    """
+
+    def __init__(self, time: int, count: int) -> None:
+        self.time, self.count, self.history = time, count, History()
+        self._layers: list[Sequence[GradedLayer]] = []
+
+    def add(self, panel: Panel, system: Galerkin) -> None:
+        layers, widest = system.layers, _widest(system.layers)
+        if self._layers and self._layers[-1] is not layers:
+            self.history.restart()
+        modes = system.mapped(panel.values, lambda k, basis: basis.to_modes, self.count)
+        self.history.add(replace(panel, values=along(layers[widest].modes, modes, 2 + widest)))
+        del self._layers[len(self.history.panels) - 1 :]
+        self._layers.append(layers)
+
+    def __call__(self, points: Array) -> Array:
+        values, times = np.empty((len(points), self.count)), points[:, self.time]
+        positions = np.delete(points, self.time, axis=1)
+        for i, members in self.history.by_panel(times):
+            panel, layers = self.history.panels[i], self._layers[i]
+            width = layers[_widest(layers)].width
+            step = max(1, _CHUNK_ENTRIES // max(width, panel.values.size // width))
+            for chunk in np.split(members, range(step, len(members), step)):
+                at_nodes = _in_space(panel.values, layers, positions[chunk])
+                values[chunk] = np.einsum("pn,pnc->pc", panel.weights(times[chunk]), at_nodes)
+        return values
+
+
+def _widest(layers: Sequence[GradedLayer]) -> int:
+    return max(range(len(layers)), key=lambda k: layers[k].width)
+
+
+def _in_space(weights: Array, layers: Sequence[GradedLayer], positions: Array) -> Array:
+    """From weights of shape (nodes, unknowns, *layers), to values of shape (points, nodes, unknowns)."""
+    widest = _widest(layers)
+    values = np.tensordot(layers[widest].units(positions[:, widest]), weights, (1, 2 + widest))
+    for k in (k for k in reversed(range(len(layers))) if k != widest):
+        values = np.einsum("p...j,pj->p...", values, layers[k].at(positions[:, k]))
+    return values
