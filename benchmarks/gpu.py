@@ -19,10 +19,10 @@ AGREEMENT = [
     ("problem8", {"optimizer": "paper", "steps": 10}),
 ]
 RACES = [
-    ("burgers-shock", 1e-3, True),
-    ("burgers-shock", 1e-4, True),
-    ("poisson5d", 1e-8, False),
-    ("poisson5d", 1e-12, False),
+    ("burgers-shock", 1e-3, True, "lm"),  # `auto` would march, on the CPU
+    ("burgers-shock", 1e-4, True, "lm"),
+    ("poisson5d", 1e-8, False, "auto"),
+    ("poisson5d", 1e-12, False, "auto"),
 ]
 DEVICES = ("cpu", "cuda")
 
@@ -36,10 +36,11 @@ def main() -> None:
         rows.append([name, str(options), f"{np.abs(on_cpu - on_gpu).max():.1e}"])
     print(Table("Agreement", ["problem", "options", "largest difference"], rows).markdown(), flush=True)
     rows = []
-    for name, error, l2 in RACES:
+    for name, error, l2, optimizer in RACES:
         problem = pdebench.load(name)
         truth = establish(problem, 10)
-        times = (show(time_to(error, truth, "ann", problem, l2, device=d, time_limit=60)) for d in DEVICES)
+        options = {"optimizer": optimizer, "time_limit": 60}
+        times = (show(time_to(error, truth, "ann", problem, l2, device=d, **options)) for d in DEVICES)
         rows.append([f"{name} to {'relative L2 ' * l2}{error:g}", *times])
     print(Table("Time", ["work", f"one core of {machine()['cpu']}", torch.cuda.get_device_name()], rows).markdown())
 

@@ -95,7 +95,9 @@ def shock_against_deepxde() -> Iterator[Row]:
 
     problem = pdebench.load("burgers-shock")
     truth, limit = establish(problem, 10), 120
-    ours = median(time_to(1e-3, truth, "ann", problem, l2=True, seed=seed) for seed in range(3))
+    marched = time_to(1e-3, truth, "ann", problem, l2=True)
+    trained = median(time_to(1e-3, truth, "ann", problem, l2=True, seed=s, optimizer="lm") for s in range(3))
     settings = {"hidden": "20x20x20", "scattered": 2540, "adam": 1000, "stride": 100}
     theirs = time_to(1e-3, truth, DeepXDE(), problem, l2=True, time_limit=limit, **settings)
-    yield faster("Network, Burgers shock to relative L2 1e-3", ours, "DeepXDE", theirs, 10, limit)
+    for how, ours in (("marched", marched), ("lm (all weights)", trained)):
+        yield faster(f"Network, Burgers shock to relative L2 1e-3, {how}", ours, "DeepXDE", theirs, 10, limit)
