@@ -222,9 +222,16 @@ def test_nothing_rings_where_two_materials_meet():
     assert fields(np.column_stack([np.linspace(0.2, 0.31, 50), np.ones(50)])) == pytest.approx(1, abs=0.05)
 
 
-def test_a_source_narrower_than_a_cell_keeps_its_integral():
-    fields = rung(entering("u_t + u_x = where(abs(x - 0.3) < 0.001, 500, 0)"), 65).evaluate
-    assert fields(np.array([[0.6, 1.0]]))[0, 0] == pytest.approx(2, abs=0.1)
+@pytest.mark.parametrize("source", ["where(abs(x - 0.3) < 1e-6 and t > 0.1, 5e5, 0)", "1e4*exp(-pi*(1e4*(x - 0.3))^2)"])
+def test_a_source_narrower_than_a_cell_keeps_its_integral(source):
+    fields = rung(entering(f"u_t + u_x = {source}"), 65).evaluate
+    assert fields(np.array([[0.6, 1.0]]))[0, 0] == pytest.approx(2, abs=0.01)
+
+
+def test_a_short_pulse_at_the_inflow_keeps_its_integral():
+    fields = rung(entering("u_t + u_x = 0", "1 + 1e3*exp(-pi*(1e4*(t - 0.5))^2)"), 65).evaluate
+    values = fields(np.column_stack([np.linspace(0.005, 0.595, 60), np.full(60, 0.8)]))
+    assert 0.01 * (values - 1).sum() == pytest.approx(0.1, rel=0.05)
 
 
 def test_diffusion_takes_steps_in_proportion_to_the_cells():

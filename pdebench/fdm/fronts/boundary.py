@@ -27,6 +27,10 @@ class Boundary:
             [] if box[d].periodic else [_End(cells, k, face) for face in faces(box, d)]
             for k, d in enumerate(cells.system.space)
         ]
+        # A face with data takes the first-order flux, which holds them alone. WENO would shun them as rough.
+        self.marks = np.zeros(cells.shape)
+        for end in (end for ends in self.ends for end in ends if end.given and end.mirror is None):
+            end.inward(self.marks[None])[:, :GHOSTS] = 1
 
     def extend(self, u: Array, elapsed: float) -> None:
         """Fill the ghost cells with the solution's continuation."""
@@ -105,15 +109,13 @@ class _End:
         ghosts, first, second = inward[:, :GHOSTS], inward[:, GHOSTS, None], inward[:, GHOSTS + 1, None]
         if self.mirror is not None:
             ghosts[...] = (inward[:, 2 * GHOSTS - 1 : GHOSTS - 1 : -1].T * self.mirror).T
-        elif self.given:
-            # The lesser of the slopes to the face and behind it: second order where smooth, and flat at a jump.
+        elif self.system.hamiltonian is None:
+            ghosts[...] = self.values(inward, elapsed)
+        elif self.given:  # the lesser of the slopes to the face and behind it, which is flat at a jump
             values = self.values(inward, elapsed)
-            slope = minmod(2 * (values - first), first - second)
-            ghosts[...] = np.clip((values + self.depths * slope).T, *self.system.bounds).T
-        elif self.system.hamiltonian is not None:  # its state is the gradient
+            ghosts[...] = values + self.depths * minmod(2 * (values - first), first - second)
+        else:  # the state of a Hamilton–Jacobi equation is the gradient
             ghosts[...] = first + (self.depths + 0.5) * (first - second)
-        else:
-            ghosts[...] = first
 
 
 def minmod(a: Array, b: Array) -> Array:

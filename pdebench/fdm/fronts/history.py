@@ -28,7 +28,7 @@ class History:
         self._times: list[float] = []
         self._kept = np.empty((0, *(count + 2 for count in cells.counts), outputs), np.float32)
         self._last, self._offset, self._threshold = np.empty(0), np.zeros(outputs), np.zeros(outputs)
-        self._extremes = np.empty((outputs, 0))
+        self._mean_range = np.zeros(outputs)  # over the whole duration, of which the rest counts as flat
 
     def is_due(self, u: Array) -> bool:
         inner = u[: len(self._offset)][self.cells.inner]
@@ -45,15 +45,21 @@ class History:
                 raise MemoryError(f"The solution's history on the next grid needs over {needed / 1e9:.3g} GB")
             self._kept.resize(shape, refcheck=False)
         self._kept[count] = np.moveaxis(window, 0, -1) - self._offset
-        self._times.append(elapsed)
         self._last = u[: len(window)][self.cells.inner].copy()
-        flat = window.reshape(len(window), -1)
-        seen = np.column_stack([self._extremes, flat.min(axis=1), flat.max(axis=1)])
-        self._extremes = np.column_stack([seen.min(axis=1), seen.max(axis=1)])
+        self._threshold = self._least_change(elapsed - self._times[-1] if count else 0.0)
+        self._times.append(elapsed)
+
+    def _least_change(self, interval: float) -> Array:
+        """That calls for the next state. A brief peak must not widen the range that this is a share of."""
+        last, flat = self._last, self._last.reshape(len(self._last), -1)
+        least, now = flat.min(axis=1), np.ptp(flat, axis=1)
+        self._mean_range += now * interval / self.cells.system.start.coordinate.length
+        ranges = np.maximum(now, self._mean_range)
+        tolerances = self.goal.tolerances(np.column_stack([least, least + ranges]))
         # Moving everything by one cell changes the mean by the mean difference between neighbours.
-        shift = np.max([_mean(np.abs(np.diff(window, axis=k))) for k in range(1, window.ndim)], axis=0)
-        slight = _SLIGHT * np.ptp(self._extremes, axis=1) / max(self.cells.counts)
-        self._threshold = np.max([_TRAVEL * shift, slight, _SHARE * self.goal.tolerances(self._extremes)], axis=0)
+        shift = np.max([_mean(np.abs(np.diff(last, axis=k))) for k in range(1, last.ndim)], axis=0)
+        slight = _SLIGHT * ranges / max(self.cells.counts)
+        return np.asarray(np.max([_TRAVEL * shift, slight, _SHARE * tolerances], axis=0))
 
     def fields(self) -> Fields:
         """Linear between cells and between states, so it cannot ring."""

@@ -58,7 +58,7 @@ def subtract_divergence(
 ) -> None:
     """rates −= ∂F/∂x by Shu and Osher's conservative differences, with the splitting F± = (F ± speed · U) / 2.
 
-    A face takes the first-order flux if the marks `coarse` of its two cells add up to 1. Empty, it marks none.
+    A face takes the first-order flux if the marks `coarse` of its two cells add up to 1.
     `work` is room for three rows.
     """
     size = densities.shape[1]
@@ -69,9 +69,10 @@ def subtract_divergence(
             split[1, i] = (fluxes[m, i] - speed * densities[m, i]) / 2
             at_faces[i] = 0
         reconstruct(split, stride, at_faces, at_faces)
-        for i in range(len(coarse) - stride):
-            if coarse[i] + coarse[i + stride] >= 1:
-                at_faces[i] = split[0, i] + split[1, i + stride]
+        forward, backward, next_mark = split[0], split[1, stride:], coarse[stride:]
+        for i in range(size - stride):
+            if coarse[i] + next_mark[i] >= 1:
+                at_faces[i] = forward[i] + backward[i]
         rate, ahead = rates[m, stride:], at_faces[stride:]
         for i in range(size - stride):
             rate[i] -= (ahead[i] - at_faces[i]) / width

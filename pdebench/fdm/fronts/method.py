@@ -21,7 +21,7 @@ from pdebench.solving.protocol import Rung, below_given_size
 _FIRST_CELLS = (64, 32, 16)  # along each axis, with one, two, or more coordinates of space
 _SAMPLES = 60_000  # random ones: a lattice can run along a straight shock, and miss it
 _FAILURES = 2  # a grid may be too coarse to keep its states admissible
-_WORKING_ARRAYS = 16  # of a state's size, for each axis
+_WORKING_ARRAYS = 24  # of a state's size, for each axis
 _COST = 0.6  # of the growth in cells × steps: the least that a finer grid's time grows by
 _STIFF = "The sources are too fast for the grid, so a front may move at the wrong speed."
 

@@ -39,9 +39,9 @@ class States:
 
     def initial(self) -> State:
         cells, system = self.cells, self.cells.system
-        densities = cells.stacked([cells.averages(insert(u, system.initial), 0.0) for u in system.densities])
+        densities = cells.at_start([insert(density, system.initial) for density in system.densities])
         self._filler = densities.reshape(len(densities), -1)[:, self._ghost_index]
-        return self.recover(densities, cells.stacked([cells.averages(u, 0.0) for u in system.initial]), 0.0)[0]
+        return self.recover(densities, cells.at_start(system.initial), 0.0)[0]
 
     def recover(self, densities: Array, guess: Array, elapsed: float) -> tuple[State, NDArray[np.bool_] | None]:
         """The state with these densities, and the cells, if any, whose unknowns had to be cut back to a bound."""

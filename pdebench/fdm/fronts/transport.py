@@ -17,7 +17,6 @@ _REPAIRS = 4  # passes that hand the cells past a bound to the first-order flux,
 _JUMP = 0.2  # of an unknown's range: across more, the states between two cells may be much faster than either
 _MOST_JUMPS = 64  # that are looked into along an axis, evenly picked: those along one front are alike
 _BETWEEN = (np.arange(15)[:, None] + 1) / 16
-_NONE = np.empty(0)
 
 
 class Transport:
@@ -71,7 +70,9 @@ class Transport:
         start, dt, state = times[0], times[1] - times[0], first
         for kept, begins, ends in _STAGES:
             self.states.boundary.extend(state.unknowns, start + begins * dt)
-            coarse = self._at_inflections(state.unknowns[0])
+            coarse = self.states.boundary.marks
+            if len(self.system.inflections):
+                coarse = np.maximum(coarse, self._at_inflections(state.unknowns[0]))
             for _ in range(_REPAIRS):
                 densities = self.rates(state.unknowns, start + begins * dt, speeds, coarse)
                 densities *= dt
@@ -80,16 +81,14 @@ class Transport:
                     densities *= 1 - kept
                     densities += kept * first.densities
                 following, cut = self.states.recover(densities, state.unknowns, start + ends * dt)
-                if cut is None or (coarse is not None and (coarse[cut] == 1).all()):
+                if cut is None or (coarse[cut] == 1).all():
                     break
-                coarse = np.where(cut, 1.0, 0.0 if coarse is None else coarse)
+                coarse = np.where(cut, 1.0, coarse)
             state = following
         return state
 
-    def _at_inflections(self, u: Array) -> Array | None:
+    def _at_inflections(self, u: Array) -> Array:
         """Marks where a scalar's flux turns. High order may settle on a wrong shock there (Qiu and Shu)."""
-        if not len(self.system.inflections):
-            return None
         branch, marked = np.searchsorted(self.system.inflections, u).ravel(), np.zeros(u.size, bool)
         for stride in self.cells.strides:
             turns = branch[stride:] != branch[:-stride]
@@ -97,17 +96,15 @@ class Transport:
             marked[:-stride] |= turns
         return marked.reshape(u.shape) / 2
 
-    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: Array | None) -> Array:
+    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: Array) -> Array:
         cells, fields = self.cells, self.fields(u)
         rates = np.zeros(u.shape)
         for i, source in zip(self._sourced, self._sources(fields, elapsed), strict=True):
             rates[i] = source
         if not self.system.convects:
             return rates
-        marks = _NONE
-        if coarse is not None:
-            self.states.boundary.wrap(coarse[None])  # both ends of a periodic axis must take the same flux
-            marks = coarse.ravel()
+        self.states.boundary.wrap(coarse[None])  # both ends of a periodic axis must take the same flux
+        marks = coarse.ravel()
         stacked, flat = cells.stacked(self._fluxes(fields, elapsed), self._stacked), rates.reshape(len(u), -1)
         densities, *fluxes = stacked.reshape(-1, *flat.shape)
         for k, (stride, width) in enumerate(zip(cells.strides, cells.widths, strict=True)):
@@ -151,7 +148,7 @@ class HamiltonJacobi(Transport):
         slopes = np.diff(u[0], axis=k) / self.cells.widths[k]
         return np.concatenate([slopes.take([0], axis=k), slopes], axis=k)
 
-    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: Array | None) -> Array:
+    def rates(self, u: Array, elapsed: float, speeds: Array, coarse: Array) -> Array:
         values, viscosity = [u[0]], np.zeros(u.shape)
         for k, stride in enumerate(self.cells.strides):
             left, right = np.zeros((2, *self.cells.shape))

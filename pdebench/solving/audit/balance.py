@@ -30,6 +30,7 @@ _CELLS = 12_000  # with two random points in each, whose differences measure the
 _GROUPS = 32  # of cells. Each gives one sample of that error.
 _DEVIATIONS = 5.5  # standard errors that a residual must exceed, since hundreds are tested
 _STEP = 0.005  # of the box, for the gradient. What changes when it is doubled is not counted either.
+_MOST_BUMPS = 256  # over space, each of which takes an array of the points' size
 _LEVELS = ((2, 1), (4, 1), (8, 1), (4, 4), (16, 1), (8, 4))  # bumps along each coordinate of space, and along time
 
 
@@ -48,7 +49,8 @@ def worst_imbalance(
     With a `sign` the law is an inequality, which residuals of that sign satisfy.
     """
     form = _WeakForm(problem, law, initial, fields)
-    found = [form.imbalance(i, level, tolerances, sign) for i in range(len(law.sources)) for level in _LEVELS]
+    levels = [level for level in _LEVELS if level[0] ** (len(problem.axes) - 1) <= _MOST_BUMPS]
+    found = [form.imbalance(i, level, tolerances, sign) for i in range(len(law.sources)) for level in levels]
     return max((one for one in found if one and one.excess > 1), key=lambda one: one.excess, default=None)
 
 
