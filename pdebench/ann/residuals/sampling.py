@@ -73,7 +73,7 @@ class Sampler:
         if not statement.is_equation:
             return weights
         for face in ansatz.problem.singular_faces:
-            weights *= np.minimum(1, face.distance(points) / _SINGULAR_REACH) ** 2
+            weights *= np.minimum(1, face.distance(points) / _SINGULAR_REACH)  # as Green's function does
         if self.kind == "chebyshev" and not self.grid and len(box) > 1:
             s = to_unit(statement.region.box, points)  # the squared weights undo the density 1 / √(s (1 - s))
             weights *= np.prod(np.maximum(4 * s * (1 - s), 0) ** 0.25, axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdebench.ann.residuals.cells import Cell
 from pdebench.ann.residuals.statements import Formula, Statement
+from pdebench.geometry.box import Interior, lengths
 from pdebench.problem.scaling import derivative_sizes, term_size
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
@@ -22,6 +23,10 @@ _LEAST_SIZE = 1e-4  # of the lift: where that is the whole answer, its residual 
 def stiffness(formula: Formula, points: Array, values: Array, sizes: Array, wavenumbers: Array) -> Array:
     """The residual that changes of the given sizes and wavenumbers would leave at each point. It is positive."""
     changes = derivative_sizes(formula.variables, sizes, wavenumbers)
+    if isinstance(formula.region, Interior):
+        # What a residual does to a derivative adds up across its cell, and so is small in a narrow one.
+        narrowness = np.pi / lengths(formula.region.box) / wavenumbers
+        changes *= [narrowness[np.flatnonzero(v.alpha)].prod() for v in formula.variables]
     total = changes @ np.abs(formula.at(points, values)[1:])
     if not formula.linear and not 0 < total.max() < np.inf:  # a degenerate guess, such as 0
         total = term_size(formula.at(points, values + changes[:, None])[1:], changes)

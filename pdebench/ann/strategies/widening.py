@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from math import log
 
 import numpy as np
 
@@ -37,6 +38,7 @@ _MARCH_WEIGHTS = 300  # for each axis of space: a fit with more costs about as m
 
 # Waves in the data, as input weights.
 _FAST_WAVE = 25.0  # 8 periods: the ladder finds slower ones by itself
+_WAVE_GROWTH = 1.35  # of the width: a layer that holds the waves lacks only a few degrees beside them
 _WAVE_MARGIN, _BESIDE_WAVES = 1.05, 3.0  # the range holds the wave, and the smooth factor that goes with it
 
 
@@ -101,9 +103,10 @@ class Widening:
             first = first_width(self.search.dimension)
             if first * count > _MOST_WEIGHTS:
                 raise Unsupported(f"The data's pieces need {count} networks, too many for one fit. Use 'fdm'.")
+            most, growth = _MOST_WEIGHTS // count, 2.0
             if self._waves.any():
-                first = min(max(first, width_for(self._waves)), _MOST_WEIGHTS // count // 2)
-            return [first << k for k in range((_MOST_WEIGHTS // count // first).bit_length())]
+                first, growth = min(max(first, width_for(self._waves)), most // 2), _WAVE_GROWTH
+            return [int(first * growth**k) for k in range(1 + int(log(most / first, growth)))]
         # Two narrower layers measure the error of the given one.
         return sorted({max(1, width // 3), max(1, 2 * width // 3), width}) if self.goal.refines else [width]
 
