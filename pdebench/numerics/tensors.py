@@ -16,6 +16,8 @@ def spread(vector: Any, axis: int, dimension: int) -> Any:
 def along(matrix: Any, values: Array, axis: int) -> Array:
     """Apply a dense or sparse matrix along one axis."""
     shape = values.shape
+    if values.dtype.kind == "c" != matrix.dtype.kind and prod(shape[axis + 1 :]) > 1:  # half the work as real pairs
+        return along(matrix, np.ascontiguousarray(values).view(float), axis).copy(order="C").view(complex)
     if values.size == shape[axis]:  # a vector, which is the hot path of marching on one axis
         return np.asarray(matrix @ values.ravel()).reshape(*shape[:axis], -1, *shape[axis + 1 :])
     before, after = shape[:axis], shape[axis + 1 :]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from pdebench.geometry.box import faces
 from pdebench.problem.governing import Governing, governing
-from pdebench.problem.model import Problem
+from pdebench.problem.model import Problem, Unknown
 from pdebench.problem.structure import governing_equations, pure
-from pdebench.symbolic.calculus import differentiate, partial
-from pdebench.symbolic.expression import ZERO, Expr, field, fields_in, substitute
+from pdebench.symbolic.calculus import differentiate, insert, partial
+from pdebench.symbolic.expression import ZERO, Expr, add, field, fields_in, mul, substitute
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ def first_order(problem: Problem) -> FirstOrder | None:
     if problem.evolution is None:
         return None
     t, n = problem.evolution.time, len(problem.axes)
+    if with_momenta := _with_momenta(problem, t):
+        return first_order(with_momenta)
     orders = [row[t] for row in problem.orders]
     components = [(m, j) for j in range(max(orders)) for m, order in enumerate(orders) if j < max(order, 1)]
     evolving = [(m, j) for m, j in components if orders[m]]
@@ -81,6 +83,38 @@ def first_order(problem: Problem) -> FirstOrder | None:
     start = [initial.get(pure(m, t, j, n), guess[m]) for m, j in components]
     algebraic, floating = [m in static for m, _ in components], [m for m in problem.gauge.floating if m in static]
     return FirstOrder(t, problem.evolution.backward, components, parts, algebraic, start, conserved, floating)
+
+
+def _with_momenta(problem: Problem, t: int) -> Problem | None:
+    """Where an equation is (L u)_t = f with derivatives in L, as in u_t - u_xxt: the same with w = L u as an unknown.
+
+    Then w is marched, and u follows from it as a potential does. None if there is no such equation.
+    """
+    n, start = len(problem.axes), faces(problem.axes, t)
+    for i, equation in enumerate(problem.equations):
+        rates = [v for v in fields_in(equation.expanded) if v.alpha[t]]
+        if not any(v.order > v.alpha[t] for v in rates):
+            continue
+        slopes, m = [partial(equation.expanded, v) for v in rates], rates[0].unknown
+        given = [c for c in problem.conditions_on(*start) if any(v.unknown == m for v in fields_in(c.residual))]
+        initial = _solved_for([c.residual for c in given], [pure(m, t, 0, n)])
+        is_plain = all((v.unknown, v.alpha[t]) == (m, 1) for v in rates)
+        if not (initial and is_plain) or any(c.has_field or c.depends_on(t) for c in slopes):
+            return None
+        below = [field(m, [k * (d != t) for d, k in enumerate(v.alpha)]) for v in rates]
+        momentum, w = add(*map(mul, slopes, below)), len(problem.unknowns)
+        guess = [*(problem.guess or [ZERO] * w), ZERO]
+        (guess[m],) = initial.values()
+        marched = pure(w, t, 1, n) + substitute(equation.expanded, dict.fromkeys(rates, ZERO))
+        equations = [*problem.equations, replace(equation, residual=marched)]
+        equations[i] = replace(equation, residual=momentum - pure(w, t, 0, n))
+        conditions = [c for c in problem.conditions if c not in given]
+        conditions.append(replace(given[0], residual=pure(w, t, 0, n) - insert(momentum, guess)))
+        dependents = (*problem.dependents, Unknown("momentum", tuple(range(n))))
+        return replace(
+            problem, dependents=dependents, equations=tuple(equations), conditions=tuple(conditions), guess=tuple(guess)
+        )
+    return None
 
 
 def _solved_for(residuals: Sequence[Expr], variables: Sequence[Expr]) -> dict[Expr, Expr] | None:

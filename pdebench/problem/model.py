@@ -108,6 +108,7 @@ class Modes:
     amplifies: bool = False  # it can turn a small residual into a large error, by resonance or by growth
     wavenumbers: Array | float = 0.0  # by axis, of the waves that resonate or grow fastest: a grid must hold them
     growth: float = 0.0  # of the fastest wave, in e-foldings over the whole evolution
+    undamped: bool = False  # short waves travel on, so that a kink in the data does not stay where it is
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ A steady operator can resonate where the signs of S's eigenvalues change with k.
 det S are the rates at which waves grow. Where neither happens, the inverse is bounded as that of a Laplacian is.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ HARMLESS_GROWTH = 3.0
 _WAVES = np.geomspace(np.pi / 2, 2e4, 56)
 _SHIFT = 0.7371  # a rate, times the duration, that is no root in practice; the roots are found relative to it
 _FASTEST = 1e6  # e-foldings: larger roots stand for the equations that hold no time derivative
+_TURNS = 20  # radians for each e-folding, past which a wave counts as undamped
 _ROUND_OFF = 1e-6  # of a root's size: a real part below this belongs to an undamped wave
 
 
@@ -67,8 +68,9 @@ def modes_about(problem: Problem, points: Array, state: Mapping[Expr, Array]) ->
     if time is None:
         amplifies, wavenumbers[space] = _resonances(symbol[0, :, :-1])
         return Modes(amplifies, wavenumbers / extents)
-    growth, wavenumbers[space] = _growth(symbol)
-    return Modes(growth > HARMLESS_GROWTH, wavenumbers / extents, growth)
+    roots = _roots(symbol)
+    growth, wavenumbers[space] = _growth(roots)
+    return Modes(growth > HARMLESS_GROWTH, wavenumbers / extents, growth, _is_undamped(roots))
 
 
 def _eigenvalues(matrices: Any) -> Any:
@@ -86,8 +88,8 @@ def _resonances(symbol: Any) -> tuple[bool, Array]:
     return bool(reach.any() or is_hyperbolic), reach
 
 
-def _growth(coefficients: Sequence[Any] | Any) -> tuple[float, Array]:
-    """From S = Σ_j coefficients[j] λ^j: the largest real part of a root, and the wave at which each axis has it.
+def _roots(coefficients: Any) -> Any:
+    """Of det Σ_j coefficients[j] λ^j, of shape (points, axes, waves, roots); 0 for those that are not finite.
 
     The companion pencil A + λB has the roots λ = σ - 1/μ, for the eigenvalues μ of (A + σB)⁻¹ B.
     """
@@ -100,8 +102,18 @@ def _growth(coefficients: Sequence[Any] | Any) -> tuple[float, Array]:
     shifted = a + _SHIFT * b
     regular = (np.abs(np.linalg.slogdet(shifted)[1]) < np.inf)[..., None, None]  # a constraint leaves k = 0 open
     roots = _SHIFT - 1 / _eigenvalues(np.linalg.solve(np.where(regular, shifted, np.eye(size)), b * regular))
-    real = (np.abs(roots) < _FASTEST) & (roots.real > _ROUND_OFF * np.abs(roots))
-    rates = np.where(real, roots.real, 0).max(axis=(0, -1))
+    return np.where(np.abs(roots) < _FASTEST, roots, 0)
+
+
+def _is_undamped(roots: Any) -> bool:
+    """Whether the fastest root that is in range turns many times for each e-folding of its decay."""
+    fastest = roots.flat[np.abs(roots).argmax()]
+    return bool(roots.shape[2] > 1 and abs(fastest.imag) > _TURNS * max(abs(fastest.real), 1))
+
+
+def _growth(roots: Any) -> tuple[float, Array]:
+    """The largest real part of a root, and the wave at which each axis has it."""
+    rates = np.where(roots.real > _ROUND_OFF * np.abs(roots), roots.real, 0).max(axis=(0, -1))
     by_axis, uniform = rates[:-1], rates[-1, 0]
     # Only a band of waves that outgrows the long ones can hide from a coarse grid.
     banded = (by_axis.max(axis=1) > uniform + 1) & (by_axis[:, -1] < by_axis.max(axis=1) / 2)

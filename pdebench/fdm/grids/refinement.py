@@ -36,7 +36,7 @@ class Partition:
     counts: Sequence[int]  # of each piece, ends included
     singular: Sequence[float] = ()  # edges toward which pieces are graded
     jumps: Sequence[float] = ()  # those of them at which the solution jumps, so that no piece ever resolves it
-    divisible: bool = True  # pieces need diffusion or a second derivative to be joined stably
+    divisible: bool = True  # short pieces pay only where diffusion keeps what is narrow in its place
     cyclic: bool = False
 
     def scaled(self, factor: float, least: int) -> Partition:
@@ -100,7 +100,8 @@ def first_spectral(problem: Problem, d: int) -> Partition:
     least = max(top + _SAFETY_NODES, _FIRST_NODES[len(problem.axes) >= _MANY_AXES])
     clashes = [(clash.position[d], clash.jump) for clash in problem.clashes if d in clash.position]
     needed = FOURIER_DENSITY * axis.length / needed_spacing(problem, d, axis.lo, axis.hi)
-    divisible = top != 1 or problem.evolution is None or problem.evolution.time == d
+    is_space = problem.evolution is not None and problem.evolution.time != d
+    divisible = not (is_space and (top == 1 or problem.modes.undamped))
     smooth = not axis.breaks and not (clashes and divisible)
     if axis.periodic and smooth and (needed < _MOST_FOURIER or not problem.features or not divisible):
         return Partition([axis.lo, axis.hi], [fast_count(max(least, ceil(needed) + _SAFETY_NODES))], cyclic=True)

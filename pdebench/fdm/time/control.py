@@ -82,6 +82,10 @@ class Control:
         """By component."""
         return np.maximum(self.share * self.ranges, _TIGHTEST * self.magnitudes)
 
+    def loosen(self, factor: float) -> None:
+        """The mesh can do no better, so finer steps would be wasted."""
+        self.share *= factor
+
     def finish(self) -> Array:
         """After a march: the errors that it allowed in the unknowns. The next one starts from its ranges."""
         allowed, count = self.allowed()[: self.count], self.count

@@ -19,6 +19,7 @@ from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.marching import Breakdown, March, Relative, Tolerance
 from pdebench.numerics.panels import Panel
 from pdebench.numerics.radau import stages_for
+from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
@@ -30,8 +31,12 @@ _FIRST_STEP = 0.25  # of the first span
 _E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode that grows by more
 _WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
-_MOST_LINE_NODES = 8000  # on one axis: a solution that needs more has a kink or a shock
-_MOST_SMOOTH_NODES = 700  # likewise for a first-order equation, whose single piece is dense
+# A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
+_FIRST_BUDGET = 5000  # nodes: a second's work or less
+_DENSE_BUDGET = 200  # the same for one piece on one axis, whose matrices are full
+_BUDGET_GROWTH = 1.5  # on each axis, from march to march
+_ROUGH = 0.03  # of the range: a first-order equation whose tails grow to this on a full budget is forming a shock
+_MARGIN = 1.1  # above a tail that has to be accepted
 _BLOW_UP = 1e6  # times the largest earlier size
 _JUMP_PASSES = 30  # for the state after a switch; one is enough where what is conserved is linear
 
@@ -47,6 +52,7 @@ class Marching:
         self.deadline = inf  # seconds by which a first march is given up
         self._fixed = False
         self._last: Discretisation | None = None
+        self.budget = 0.0  # nodes
 
     def bytes_needed(self, mesh: Discretisation) -> float:
         return float(mesh.nodes * len(self.form.components) * _BYTES)
@@ -56,6 +62,9 @@ class Marching:
 
     def stage(self, mesh: Discretisation) -> Stage:
         self.control.begin(mesh, self._fixed)
+        is_dense = mesh.dimension == 1 and self.problem.modes.undamped and not mesh.waves()
+        least = _DENSE_BUDGET if is_dense else _FIRST_BUDGET
+        self.budget = max(least, _BUDGET_GROWTH**mesh.dimension * max(self.budget, mesh.nodes / _BUDGET_GROWTH))
         run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
         run.march()
         self._last = run.mesh
@@ -106,16 +115,18 @@ class _Run:
         while True:
             self.u = np.nan_to_num(self.mesh.tabulate(self.form.initial), posinf=0, neginf=0)
             self.control.observe(self.u[None])
-            if self._is_resolved(self.u, t):
+            if self._tail(self.u, t) <= 1:
                 state = self._new_scheme(t)
                 consistent = self.scheme.values(np.array([t]), state[None])[0]
-                if self._is_resolved(consistent, t):
+                if self._tail(consistent, t) <= 1:
                     return state
                 self.mesh, self.u = self.mesh.graded(), consistent
-            self._refine(self._scaled(self.u), t)
+            if not self._refine(self.u, t):
+                self.control.loosen(self._tail(self.u, t) * _MARGIN)
 
-    def _is_resolved(self, u: Array, t: float) -> bool:
-        return not self.adaptive or self.mesh.tail(self._scaled(u), t) <= 1
+    def _tail(self, u: Array, t: float) -> float:
+        """In units of the error that is allowed."""
+        return self.mesh.tail(self._scaled(u), t) if self.adaptive else 0.0
 
     def _new_scheme(self, t: float) -> Any:
         """Returns the state for the present values."""
@@ -143,15 +154,16 @@ class _Run:
         panel = march.advance(end, self._longest(march.t))
         values = self.scheme.values(panel.times, panel.values)
         self.control.observe(values)
-        scaled = self._scaled(values[-1]) if self.adaptive else None
-        tail = 0.0 if scaled is None else self.mesh.tail(scaled, panel.end)
+        tail, coarse = self._tail(values[-1], panel.end), self.mesh
+        refined = (
+            tail > 1 and not (panel.end == self.stops[-1] and tail <= _REDONE) and self._refine(values[-1], panel.end)
+        )
         t = panel.start
-        if tail <= _REDONE:
-            self._keep(replace(panel, values=self._gauged(values[:, : self.count])))
+        if not refined or tail <= _REDONE:
+            self.control.loosen(1 if refined else max(tail, 1))
+            self._keep(replace(panel, values=self._gauged(values[:, : self.count], coarse)), coarse)
             t, self.u = panel.end, values[-1]
-        if scaled is not None and tail > 1 and t != self.stops[-1]:
-            coarse = self.mesh
-            self._refine(scaled, panel.end)
+        if refined:
             self.u = coarse.transferred(self.u, self.mesh)
             state = self._start() if t == self.stops[0] else self._new_scheme(t)
             march.restart(t, state, self.scheme.stepper)
@@ -162,32 +174,32 @@ class _Run:
         rate = self.problem.modes.growth / self.time.length
         return _E_FOLDINGS / rate if rate and rate * abs(t - self.stops[0]) < _WATCHED else inf
 
-    def _gauged(self, values: Array) -> Array:
+    def _gauged(self, values: Array, mesh: Discretisation) -> Array:
         """A copy, in which an algebraic unknown with a free constant has zero mean at each time."""
         values = values.copy()
         for m in self.form.floating:
             points, weights = self.problem.interior.quadrature(4000)
-            means = weights @ self.mesh.interpolant(values[:, m])(points)
+            means = weights @ mesh.interpolant(values[:, m])(points)
             values[:, m] -= means.reshape(-1, *[1] * (values.ndim - 2))
         return values
 
-    def _keep(self, panel: Panel) -> None:
-        self.trajectory.add(panel, self.mesh)
+    def _keep(self, panel: Panel, mesh: Discretisation) -> None:
+        self.trajectory.add(panel, mesh)
         self.steps += 1
         self.goal.report(f"{self.mesh.shape} nodes, time {panel.end:.4g}")
         if 2 * self.trajectory.history.nbytes > self.goal.memory:  # the march before is still held
             raise MemoryError("The solution's history does not fit")
 
-    def _refine(self, scaled: Array, t: float) -> None:
-        mesh = self.mesh.finer(scaled, t)
-        is_smooth = (
-            max(orders[d] for orders in self.problem.orders for d in range(len(orders)) if d != self.form.time) < 2
-        )
-        most = _MOST_SMOOTH_NODES if is_smooth and not mesh.waves() else _MOST_LINE_NODES
-        if mesh.nodes > most**mesh.dimension or mesh.nodes == self.mesh.nodes:
+    def _refine(self, u: Array, t: float) -> bool:
+        """Where these values need it. False if the budget does not allow it."""
+        mesh = self.mesh.finer(self._scaled(u), t)
+        if self.mesh.nodes < min(mesh.nodes, self.engine.budget / _MARGIN):
+            self.goal.afford(f"A grid of {mesh.shape} nodes", self.engine.bytes_needed(mesh))
+            self.mesh = mesh
+            return True
+        if is_first_order(self.problem) and self.control.share * self._tail(u, t) > _ROUGH:
             raise Unresolved(f"Near {self.time.name} = {t:.4g} the solution is too steep for a spectral grid.")
-        self.goal.afford(f"A grid of {mesh.shape} nodes", self.engine.bytes_needed(mesh))
-        self.mesh = mesh
+        return False
 
     def _check(self) -> None:
         self.goal.check_time()

@@ -25,7 +25,8 @@ from pdebench.symbolic.program import Array, Program
 
 _NODES = 7  # of a stencil: exact enough for fourth derivatives, with weights that are not yet large
 _POINTS = {False: 48, True: 8}  # for a constraint on values alone, and for one that takes stencils
-_LENGTHS = (0.25, 1e-3)  # of the stencils, as shares of the piece
+_LONG = 0.25  # a stencil's length, as a share of the piece
+_SHORT = {1: 1e-9, 2: 1e-5, 3: 1e-3, 4: 1e-3}  # the other's, by order: inside any boundary layer, and above round-off
 _MOST_CONSTRAINTS = 60  # hundreds of breakpoints are sampled
 
 
@@ -38,7 +39,9 @@ class Stencil:
             self.points, self.weights, self.scales = points, np.ones(1), np.ones((1, len(points)))
             return
         rule, pieces = lobatto(_NODES), pieces_at(problem, points)
-        steps = np.multiply.outer(_LENGTHS, np.where(points < pieces.centres, 1, -1) * pieces.widths)
+        steps = np.multiply.outer(
+            [_LONG, _SHORT[variable.order]], np.where(points < pieces.centres, 1, -1) * pieces.widths
+        )
         offsets = tensor([rule.nodes if k else np.zeros(1) for k in variable.alpha])
         self.points = (points[:, None] + steps[:, :, None] * offsets).reshape(-1, points.shape[1])
         self.weights = reduce(np.multiply.outer, [rule.derivatives[k][0] for k in variable.alpha if k]).ravel()
