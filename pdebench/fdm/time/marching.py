@@ -32,9 +32,10 @@ _E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode 
 _WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
-_FIRST_BUDGET = 5000  # nodes: a second's work or less
+_FIRST_BUDGET = 10_000  # nodes: a second's work or less
 _DENSE_BUDGET = 200  # the same for one piece on one axis, whose matrices are full
-_BUDGET_GROWTH = 1.5  # on each axis, from march to march
+_BUDGET_GROWTH = 1.5  # on each axis, from march to march; twice the nodes at least
+_CONFIRMATION = 1.15  # the least growth of a spectral mesh: two marches on one mesh would share its error
 _ROUGH = 0.03  # of the range: a first-order equation whose tails grow to this on a full budget is forming a shock
 _MARGIN = 1.1  # above a tail that has to be accepted
 _BLOW_UP = 1e6  # times the largest earlier size
@@ -64,7 +65,7 @@ class Marching:
         self.control.begin(mesh, self._fixed)
         is_dense = mesh.dimension == 1 and self.problem.modes.undamped and not mesh.waves()
         least = _DENSE_BUDGET if is_dense else _FIRST_BUDGET
-        self.budget = max(least, _BUDGET_GROWTH**mesh.dimension * max(self.budget, mesh.nodes / _BUDGET_GROWTH))
+        self.budget = max(least * self.control.is_first, max(2, _BUDGET_GROWTH**mesh.dimension) * mesh.nodes)
         run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
         run.march()
         self._last = run.mesh
@@ -73,7 +74,8 @@ class Marching:
     def next_mesh(self) -> Discretisation | None:
         if self._last is None or not self.control.tighten():
             return None
-        return self._last.finer(0 * self._last.tabulate(self.form.initial[:1]))
+        mesh = self._last if self._last.order else self._last.scaled(_CONFIRMATION)
+        return mesh.finer(0 * mesh.tabulate(self.form.initial[:1]))
 
 
 class _Run:
@@ -193,7 +195,7 @@ class _Run:
     def _refine(self, u: Array, t: float) -> bool:
         """Where these values need it. False if the budget does not allow it."""
         mesh = self.mesh.finer(self._scaled(u), t)
-        if self.mesh.nodes < min(mesh.nodes, self.engine.budget / _MARGIN):
+        if self.mesh.nodes < mesh.nodes <= _MARGIN * self.engine.budget:
             self.goal.afford(f"A grid of {mesh.shape} nodes", self.engine.bytes_needed(mesh))
             self.mesh = mesh
             return True

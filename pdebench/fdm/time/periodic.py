@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import fft
 
-from pdebench.fdm.assembly.terms import Formula, Term
+from pdebench.fdm.assembly.terms import Formula, Term, Time
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.time.clock import Clock
 from pdebench.numerics.pencils import Solve, modal_pencil
@@ -74,7 +74,7 @@ class Periodic:
 
     def _forward(self, values: Array) -> Any:
         if len(self._axes) == 1:  # half the overhead, which is most of the time on one axis
-            return fft.rfft(values, axis=self._axes[0], norm="forward")
+            return np.fft.rfft(values, axis=self._axes[0], norm="forward")
         return fft.rfftn(values, axes=self._axes, norm="forward")
 
     def _backward(self, amplitudes: Any) -> Any:
@@ -83,7 +83,7 @@ class Periodic:
             [self._grid[d] for d in self._axes],
         )
         if len(self._axes) == 1:
-            return fft.irfft(amplitudes, sizes[0], self._axes[0], "forward")
+            return np.fft.irfft(amplitudes, sizes[0], self._axes[0], "forward")
         return fft.irfftn(amplitudes, sizes, self._axes, "forward")
 
     def state(self, u: Array) -> Any:
@@ -106,13 +106,30 @@ class Periodic:
             np.multiply(amplitudes[..., v.unknown, :], multiplier, out=row)
         return dict(zip(self._variables, self._backward(stacked), strict=True))
 
+    def _transformed_rest(self, amplitudes: Any, time: Time) -> Any:
+        f, u = np.empty_like(amplitudes), self._derivatives(amplitudes)
+        shape = (*amplitudes.shape[:-2], *self._grid)
+        for i in range(len(self._symbol)):
+            if i in self._rest:
+                value = self._rest[i].value(u, time)
+                value = value if np.shape(value) == shape else np.broadcast_to(value, shape)
+            f[..., i, :] = self._forward(value).reshape(*amplitudes.shape[:-2], -1) if i in self._rest else 0
+        return f
+
+    @property
+    def eigenvalues(self) -> Any:
+        """S's diagonal, if that is all of it and of M; else None."""
+        if any(self._algebraic) or any(i != j for i, j in self._couplings):
+            return None
+        diagonal = np.einsum("iik->ik", self._symbol).ravel()
+        return diagonal if diagonal.imag.any() else diagonal.real.copy()
+
+    def rest(self, t: float, y: Any) -> Any:
+        return self._transformed_rest(y.reshape(len(self._symbol), -1), self.clock.instant(t)).ravel()
+
     def rates(self, times: Array, states: Any) -> Any:
         amplitudes = states.reshape(len(times), len(self._symbol), -1)
-        f, time, u = np.zeros_like(amplitudes), self.clock.stages(times), self._derivatives(amplitudes)
-        for i, term in self._rest.items():
-            value = term.value(u, time)
-            value = value if np.shape(value)[1:] == self._grid else np.broadcast_to(value, (len(times), *self._grid))
-            f[:, i] = self._forward(value).reshape(len(value), -1)
+        f = self._transformed_rest(amplitudes, self.clock.stages(times))
         for i, j in self._couplings:
             f[:, i] += self._symbol[i, j] * amplitudes[:, j]
         return f.reshape(states.shape)

@@ -1,7 +1,7 @@
 """On one mesh: the choice of integrator, and the state that it works on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.nodal import Nodal, Reduced
 from pdebench.fdm.time.periodic import Periodic, split_linear
 from pdebench.numerics.explicit import Explicit
+from pdebench.numerics.exponential import Exponential
 from pdebench.numerics.marching import Stepper
 from pdebench.numerics.newton import Damping, newton
 from pdebench.numerics.radau import Radau, Semidiscrete
@@ -22,6 +23,9 @@ from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
 _FACTORED = 150  # values up to which a dense factorisation beats any iteration on several axes
+_BATCHED = (
+    2000  # values up to which Python's overhead counts more than arithmetic, so that all stages are taken at once
+)
 _INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own unknowns
 _SETTLED = 1e-11  # of the state: the last correction toward consistency
 _MOST_STEPS = 40
@@ -41,7 +45,9 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, stage
     """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
     waves = mesh.waves()
     if waves and (mesh.dimension > 1 or _is_semilinear(form)):
-        return _implicit(Periodic(mesh, waves, form, clock), "FFT, semi-implicit Radau", stages)
+        return _by_transform(
+            Periodic(mesh, waves, form, clock), u.size > _BATCHED and _is_semilinear(form), stages, goal
+        )
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
     if large and _is_diffusive(form):
         goal.afford("A diagonalisation", *mesh.fast_cost())
@@ -92,6 +98,14 @@ def _implicit(system: Nodal | Periodic, name: str, stages: int) -> Scheme:
         return y if np.all(system.mass) else _Consistency(system, t).solve(y)
 
     return Scheme(Radau(system, stages), name, state, lambda times, states: system.values(states), system.spread)
+
+
+def _by_transform(system: Periodic, is_large: bool, stages: int, goal: Goal) -> Scheme:
+    scheme = _implicit(system, "FFT, semi-implicit Radau", stages)
+    if not is_large or system.exact or (eigenvalues := system.eigenvalues) is None:
+        return scheme
+    stepper = Exponential(eigenvalues, system.rest, system.norm, goal.check_time)
+    return replace(scheme, stepper=stepper, name=f"FFT, {stepper.name}")
 
 
 def _explicit(system: Reduced, clock: Clock, goal: Goal) -> Scheme:

@@ -32,7 +32,7 @@ from pdebench.symbolic.program import Array, Program
 NODES = {1: 20, 2: 16, 3: 10, 4: 8}
 """On each axis of a patch, by dimension. With more axes a patch would cost more than the solve."""
 
-_VALUES = 6000  # of the candidate in one round of patches, which keeps a round to milliseconds
+_VALUES = 2500  # of the candidate in one round of patches, which keeps a round to milliseconds
 _TEST_MODES = 3  # on each axis: φ is a bump times a polynomial below this degree
 _TAIL_MODES = 2  # an even and an odd one
 _DISTRUST = 5  # times the highest modes, for all that lies beyond them
@@ -54,7 +54,7 @@ class WeakResiduals:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.dimension = problem, len(problem.axes)
         self.rule = lobatto(NODES[self.dimension])
-        self.most = max(2, min(24, _VALUES // len(self.rule.nodes) ** self.dimension))
+        self.most = max(2, min(16, _VALUES // len(self.rule.nodes) ** self.dimension))
         s, order = self.rule.nodes, max(2, *map(max, problem.orders))
         self.tests = self.rule.moments * (4 * s * (1 - s)) ** order
         # ∫ |∂^k φ| on the unit interval, by k and then by mode
@@ -85,7 +85,7 @@ class WeakResiduals:
         for feature in self.problem.features:
             centres.append(feature.landmarks[spread_over(len(feature.landmarks), 4)])
             reaches.append(np.tile(_FEATURE_WIDTH / 2 * feature.spacing, (len(centres[-1]), 1)))
-        chosen = spread_over(sum(map(len, centres)), 2 * self.most)
+        chosen = spread_over(sum(map(len, centres)), 4 * self.most)
         centre, reach = np.concatenate(centres)[chosen], np.concatenate(reaches)[chosen]
         pieces = pieces_at(self.problem, centre)
         return Cells(np.maximum(centre - reach, pieces.lo), np.minimum(centre + reach, pieces.hi))
