@@ -17,7 +17,7 @@ from pdebench.numerics.panels import Panel, radau_nodes
 from pdebench.symbolic.program import Array
 
 _SERIES_BELOW, _SERIES_TERMS = 0.5, 13  # |z| under which the closed form of φ_3 cancels, and terms for round-off there
-_STEP_SHARE = 0.5  # of the tolerance, for a step's estimate: that is of third order, and so overstates the error
+_STEP_SHARE = 8.0  # times the tolerance, for a step's estimate: that is of third order, and so overstates the error
 _MOST_STRIDE = 64  # steps between two nodes; with more, the panel is shortened instead
 
 

@@ -8,6 +8,7 @@ All stages go through f in one call, which divides Python's overhead by s.
 
 from collections.abc import Callable
 from functools import cache
+from math import exp
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from pdebench.numerics.panels import Panel, radau_nodes
 from pdebench.symbolic.program import Array
 
 _ITERATION_SHARE = 0.03  # of the tolerance: unlike the panel's own error, this one adds up from step to step
+_LEAST_SHARE = 3e-3  # of that, where errors grow: two or three more iterations, which save a whole march
 _MOST_ITERATIONS = 30
 _DIVERGED = 4.0  # times the least correction so far; an explicit part converges only after growing for a while
 _STALE = 0.1  # the contraction past which a Jacobian is renewed before the next step
@@ -67,7 +69,9 @@ def _tableau(s: int, real: bool) -> tuple[Array, Any, Any, Any]:
 class Radau:
     name = "Radau"
 
-    def __init__(self, system: Semidiscrete, stages: int) -> None:
+    def __init__(self, system: Semidiscrete, stages: int, growth: float = 0.0) -> None:
+        """`growth` is the e-foldings by which the problem may amplify an error."""
+        self._share = _ITERATION_SHARE * max(exp(-growth), _LEAST_SHARE)
         self.system, self.degree, self.norm = system, stages, system.norm
         self._solve: Callable[[Any], Any] | None = None
         self._step = 0.0  # that `_solve` was factored for
@@ -109,16 +113,16 @@ class Radau:
             scaled = delta / allowed
             size = self.norm(scaled)
             rate = size / previous if iteration else 1.0
-            if system.exact and size * _ROUND_OFF < _ITERATION_SHARE:
+            if system.exact and size * _ROUND_OFF < self._share:
                 return np.vstack([y, y + z + delta])
             self._is_due |= iteration == 1 and rate > _STALE
             # An old J that is far too stiff makes every correction small, so only their ratio can be believed.
             is_fast = rate < _SLOW and not mixer.active
             if iteration and not (is_fast or self._is_fresh or size < _NOISE):
                 return None
-            left = size * rate / (1 - rate) if is_fast else size if self._is_fresh else size * _ITERATION_SHARE / _NOISE
+            left = size * rate / (1 - rate) if is_fast else size if self._is_fresh else size * self._share / _NOISE
             is_stuck = iteration > 1 and size < 1 and rate > 1 - _STALE  # at round-off
-            if left < _ITERATION_SHARE or is_stuck:
+            if left < self._share or is_stuck:
                 return np.vstack([y, y + z + delta])
             if not size < _DIVERGED * least:
                 return None

@@ -64,7 +64,7 @@ class Partition:
             share = 0.5 if at_a and at_b else 1 / GRADING if at_a else 1 - 1 / GRADING
             yield from ((a, n + 2 * at_b), (a + (b - a) * share, n + 2 * at_a))
         elif not unresolved:
-            yield a, n + (1 if dear else 2) * (next_rung and (tail > _FAR_BELOW or n < _WIDEST[banded]))
+            yield a, n + (1 if dear else 2) * (next_rung and (tail > _FAR_BELOW or n < _WIDEST[False]))
         elif n <= _WIDEST[banded] or not divisible:
             yield a, n + max(2, n // (3 if dear else 2))
         else:

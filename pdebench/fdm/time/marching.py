@@ -1,6 +1,7 @@
 """Solving by marching in time. A spectral mesh is refined on the way, as the highest modes rise."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -18,7 +19,7 @@ from pdebench.fdm.time.trajectory import Trajectory
 from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.marching import Breakdown, March, Relative, Tolerance
 from pdebench.numerics.panels import Panel
-from pdebench.numerics.radau import stages_for
+from pdebench.numerics.radau import Radau, stages_for
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
@@ -32,10 +33,10 @@ _E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode 
 _WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
-_FIRST_BUDGET = 10_000  # nodes: a second's work or less
+_FIRST_BUDGET = 20_000  # nodes: a second's work or less
 _DENSE_BUDGET = 200  # the same for one piece on one axis, whose matrices are full
 _BUDGET_GROWTH = 1.5  # on each axis, from march to march; twice the nodes at least
-_CONFIRMATION = 1.15  # the least growth of a spectral mesh: two marches on one mesh would share its error
+_CONFIRMATION = 1.12  # the least growth of a spectral mesh: two marches on one mesh would share its error
 _ROUGH = 0.03  # of the range: a first-order equation whose tails grow to this on a full budget is forming a shock
 _MARGIN = 1.1  # above a tail that has to be accepted
 _BLOW_UP = 1e6  # times the largest earlier size
@@ -74,8 +75,9 @@ class Marching:
     def next_mesh(self) -> Discretisation | None:
         if self._last is None or not self.control.tighten():
             return None
-        mesh = self._last if self._last.order else self._last.scaled(_CONFIRMATION)
-        return mesh.finer(0 * mesh.tabulate(self.form.initial[:1]))
+        resolved = 0 * self._last.tabulate(self.form.initial[:1])
+        mesh = self._last.finer(resolved)
+        return mesh if mesh.nodes > _CONFIRMATION**mesh.dimension * self._last.nodes else mesh.scaled(_CONFIRMATION)
 
 
 class _Run:
@@ -132,7 +134,8 @@ class _Run:
 
     def _new_scheme(self, t: float) -> Any:
         """Returns the state for the present values."""
-        self.scheme = choose(self.mesh, self.form, self.clock, self.u, stages_for(self.control.share), self.goal)
+        implicit = partial(Radau, stages=stages_for(self.control.share), growth=self.problem.modes.growth)
+        self.scheme = choose(self.mesh, self.form, self.clock, self.u, implicit, self.goal)
         return self._consistent(t)
 
     def _consistent(self, t: float) -> Any:

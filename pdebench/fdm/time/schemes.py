@@ -26,10 +26,13 @@ _FACTORED = 150  # values up to which a dense factorisation beats any iteration 
 _BATCHED = (
     2000  # values up to which Python's overhead counts more than arithmetic, so that all stages are taken at once
 )
+_FACTORS = 8  # the cost of one step's complex factorisations, in real ones
 _INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own unknowns
 _SETTLED = 1e-11  # of the state: the last correction toward consistency
 _MOST_STEPS = 40
 _SEARCH = Damping([4.0**-k for k in range(10)], armijo=0.1)
+
+Implicit = Callable[[Semidiscrete], Radau]
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,12 @@ class Scheme:
     spread: Callable[[Array], Array]  # from a number for each component to one for each entry of the state
 
 
-def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, stages: int, goal: Goal) -> Scheme:
+def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
     """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
     waves = mesh.waves()
     if waves and (mesh.dimension > 1 or _is_semilinear(form)):
         return _by_transform(
-            Periodic(mesh, waves, form, clock), u.size > _BATCHED and _is_semilinear(form), stages, goal
+            Periodic(mesh, waves, form, clock), u.size > _BATCHED and _is_semilinear(form), radau, goal
         )
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
     if large and _is_diffusive(form):
@@ -54,15 +57,15 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, stage
         try:
             nodal = Nodal(mesh, form, clock, u, fast=True)
             nodal.linearise(clock.start, nodal.state(u))
-            return _implicit(nodal, "diagonalised, semi-implicit Radau", stages)
+            return _implicit(nodal, "diagonalised, semi-implicit Radau", radau)
         except np.linalg.LinAlgError:
             pass
     nodal = Nodal(mesh, form, clock, u)
     if large and nodal.affine_constraints and _is_hyperbolic(form):
         return _explicit(Reduced(nodal), clock, goal)
     memory, seconds = mesh.lu_cost(len(u))
-    goal.afford("An implicit step", stages * memory, stages * seconds)  # a complex factor for each pair of stages
-    return _implicit(nodal, "Radau", stages)
+    goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
+    return _implicit(nodal, "Radau", radau)
 
 
 def _orders(form: FirstOrder) -> list[dict[int, int]]:
@@ -92,16 +95,16 @@ def _is_hyperbolic(form: FirstOrder) -> bool:
     return all(order + levels[j] <= levels[i] + 1 for i, row in enumerate(_orders(form)) for j, order in row.items())
 
 
-def _implicit(system: Nodal | Periodic, name: str, stages: int) -> Scheme:
+def _implicit(system: Nodal | Periodic, name: str, radau: Implicit) -> Scheme:
     def state(t: float, u: Array) -> Any:
         y = system.state(u)
         return y if np.all(system.mass) else _Consistency(system, t).solve(y)
 
-    return Scheme(Radau(system, stages), name, state, lambda times, states: system.values(states), system.spread)
+    return Scheme(radau(system), name, state, lambda times, states: system.values(states), system.spread)
 
 
-def _by_transform(system: Periodic, is_large: bool, stages: int, goal: Goal) -> Scheme:
-    scheme = _implicit(system, "FFT, semi-implicit Radau", stages)
+def _by_transform(system: Periodic, is_large: bool, radau: Implicit, goal: Goal) -> Scheme:
+    scheme = _implicit(system, "FFT, semi-implicit Radau", radau)
     if not is_large or system.exact or (eigenvalues := system.eigenvalues) is None:
         return scheme
     stepper = Exponential(eigenvalues, system.rest, system.norm, goal.check_time)
