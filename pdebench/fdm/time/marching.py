@@ -35,7 +35,7 @@ _REDONE = 5  # a step whose tail is this many times too large is taken again on 
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
 _FIRST_BUDGET = 20_000  # nodes: a second's work or less
 _DENSE_BUDGET = 200  # the same for one piece on one axis, whose matrices are full
-_BUDGET_GROWTH = 1.5  # on each axis, from march to march; twice the nodes at least
+_BUDGET_GROWTH = 1.6  # on each axis, from march to march; twice the nodes at least
 _CONFIRMATION = 1.12  # the least growth of a spectral mesh: two marches on one mesh would share its error
 _ROUGH = 0.03  # of the range: a first-order equation whose tails grow to this on a full budget is forming a shock
 _MARGIN = 1.1  # above a tail that has to be accepted

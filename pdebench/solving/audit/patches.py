@@ -87,6 +87,7 @@ class WeakResiduals:
             reaches.append(np.tile(_FEATURE_WIDTH / 2 * feature.spacing, (len(centres[-1]), 1)))
         chosen = spread_over(sum(map(len, centres)), 4 * self.most)
         centre, reach = np.concatenate(centres)[chosen], np.concatenate(reaches)[chosen]
+        reach = np.minimum(reach, len(self.rule.nodes) / 2 / np.array(self.problem.wavenumbers))  # or waves would alias
         pieces = pieces_at(self.problem, centre)
         return Cells(np.maximum(centre - reach, pieces.lo), np.minimum(centre + reach, pieces.hi))
 
