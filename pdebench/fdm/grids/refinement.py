@@ -26,7 +26,7 @@ _MANY_AXES = 4  # from here on, every node on an axis is dear
 _FIRST_NODES = {False: 9, True: 6}  # of a piece, by whether there are that many
 _SAFETY_NODES = 4  # beyond what the order or the data need: the tail is measured on three modes
 _WIDEST = {False: 26, True: 14}  # a piece with more nodes is halved, not enriched: sooner where a band is factored
-_FAR_BELOW = 0.01  # a tail below this share of the negligible needs no confirmation, unless its piece is small
+_MODE_DENSITY, _MODE_NODES = 1.25, 9  # more nodes for a mode that may resonate: its eigenvalue must be right to 1e-7
 _SHORTEST = 1e-11  # of the axis: no shorter piece is split, as its nodes would merge
 
 
@@ -64,7 +64,8 @@ class Partition:
             share = 0.5 if at_a and at_b else 1 / GRADING if at_a else 1 - 1 / GRADING
             yield from ((a, n + 2 * at_b), (a + (b - a) * share, n + 2 * at_a))
         elif not unresolved:
-            yield a, n + (1 if dear else 2) * (next_rung and (tail > _FAR_BELOW or n < _WIDEST[False]))
+            # A small tail on a short piece can still be a large error in the flux, which only a change would show.
+            yield a, n + next_rung * (1 if dear else max(2, n // 8))
         elif n <= _WIDEST[banded] or not divisible:
             yield a, n + max(2, n // (3 if dear else 2))
         else:
@@ -105,11 +106,13 @@ def first_spectral(problem: Problem, d: int) -> Partition:
     smooth = not axis.breaks and not (clashes and divisible)
     if axis.periodic and smooth and (needed < _MOST_FOURIER or not problem.features or not divisible):
         return Partition([axis.lo, axis.hi], [fast_count(max(least, ceil(needed) + _SAFETY_NODES))], cyclic=True)
-    edges, counts = [axis.lo], []
+    edges, counts, mode = [axis.lo], [], np.broadcast_to(problem.modes.wavenumbers, len(problem.axes))[d]
     for a, b in pairwise(cuts(problem, d, features=divisible)):
         needed = CHEBYSHEV_DENSITY * (b - a) / needed_spacing(problem, d, a, b)
         parts = ceil(needed / (1.5 * _WIDEST[False])) if divisible and needed else 1
         edges += [*np.linspace(a, b, parts + 1)[1:-1].tolist(), b]
-        counts += [max(least, ceil(needed / parts) + _SAFETY_NODES * (needed > least))] * parts
+        for_data = ceil(needed / parts) + _SAFETY_NODES * (needed > least)
+        for_modes = ceil(_MODE_DENSITY * mode * (b - a) / parts / 2) + _MODE_NODES if mode else 0
+        counts += [max(least, for_data, for_modes)] * parts
     ends = [face.position for face in faces(problem.axes, d) if face in problem.singular_faces]
     return Partition(edges, counts, [*ends, *(x for x, _ in clashes)], [x for x, jump in clashes if jump], divisible)
