@@ -49,6 +49,7 @@ class SeparableFit:
             coefficients, reaction = highest, 0.0 if np.ndim(reaction) else reaction
         self.scale = 1.0 if principal else _row_scale([own[max(own)] if own else None for own in coefficients])
         fits = [{k: self._fitted(c / self.scale, d) for k, c in own.items()} for d, own in enumerate(coefficients)]
+        self.reaction = float(np.max(np.abs(reaction / self.scale)))  # the size of the coefficient of u
         if np.any(reaction):
             for fit, part in zip(fits, self._shared_out(reaction / self.scale), strict=True):
                 fit[0] = part

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
+from pdebench.errors import SINGULAR, IllPosed
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.discretisation import FastInverse
 from pdebench.fdm.grids.fitting import LONG, SeparableFit
@@ -18,6 +19,8 @@ from pdebench.fdm.grids.layout import block_key
 from pdebench.fdm.grids.modes import Eigenvectors, Sines, bands, sines
 from pdebench.numerics.elimination import Elimination, as_dense
 from pdebench.numerics.tensors import along, spread
+
+_RESONANT = 1e-9  # of the coefficient of u: an eigenvalue that cancels so well is 0, to the round-off of its matrix
 
 
 def separable_inverse(jacobian: Jacobian, floating: Sequence[int], principal: bool) -> FastInverse:
@@ -67,6 +70,8 @@ class _Separable:
             self.eigenvalues.flat[np.abs(self.eigenvalues).argmin()] = np.inf
         if self.banded is not None:
             self._factor(self.banded)
+        elif fit.exact and not principal and np.abs(self.eigenvalues).min() < _RESONANT * fit.reaction:
+            raise IllPosed(SINGULAR)  # an iteration would only stagnate
 
     def _factor(self, d: int) -> None:
         """One tridiagonal system for each mode of the other axes, joined end to end."""
