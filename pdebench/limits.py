@@ -12,6 +12,7 @@ DERIVATIVE_ORDER = 4
 AXES = 10
 UNKNOWNS = 20
 BREAKPOINTS = 200  # on one axis
+LEVELS = 300  # inequalities in the shapes of one problem; each edge of a polygon is one
 SWEEP_PROBLEMS = 500
 SWEEP_ROWS = 10_000
 GRID_NODES = 250_000_000  # about 16 GB

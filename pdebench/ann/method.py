@@ -13,7 +13,7 @@ from pdebench.ann.strategies.deepening import DEEP, architectures, train
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
 from pdebench.ann.strategies.windows import TimeWindows
-from pdebench.errors import ProblemError
+from pdebench.errors import ProblemError, Unsupported
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
@@ -33,6 +33,8 @@ class NeuralNetwork:
 
     @torch.inference_mode()  # all derivatives are in closed form
     def rungs(self, problem: Problem, options: AnnOptions, goal: Goal) -> Rungs:
+        if not problem.is_box:
+            raise Unsupported("This method takes only boxes, with conditions on whole faces.")
         optimizer = _optimizer(options)
         unused = [key for key, users in _USED_BY.items() if key in options.model_fields_set and optimizer not in users]
         remarks = [f"This optimiser has no use for: {', '.join(unused)}."] if unused else []

@@ -37,6 +37,8 @@ class FiniteDifferences:
         return any(n and d != problem.time for d, n in enumerate(options.points_along(problem.coordinates)))
 
     def rungs(self, problem: Problem, options: FdmOptions, goal: Goal) -> Rungs:
+        if not problem.is_box:
+            raise Unsupported("This method takes only boxes, with conditions on whole faces.")
         fixed, solver = self.is_fixed(problem, options), options.solver or "auto"
         chosen = options.order or ("2" if fixed or options.solver else "spectral")
         order = None if chosen == "spectral" else int(chosen)

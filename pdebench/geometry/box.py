@@ -8,9 +8,9 @@ from math import prod
 
 import numpy as np
 
-from pdebench.geometry.coordinates import Coordinate, just_inside, switch_gap
+from pdebench.geometry.coordinates import END_SLACK, Coordinate, just_inside, switch_gap
 from pdebench.geometry.points import quasi_random, tensor
-from pdebench.geometry.regions import Region, Sample
+from pdebench.geometry.regions import Flags, Region, Sample
 from pdebench.symbolic.expression import Expr, const, coord, substitute, walk
 from pdebench.symbolic.program import Array
 
@@ -22,6 +22,10 @@ _GAUSS_POINTS = 20_000  # in all: enough for smooth data in up to five dimension
 
 def lengths(box: Box) -> Array:
     return np.array([a.length for a in box])
+
+
+def space_axes(box: Box) -> list[int]:
+    return [d for d, axis in enumerate(box) if not axis.is_time]
 
 
 def from_unit(box: Box, unit: Array) -> Array:
@@ -55,6 +59,9 @@ class Interior:
     def project(self, points: Array) -> Array:
         return np.asarray(np.clip(points, [a.lo for a in self.box], [a.hi for a in self.box]))
 
+    def contains(self, points: Array) -> Flags:
+        return np.asarray((np.abs(to_unit(self.box, points) - 0.5) <= 0.5 + END_SLACK).all(axis=1))
+
     @property
     def sides(self) -> Sequence[tuple[float, Region]]:
         return ((1.0, self),)
@@ -80,15 +87,24 @@ class Face:
     axis: int
     side: int
     position: float
+    within: Region | None = field(default=None, compare=False, repr=False)  # on a shape: what is left of the face
 
     def sample(self, count: int, seed: int = 0) -> Sample:
-        points = sample_face(self.box, self.fixed, count, seed)
-        normals = np.tile(self.outward * np.eye(len(self.box))[self.axis], (len(points), 1))
-        area = lengths(self.box).prod() / self.coordinate.length
-        return Sample(points, normals, np.full(len(points), area / len(points)))
+        if self.within:
+            points, _, weights = self.within.sample(count, seed)
+            points[:, self.axis] = self.position
+            weights = weights / (self.coordinate.length if self.coordinate.is_time else 1)
+        else:
+            points = sample_face(self.box, self.fixed, count, seed)
+            weights = np.full(len(points), lengths(self.box).prod() / self.coordinate.length / len(points))
+        return Sample(points, np.tile(self.outward * np.eye(len(self.box))[self.axis], (len(points), 1)), weights)
 
     def project(self, points: Array) -> Array:
+        points = self.within.project(points) if self.within else points
         return np.where(np.arange(len(self.box)) == self.axis, self.position, points)
+
+    def contains(self, points: Array) -> Flags:
+        return np.asarray((self.distance(points) <= END_SLACK) & (self.within or Interior(self.box)).contains(points))
 
     @property
     def sides(self) -> Sequence[tuple[float, Region]]:
@@ -141,6 +157,9 @@ class Seam:
     def project(self, points: Array) -> Array:
         return self.before.project(points)
 
+    def contains(self, points: Array) -> Flags:
+        return self.before.contains(points)
+
     @property
     def sides(self) -> Sequence[tuple[float, Face]]:
         return list(zip(self.SIGNS, (self.before, self.after), strict=True))
@@ -149,6 +168,35 @@ class Seam:
     def wraps(self) -> bool:
         """Whether it joins the ends of a periodic axis."""
         return self.before.position > self.after.position
+
+
+@dataclass(frozen=True)
+class Point:
+    """One point of space, at all times."""
+
+    box: Box = field(compare=False, repr=False)
+    position: tuple[float, ...]  # by coordinate of space
+
+    def sample(self, count: int, seed: int = 0) -> Sample:
+        points = sample_face(self.box, self.fixed, count, seed)
+        duration = np.delete(lengths(self.box), list(self.fixed)).prod()
+        return Sample(points, np.zeros_like(points), np.full(len(points), duration / len(points)))
+
+    def project(self, points: Array) -> Array:
+        moved = points.copy()
+        moved[:, list(self.fixed)] = self.position
+        return moved
+
+    def contains(self, points: Array) -> Flags:
+        return np.asarray((np.abs(self.project(points) - points) <= END_SLACK * lengths(self.box)).all(axis=1))
+
+    @property
+    def sides(self) -> Sequence[tuple[float, Region]]:
+        return ((1.0, self),)
+
+    @property
+    def fixed(self) -> dict[int, float]:
+        return dict(zip(space_axes(self.box), self.position, strict=True))
 
 
 def faces(box: Box, axis: int) -> tuple[Face, Face]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 
-_END_SLACK = 1e-9  # of the length: an end such as 2π comes back rounded from files and from arithmetic
+END_SLACK = 1e-9  # of the length: an end such as 2π comes back rounded from files and from arithmetic
 _LIMIT_DEPTH = 1e-70  # of the length: x log x has reached its limit there, and 1/x⁴ does not yet overflow
 
 
@@ -40,7 +40,7 @@ class Coordinate:
         return list(pairwise((self.lo, *self.breaks, self.hi)))
 
     def check_inside(self, least: float, most: float) -> None:
-        slack = _END_SLACK * self.length
+        slack = END_SLACK * self.length
         if not (self.lo - slack <= least and most <= self.hi + slack):
             raise ProblemError(
                 f"A point lies outside the domain in '{self.name}'.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -34,3 +35,10 @@ def _strides(dimension: int) -> Array:
 def toward_faces(unit: Array) -> Array:
     """Turn a uniform density on the unit cube into Chebyshev's."""
     return np.asarray(np.sin(np.pi / 2 * unit) ** 2)
+
+
+def nearest(points: Array, pool: Array) -> Any:
+    """For each point, the number of the pool's nearest."""
+    from scipy.spatial import KDTree  # slow to import, and boxes never get here
+
+    return KDTree(pool).query(points)[1]

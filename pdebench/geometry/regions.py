@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pdebench.symbolic.program import Array
+
+Flags = NDArray[np.bool_]
 
 
 class Sample(NamedTuple):
@@ -21,7 +26,10 @@ class Region(Protocol):
         """Evenly spread points on no grid. A region that is one point gives only that."""
 
     def project(self, points: Array) -> Array:
-        """The region's nearest point to each."""
+        """The region's nearest point to each; where its shape is intricate, a near one."""
+
+    def contains(self, points: Array) -> Flags:
+        """With its rim, and to within the rounding of typed positions."""
 
     @property
     def sides(self) -> Sequence[tuple[float, Region]]:

@@ -18,7 +18,7 @@ AnyProblem = TypeVar("AnyProblem", bound=Problem)
 
 def with_data_located(problem: AnyProblem) -> AnyProblem:
     """Where the data switch, peak and oscillate. This needs nothing of them, not even that they are finite."""
-    formulas = [constraint.residual for constraint in problem.constraints]
+    formulas = [constraint.residual for constraint in problem.constraints if constraint not in problem.pins]
     box = tuple(replace(axis, breaks=find_breaks(formulas, problem.axes, d)) for d, axis in enumerate(problem.axes))
     curves = find_curves(formulas, box)
     thin = [feature for feature in between_curves(curves, box) if (feature.spacing < NARROW * lengths(box)).any()]
@@ -34,6 +34,8 @@ def with_data_located(problem: AnyProblem) -> AnyProblem:
 
 def with_singularities_located(problem: AnyProblem) -> AnyProblem:
     """Where the solution will not be smooth, for a problem whose data have been checked."""
+    if not problem.is_box:
+        return replace(problem, modes=modes_at_start(problem))
     problem = replace(
         problem,
         clashes=find_clashes(problem),

@@ -1,13 +1,15 @@
-"""Unknowns that appear only in derivatives. They are fixed up to a constant, and the one with zero mean is meant."""
+"""Unknowns that appear only in derivatives. They are fixed up to a constant: by a pin, or else by a zero mean."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 
-from pdebench.geometry.box import Interior
-from pdebench.symbolic.program import Array
+from pdebench.geometry.box import Interior, Point
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import Expr, fields_in
+from pdebench.symbolic.program import Array, evaluate
 
 Fields = Callable[[Array], Array]
 """Points of shape (n, axes) to the unknowns' values, of shape (n, unknowns)."""
@@ -18,6 +20,7 @@ Values = TypeVar("Values")
 @dataclass(frozen=True)
 class Gauge:
     floating: tuple[int, ...] = ()
+    pins: Mapping[int, tuple[Point, Expr]] = field(default_factory=dict)  # by unknown: a residual that is 0 at a point
 
     def __bool__(self) -> bool:
         return bool(self.floating)
@@ -29,10 +32,30 @@ class Gauge:
         return values
 
     def fixed(self, fields: Fields, region: Interior) -> Fields:
-        """The same functions, with the floating ones shifted to zero mean over the region."""
-        if not self:
-            return fields
-        points, weights = region.quadrature()
-        means = weights @ fields(points)
-        shift = np.where(np.isin(range(len(means)), self.floating), means, 0)
-        return lambda points: fields(points) - shift
+        """The same functions, with the floating ones shifted onto their pins, or to zero mean over the region."""
+        if unpinned := [m for m in self.floating if m not in self.pins]:
+            points, weights = region.quadrature()
+            means = weights @ fields(points)
+            fields = _less(fields, np.where(np.isin(range(len(means)), unpinned), means, 0))
+        for point, residual in self.pins.values():
+            fields = _pinned(fields, point, residual)
+        return fields
+
+
+def _less(fields: Fields, shift: Array) -> Fields:
+    return lambda points: fields(points) - shift
+
+
+def _pinned(fields: Fields, point: Point, residual: Expr) -> Fields:
+    """In an evolution the constant is another at each time."""
+    (variable,) = fields_in(residual)
+
+    def pinned(points: Array) -> Array:
+        at, rows = np.unique(point.project(points), axis=0, return_inverse=True)
+        values = np.array(fields(np.vstack([points, at])))
+        there = {variable: values[len(points) :, variable.unknown]}
+        shifts = evaluate([residual / partial(residual, variable)], at, there)[:, 0]
+        values[: len(points), variable.unknown] -= shifts[rows.ravel()]
+        return values[: len(points)]
+
+    return pinned

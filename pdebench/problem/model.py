@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pdebench.geometry.box import Face, Interior, Seam, faces
+from pdebench.geometry.box import Face, Interior, Point, Seam, faces
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.geometry.regions import Region
 from pdebench.problem.gauge import Gauge
@@ -17,7 +17,13 @@ from pdebench.symbolic.calculus import expand, is_linear
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
+if TYPE_CHECKING:  # boxes never load these
+    from pdebench.geometry.outline import Outline
+    from pdebench.geometry.parts import Contact, Part
+    from pdebench.geometry.shape import Shape
+
 Where = TypeVar("Where", bound=Region, covariant=True)
+Some = TypeVar("Some", bound=Region)
 
 Derivatives = Callable[[int, Alpha, Array], Array]
 """A candidate solution: from an unknown, the order along each axis and points, to that derivative there."""
@@ -69,6 +75,7 @@ class Constraint(Generic[Where]):
 Equation = Constraint[Interior]
 Condition = Constraint[Face]
 Interface = Constraint[Seam]
+PartCondition = Constraint["Part"]
 
 
 class Evolution(NamedTuple):
@@ -116,9 +123,16 @@ class Problem:
     axes: tuple[Coordinate, ...]
     dependents: tuple[Unknown, ...]
     equations: tuple[Equation, ...]
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[Condition, ...] = ()  # on whole faces; on a shape, only those in time
     interfaces: tuple[Interface, ...] = ()  # across breakpoints, and between the ends of periodic axes
     guess: tuple[Expr, ...] | None = None
+    pins: tuple[Constraint[Point], ...] = ()  # each fixes a floating constant. The gauge sees to them.
+    # Unless the region is the box, with conditions on whole faces and interfaces that follow the axes:
+    shape: Shape | None = None
+    parts: tuple[Part, ...] = ()  # they cover the boundary once, the ends of periodic axes too
+    part_conditions: tuple[PartCondition, ...] = ()  # with the normal written out in the coordinates
+    contacts: tuple[Constraint[Contact], ...] = ()  # across the interfaces in space, in place of seams
+    outline: Outline | None = None  # in the plane; see `outline_of`
     # What analysis has found.
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()
@@ -135,7 +149,12 @@ class Problem:
 
     @property
     def constraints(self) -> tuple[Constraint[Region], ...]:
-        return (*self.equations, *self.conditions, *self.interfaces)
+        return (*self.equations, *self.all_conditions, *self.interfaces, *self.contacts, *self.pins)
+
+    @property
+    def all_conditions(self) -> tuple[Constraint[Any], ...]:
+        """On faces and on parts."""
+        return (*self.conditions, *self.part_conditions)
 
     def residual(self, derivative: Derivatives, points: Array) -> Array:
         """For plug-ins: the equations at the points, then every other constraint at their projections on it."""
@@ -143,10 +162,14 @@ class Problem:
 
     @property
     def interior(self) -> Interior:
-        return Interior(self.axes)
+        return self.shape or Interior(self.axes)
 
-    def conditions_on(self, *parts: Region) -> list[Condition]:
-        return [condition for condition in self.conditions if condition.region in parts]
+    @property
+    def is_box(self) -> bool:
+        return self.shape is None
+
+    def conditions_on(self, *parts: Some) -> list[Constraint[Some]]:
+        return [condition for condition in self.all_conditions if condition.region in parts]
 
     @property
     def coordinates(self) -> list[str]:
@@ -172,7 +195,7 @@ class Problem:
     @cached_property
     def residuals(self) -> list[Expr]:
         """Of the expanded equations, then of the conditions."""
-        return [e.expanded for e in self.equations] + [c.residual for c in self.conditions]
+        return [e.expanded for e in self.equations] + [c.residual for c in self.all_conditions]
 
     @cached_property
     def linear(self) -> bool:
@@ -181,7 +204,8 @@ class Problem:
     @cached_property
     def gauge(self) -> Gauge:
         anchored = {v.unknown for v in fields_in(*self.residuals) if not v.order}
-        return Gauge(tuple(m for m in range(len(self.unknowns)) if m not in anchored))
+        floating = tuple(m for m in range(len(self.unknowns)) if m not in anchored)
+        return Gauge(floating, {fields_in(pin.residual)[0].unknown: (pin.region, pin.residual) for pin in self.pins})
 
     @property
     def floating(self) -> list[int]:

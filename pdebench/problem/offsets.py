@@ -45,5 +45,8 @@ def shifted(problem: Problem, offsets: Array) -> Problem:
         equations=moved(problem.equations),
         conditions=moved(problem.conditions),
         interfaces=moved(problem.interfaces),
+        part_conditions=moved(problem.part_conditions),
+        contacts=moved(problem.contacts),
+        pins=moved(problem.pins),
         guess=problem.guess and tuple(g - float(offset) for g, offset in zip(problem.guess, offsets, strict=True)),
     )

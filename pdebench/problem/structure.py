@@ -1,6 +1,7 @@
 """Which equation and conditions govern which unknown, and what stays continuous where data jump."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -96,10 +97,20 @@ def find_interfaces(problem: Problem) -> tuple[Interface, ...]:
     return tuple(
         constraint
         for d in range(len(problem.axes))
-        for seam in seams(problem.axes, d)
+        for seam in (_left_of(seam, problem) for seam in seams(problem.axes, d))
+        if problem.is_box or seam.wraps or d == problem.time
         for m in range(len(problem.unknowns))
         for constraint in matching(problem, m, d, seam)
     )
+
+
+def _left_of(seam: Seam, problem: Problem) -> Seam:
+    """What a shape leaves of it."""
+    if problem.is_box:
+        return seam
+    on_parts = [part for part in problem.parts if part.face == seam.before]
+    within = on_parts[0] if on_parts else problem.shape
+    return Seam(replace(seam.before, within=within), replace(seam.after, within=within))
 
 
 def _integrated(formula: Expr, unknown: int, axis: int, order: int, dimension: int) -> Expr:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.geometry.box import Box, lengths
+from pdebench.geometry.levels import is_switch
 from pdebench.problem.cells import Cells, Enclosure, spread_over
 from pdebench.problem.model import Feature
 from pdebench.symbolic.expression import Expr, const, transform, walk
@@ -22,11 +23,6 @@ _MOST_BRACKETS = 4096  # more mean that the bounds are loose, or that there are 
 _OUTLINE = 128  # cells that trace a curve well enough to tell its extent
 _CHORDS = 8  # lines through each part of a curve, on which its distance to the next is measured
 _NODES_ACROSS = 4  # that a grid needs between two curves to see what lies there
-
-
-def is_switch(node: Expr) -> bool:
-    """Whether the node jumps or kinks where its argument, which holds no unknown, changes sign."""
-    return not node.has_field and (node.op == "step" or (node.op == "call" and node.value in ("abs", "sign")))
 
 
 def _tests(formulas: Sequence[Expr]) -> list[Expr]:

@@ -7,21 +7,23 @@ from pdebench.errors import ProblemError, located, suggest
 from pdebench.geometry.box import Interior
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.analysis import with_data_located, with_singularities_located
+from pdebench.problem.contacts import has_curved_flux
 from pdebench.problem.model import Condition, Constraint, Equation
 from pdebench.reading.checks import check_conditions, check_equation_count, check_equations
-from pdebench.reading.conditions import from_exact, on_face
+from pdebench.reading.conditions import from_exact, stated_on
 from pdebench.reading.consistency import check_balance, check_exact, check_finite
 from pdebench.reading.declarations import Entries, declare, implied_unknowns, read_box
 from pdebench.reading.document import Entry
 from pdebench.reading.jumps import check_differentiated, check_fluxes
 from pdebench.reading.loaded import LoadedProblem
+from pdebench.reading.pins import with_pins
 from pdebench.reading.roles import acting_time, check_laplace, named_time
 from pdebench.reading.scope import Scope
 from pdebench.reading.splitting import find_complex, real_data, real_periodic, real_statements, real_unknowns
 from pdebench.reading.statements import Periodic, Statement, read_condition, read_equation
 from pdebench.symbolic.calculus import insert
 from pdebench.symbolic.complex_parts import split
-from pdebench.symbolic.expression import ZERO, Expr
+from pdebench.symbolic.expression import ONE, ZERO, Expr
 from pdebench.symbolic.printing import Latex, Text
 
 
@@ -56,7 +58,7 @@ def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
         exact=exact or None,
     )
     check_equations(problem)
-    problem = with_data_located(_with_conditions(problem, draft, complex_unknowns, entries["conditions"].line))
+    problem = with_data_located(_with_conditions(problem, draft, complex_unknowns, entries))
     check_finite(problem)
     check_fluxes(problem)
     if exact:
@@ -70,8 +72,9 @@ def _read(entries: Entries, parameters: Entries, time: int | None) -> _Draft:
     domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
     equations = _required(entries, "equations", "equation: u_xx = 1")
     conditions = _required(entries, "conditions", "conditions: from exact")
-    unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters])
-    scope = declare(domain, unknowns, parameters, named_time(list(domain)) if time is None else time)
+    shapes = entries.get("shapes", Entry("")).mapping("shapes: {hole: x^2 + y^2 < 1}")
+    unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters, *shapes])
+    scope = declare(domain, unknowns, parameters, named_time(list(domain)) if time is None else time, shapes)
     draft = _Draft(scope, read_box(domain, scope), [], [])
     for item in equations.items():
         with located(line=item.line):
@@ -138,22 +141,43 @@ def _equation(statement: Statement, draft: _Draft, forced: Sequence[Expr] | None
 
 
 def _with_conditions(
-    problem: LoadedProblem, draft: _Draft, complex_unknowns: Collection[int], line: int | None
+    problem: LoadedProblem, draft: _Draft, complex_unknowns: Collection[int], entries: Entries
 ) -> LoadedProblem:
+    """On a box each condition goes straight to its face. Otherwise those in space wait for the boundary's parts."""
+    line, names = entries["conditions"].line, draft.scope.unknowns
+    placed = any(isinstance(stated, Statement) and stated.on[1] for stated in draft.conditions)
+    is_shaped = placed or "region" in entries or has_curved_flux(problem)
     conditions: list[Condition] = []
     periodic: list[Periodic] = []
+    waiting: list[Statement] = []
     for stated in draft.conditions:
         with located(line=stated.line):
             if isinstance(stated, Entry):
-                conditions += from_exact(problem, _from_exact(stated, problem.exact), stated.line)
+                given = from_exact(problem, _from_exact(stated, problem.exact), stated.line)
+                conditions += [c for c in given if not is_shaped or c.region.coordinate.is_time]
             elif isinstance(stated, Periodic):
                 periodic += real_periodic(stated, complex_unknowns)
-            elif face := stated.face:
-                for part in real_statements(stated, complex_unknowns):
-                    check_differentiated(part.usage.differentiated, draft.box, face)
-                    shown, unknowns = part.shown, draft.scope.unknowns
-                    conditions.append(on_face(part.residual, shown, face, part.line, unknowns, draft.box))
+            elif (face := stated.face) and (not is_shaped or face.coordinate.is_time):
+                conditions += [stated_on(face, part, names) for part in real_statements(stated, complex_unknowns)]
+            else:
+                waiting += real_statements(stated, complex_unknowns)
     axes = tuple(replace(a, periodic=any(p.coordinate == a.name for p in periodic)) for a in problem.axes)
     problem = replace(problem, axes=axes, conditions=tuple(conditions))
+    if is_shaped:
+        problem = _with_shapes(problem, draft, [stated for stated in waiting if not stated.point], entries)
     check_conditions(problem, periodic, line)
-    return problem
+    pinned = [stated for stated in waiting if stated.point]
+    return with_pins(problem, pinned, names) if pinned else problem
+
+
+def _with_shapes(problem: LoadedProblem, draft: _Draft, stated: list[Statement], entries: Entries) -> LoadedProblem:
+    from pdebench.reading.boundary import values_from_exact, with_boundary  # which boxes never load
+    from pdebench.reading.selectors import in_space
+
+    scope, region, entry = draft.scope, ONE, entries.get("region", entries["conditions"])
+    if "region" in entries:
+        with located(line=entry.line):
+            region = in_space(scope.test(scope.parsed(entry.text("a test"))), scope)
+    for item in (item for item in draft.conditions if isinstance(item, Entry)):
+        stated = [*stated, *values_from_exact(problem, problem.exact or (), item.line)]
+    return with_boundary(problem, region, stated, scope.unknowns, (entry.line, entries["conditions"].line))

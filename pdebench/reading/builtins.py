@@ -28,6 +28,9 @@ RESERVED = (*PRIMITIVES, *_ALIASES, *_DERIVED, "diff", "laplace")
 """The functions whose names a file cannot take for its own, as it can `re` for a Reynolds number."""
 
 FUNCTIONS = (*RESERVED, *PROJECTIONS)
+GEOMETRIC = ("disc", "ball", "polygon", "normal", "integral", "mean")
+"""These need the coordinates. A file may take their names for its own."""
+
 UNARY = (*PRIMITIVES, *PROJECTIONS, *_ALIASES, *(name for name, (count, _) in _DERIVED.items() if count == 1))
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdebench.errors import ProblemError, located
-from pdebench.geometry.box import Face, faces, lengths, sample
+from pdebench.geometry.box import faces, lengths, sample
+from pdebench.geometry.regions import Region
 from pdebench.problem.model import Condition, Problem
 from pdebench.problem.scaling import derivative_sizes
 from pdebench.problem.structure import degree, inflow_side, order_in
@@ -57,9 +58,13 @@ def check_conditions(problem: Problem, periodic: Sequence[Periodic], line: int |
         if axis.periodic:
             _check_periodic(problem, d, [p for p in periodic if p.coordinate == axis.name], given)
             continue
+        if not (problem.is_box or axis.is_time):
+            continue  # the parts have been counted
         _check_count(problem, d, line)
         if is_scalar and given:
             _check_placement(problem, d, given)
+    for part in problem.parts:
+        _check_distinct(problem, part)
     if problem.evolution and is_scalar and len(problem.axes) > 1:
         check_growth(problem, problem.evolution)
 
@@ -77,7 +82,7 @@ def _check_count(problem: Problem, d: int, line: int | None) -> None:
         raise ProblemError(f"Missing condition: {counts}", f"Add one at {axis.name} = {face.position:g}.", line=line)
 
 
-def _check_distinct(problem: Problem, face: Face) -> None:
+def _check_distinct(problem: Problem, face: Region) -> None:
     """On a face, no condition may be a combination of those before it."""
     conditions = problem.conditions_on(face)
     if len(conditions) < 2:

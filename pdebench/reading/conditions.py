@@ -6,9 +6,11 @@ from dataclasses import replace
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, Face, faces
 from pdebench.problem.model import Condition, Constraint, Problem
-from pdebench.problem.structure import inflow_side
+from pdebench.problem.structure import degree, inflow_side, multipliers
 from pdebench.reading.derivatives import check_order
-from pdebench.reading.statements import example
+from pdebench.reading.jumps import check_differentiated
+from pdebench.reading.normals import normal_of, with_normal
+from pdebench.reading.statements import Statement, example
 from pdebench.symbolic.calculus import derivative, expand
 from pdebench.symbolic.expression import Expr, coord, field, fields_in
 from pdebench.symbolic.printing import Latex, Text
@@ -33,12 +35,20 @@ def on_face(
     return Constraint(residual, face, forms[0], forms[1], line)
 
 
+def stated_on(face: Face, statement: Statement, unknowns: Sequence[str]) -> Condition:
+    check_differentiated(statement.usage.differentiated, face.box, face)
+    residual = with_normal(statement.residual, normal_of(face))
+    return on_face(residual, statement.shown, face, statement.line, unknowns, face.box)
+
+
 def from_exact(problem: Problem, exact: Sequence[Expr], line: int | None) -> list[Condition]:
     """Initial data in time; on the other axes values, then derivatives, from the end at which any flow enters."""
     conditions = []
     box, time = problem.axes, problem.time or 0
     for m, orders in enumerate(problem.orders):
         for d, order in enumerate(orders):
+            if m in multipliers(problem) and sum(row[d] for row in problem.orders) > degree(problem, d):
+                continue  # a pressure takes none
             first = inflow_side(problem, d, time, 0) if order % 2 and d != time else 0
             for i in range(order):
                 end, k = (0, i) if box[d].is_time else ((i + (first or 0)) % 2, i // 2)

@@ -6,10 +6,11 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import lengths, sample, seams
+from pdebench.geometry.regions import Region
 from pdebench.problem.corners import robin_form
 from pdebench.problem.features import around
 from pdebench.problem.misfit import misfit
-from pdebench.problem.model import Condition, Equation, Problem
+from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.structure import continuous_quantities, pure
 from pdebench.reading.jumps import arbitrary_values, exact_delta, position
 from pdebench.symbolic.calculus import differentiate, partial
@@ -33,14 +34,18 @@ _IMBALANCE = 1e-6  # of all that enters and leaves: data typed with eight digits
 _QUADRATURE_MARGIN = 100  # on that estimate, which is rough for data that are not smooth
 
 
-def _statements(problem: Problem) -> Iterator[tuple[Equation | Condition, Expr, Array]]:
+def _statements(problem: Problem) -> Iterator[tuple[Constraint[Region], Expr, Array]]:
     """Each equation and condition, with its expanded residual and points at which it holds."""
     box = problem.axes
-    inside = np.concatenate([sample(box, _SAMPLES), around(problem.features, box, _FEATURE_SAMPLES)])
+    inside = np.concatenate([problem.interior.sample(_SAMPLES).points, around(problem.features, box, _FEATURE_SAMPLES)])
+    inside = inside[problem.interior.contains(inside)]
     for equation in problem.equations:
         yield equation, equation.expanded, inside
     for c in problem.conditions:
         yield c, c.residual, c.region.project(inside)
+    others: tuple[Constraint[Region], ...] = (*problem.part_conditions, *problem.pins)
+    for other in others:
+        yield other, other.residual, other.region.sample(_FEATURE_SAMPLES).points
 
 
 def check_finite(problem: Problem) -> None:
@@ -49,7 +54,7 @@ def check_finite(problem: Problem) -> None:
         data = [node for node in walk([residual], lambda node: node.has_field) if not node.has_field]
         values = evaluate([residual, *data], points, arbitrary_values(fields_in(residual), problem))
         bad = ~np.isfinite(values[:, 0]) & ~np.isfinite(values[:, 1:]).all(axis=1)
-        point = points[bad.argmax()] if bad.any() else _pole(data, points)
+        point = points[bad.argmax()] if bad.any() else _pole(data, points, statement.region)
         if point is not None:
             raise ProblemError(
                 f"The data of '{statement.text}' are not finite at {position(problem.axes, point)}.",
@@ -58,7 +63,7 @@ def check_finite(problem: Problem) -> None:
             )
 
 
-def _pole(data: Sequence[Expr], points: Array) -> Array | None:
+def _pole(data: Sequence[Expr], points: Array, region: Region) -> Array | None:
     """A point between the samples at which a divisor changes sign and the data grow without bound."""
     nodes = walk(data)
     divisors = [n.args[0] for n in nodes if n.op == "pow" and n.args[1].op == "const" and n.args[1].value <= -1]
@@ -77,6 +82,8 @@ def _pole(data: Sequence[Expr], points: Array) -> Array | None:
             line = np.linspace(a, b, _LINE_POINTS)
             crossing = max(1, int((g.at(line)[0] >= 0).argmax()))
             a, b = line[crossing - 1], line[crossing]
+        if not region.contains(b[None])[0]:
+            continue
         far, near = np.abs(evaluate(data, b + np.outer(_APPROACH, span)))
         if (near > _POLE_GROWTH * np.maximum(far, np.nanmedian(np.abs(evaluate(data, points)), axis=0))).any():
             return np.asarray(b)
@@ -86,7 +93,7 @@ def _pole(data: Sequence[Expr], points: Array) -> Array | None:
 def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None, forced: bool) -> None:
     """`forced` tells that the source was derived from it."""
     box = problem.axes
-    inside = sample(box, _SAMPLES)
+    inside = problem.interior.sample(_SAMPLES).points
     values = evaluate(exact, inside)
     if not np.isfinite(values).all():
         point = inside[np.isfinite(values).all(axis=1).argmin()]
@@ -133,7 +140,7 @@ def _check_seams(problem: Problem, exact: Sequence[Expr], sizes: Array, line: in
 
 def check_balance(problem: Problem) -> None:
     """For Σ ∂_d(a_d ∂_d u) + f = 0 with fluxes given all round, the divergence theorem must hold."""
-    if not (problem.floating and problem.linear and len(problem.unknowns) == 1) or problem.features:
+    if not (problem.floating and problem.linear and len(problem.unknowns) == 1) or problem.features or problem.shape:
         return
     box, equation, n = problem.axes, problem.equations[0], len(problem.axes)
     residual = equation.expanded

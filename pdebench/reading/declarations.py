@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pdebench import limits
 from pdebench.errors import located
 from pdebench.geometry.coordinates import Coordinate, Role
-from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, RESERVED
+from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, GEOMETRIC, RESERVED
 from pdebench.reading.document import Entry
 from pdebench.reading.scope import Scope
 from pdebench.reading.spelling import NAME, plain_name
@@ -33,9 +33,12 @@ def implied_unknowns(statements: Entry, conditions: Entry, declared: Sequence[st
     )
     taken = {split_key(key)[0] for key in declared}
     heads = dict.fromkeys(re.findall(r"\b([^\W\d_][^\W_]*)(?:_\w+)?['′’]*\s*\(", given))
+    for statement in re.findall(r"([^;]*?)\bon\b", given) if "on" not in taken else ():  # T = 1 on pipe
+        words = re.findall(r"(?<![\w.])[^\W\d_][^\W_]*", statement)
+        heads |= dict.fromkeys(w for w in words if re.search(rf"\b{w}(\b|_)", equations) and not set(w) <= taken)
     names = [n for n in heads if n not in taken and n.lower() not in (*RESERVED, "pi", "e") and n in equations]
     # A current i is an unknown if it is differentiated. So are Re and im.
-    built_in = (*FUNCTIONS, *CONSTANTS)
+    built_in = (*FUNCTIONS, *GEOMETRIC, *CONSTANTS)
     names = [n for n in names if n.lower() not in built_in or n == "I" or _is_differentiated(n, equations)]
     if "u" in heads or not names or re.search(r"\bu(\b|_)", equations):
         return Entry("u")
@@ -46,15 +49,15 @@ def _is_differentiated(name: str, equations: str) -> bool:
     return bool(re.search(rf"\b{name}['′’_]|[d∂][^/]{{0,2}}{name}\s*/|diff\([^,]*\b{name}\s*,", equations))
 
 
-def declare(domain: Entries, unknowns: Entry, parameters: Entries, time: int | None) -> Scope:
+def declare(domain: Entries, unknowns: Entry, parameters: Entries, time: int | None, shapes: Entries = {}) -> Scope:
     limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
     limits.enforce(len(unknowns.items()), limits.UNKNOWNS, "The number of unknowns", "Use fewer.")
     named = [(plain_name(item.text("a name")), item) for item in unknowns.items()]
     if not (domain and named):
         raise unknowns.error("There is no coordinate or no unknown.", "Write domain: {x: [0, 1]} and unknowns: [u].")
     declared = [*domain.items(), *named, *((split_key(key)[0], entry) for key, entry in parameters.items())]
-    _check_names(declared)
-    scope = Scope(list(domain), [name for name, _ in named], time=time)
+    _check_names([*declared, *shapes.items()])
+    scope = Scope(list(domain), [name for name, _ in named], time=time, shapes=dict(shapes))
     for key, entry in parameters.items():
         name, arguments = split_key(key)
         _check_names([(argument, entry) for argument in arguments])
@@ -62,6 +65,8 @@ def declare(domain: Entries, unknowns: Entry, parameters: Entries, time: int | N
             scope.define(name, arguments, entry.text("a number or a formula"))
         if name == "pi" and _is_pi(scope):
             del scope.parameters["pi"]
+    for name in shapes:
+        scope.shape(name)
     for name, entry in declared:
         if name == "pi" and name in (*scope.coordinates, *scope.unknowns, *scope.parameters):
             raise entry.error("'pi' is built in as π, and cannot be redefined.", "Remove it, or use another name.")

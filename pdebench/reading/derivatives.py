@@ -30,6 +30,15 @@ def read_field(name: str, coordinates: Sequence[str], unknowns: Sequence[str]) -
     return field(unknowns.index(unknown), [along.count(c) + primes for c in coordinates])
 
 
+def normal_order(name: str, coordinates: Sequence[str], unknowns: Sequence[str]) -> int:
+    """How many of the last letters of u_n or u_nn stand for the normal. Where they spell coordinates, those win."""
+    stem, _, suffix = name.rpartition("_")
+    if stem not in unknowns or name in unknowns or set(suffix) != {"n"} or any(_readings(suffix, coordinates)):
+        return 0
+    check_order(len(suffix))
+    return len(suffix)
+
+
 def _suffix(name: str, suffix: str, coordinates: Sequence[str]) -> list[str]:
     """The coordinates that are written side by side, as in u_xy, u_thetatheta and u_x1x2."""
     if suffix in coordinates:
@@ -39,7 +48,7 @@ def _suffix(name: str, suffix: str, coordinates: Sequence[str]) -> list[str]:
     if not readings:
         raise ProblemError(
             f"In '{name}', '{suffix}' is not a coordinate, nor several side by side.",
-            f"Differentiate along {', '.join(coordinates)}; a normal's sign is never implied.",
+            f"Differentiate along {', '.join(coordinates)}, or in a condition along the outward normal, n.",
         )
     if sorted(readings[0]) != sorted(readings[-1]):
         spellings = (f"diff(..., {', '.join(reading)})" for reading in readings)

@@ -30,20 +30,22 @@ TwoSided = Callable[[Expr, float], tuple[Array, Array]]
 
 def check_differentiated(derivatives: Iterable[tuple[Expr, Expr]], box: Box, face: Face | None) -> None:
     """Each formula, with what it is differentiated along, in an equation or on a condition's face."""
+    times = [d for d, axis in enumerate(box) if axis.is_time]
     for written, along in derivatives:
         inner = expand(written)
         for argument in switch_arguments([inner]):
             is_plane = not argument.has_field and argument.axes.bit_count() == 1
             in_flux = face is None and inner.has_field
-            if not (argument.has_field or argument.axes & along.axes) or (in_flux and is_plane):
-                continue  # `check_fluxes` judges the planes
+            is_still = not argument.has_field and not any(argument.depends_on(d) for d in times)
+            if not (argument.has_field or argument.axes & along.axes) or (in_flux and (is_plane or is_still)):
+                continue  # `check_fluxes` judges the planes, and `problem.contacts` stand for the others
             formulas = (face.trace(inner), face.trace(argument)) if face else (inner, argument)
             if (point := _jump(*formulas, box)) is None:
                 continue
             if in_flux:
                 raise ProblemError(
-                    "Curved, slanted and moving interfaces inside diff(...) are not supported.",
-                    "Let each test depend on one coordinate, or smooth the jump with tanh.",
+                    "Inside diff(...), moving interfaces and those that an unknown sets are not supported.",
+                    "Let each test depend on space alone, or smooth the jump with tanh.",
                 )
             where = f" at {position(box, point, formulas[1])}" if formulas[1].axes else ""
             raise ProblemError(

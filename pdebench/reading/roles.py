@@ -29,7 +29,8 @@ def acting_time(
         by_name = not own and name in _TIME_LIKE and (laplace is not None or name.lower() == "time")
         if d in written and name not in periodic and (len(set(own)) == 1 or by_name):
             found.append(d)
-    if len(found) > 1:  # as in u_tau + u_x = 0, with its inflow
+    has_parts = any(isinstance(c, Statement) and c.on[1] for c in conditions)  # which may hold at the other end
+    if len(found) > 1 or has_parts:  # as in u_tau + u_x = 0, with its inflow
         found = [d for d in found if coordinates[d] in _TIME_LIKE]
     if len(found) != 1:
         return None

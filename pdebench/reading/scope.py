@@ -10,9 +10,11 @@ from itertools import pairwise
 from typing import Any
 
 from pdebench import limits
-from pdebench.errors import ProblemError, suggest
-from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, UNARY, apply_function, check_count
-from pdebench.reading.derivatives import check_cartesian, diff_axes, read_field
+from pdebench.errors import ProblemError, located, suggest
+from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, GEOMETRIC, UNARY, apply_function, check_count
+from pdebench.reading.derivatives import check_cartesian, diff_axes, normal_order, read_field
+from pdebench.reading.document import Entry
+from pdebench.reading.normals import along_normal, check_no_normal, component
 from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.spelling import Vocabulary, excerpt
 from pdebench.reading.syntax import Syntax, parse
@@ -35,20 +37,53 @@ class Scope:
     time: int | None = None  # the coordinate that `laplace` leaves out
     display: bool = False
     on_trace: Callable[[Expr, Arguments], Expr] | None = None  # gives u(0, y) its meaning, in a condition
+    on_integral: Callable[[str, Sequence[Syntax]], Expr] | None = None  # and integral(...) its own, in an output
+    shapes: dict[str, Entry] = default(default_factory=dict)  # read where they are used, as parameters may use them
     dummies: Sequence[str] = ()  # the s of `f(s): ...`, while that formula is read
     usage: Usage = default(default_factory=Usage)  # grows with what is read
 
+    @property
+    def space(self) -> list[int]:
+        return [d for d in range(len(self.coordinates)) if d != self.time]
+
+    def declares(self, name: str) -> bool:
+        return name in (*self.coordinates, *self.unknowns, *self.parameters, *self.shapes, *self.dummies)
+
+    def parsed(self, text: str) -> Syntax:
+        return parse(text, self._vocabulary)
+
+    def cut_at_on(self, text: str) -> tuple[str, str | None]:
+        return self._vocabulary.cut_at_on(text)
+
+    def test(self, tree: Syntax) -> Expr:
+        """A formula that is 1 where it holds, and else 0."""
+        value = self.meaning(tree)
+        if not (self.display or _is_test(value)):
+            raise ProblemError(
+                "A test is needed here, as 'not', 'and' and 'or' join tests.",
+                "Write, for example, x > 0 and y < 1, or disc(0, 0, 1).",
+            )
+        return value
+
+    def shape(self, name: str) -> Expr:
+        """It may use the shapes before it."""
+        entry, names = self.shapes[name], list(self.shapes)
+        earlier = {key: self.shapes[key] for key in names[: names.index(name)]}
+        with located(line=entry.line):
+            inner = replace(self, shapes=earlier, on_trace=None, dummies=())
+            return inner.test(inner.parsed(entry.text("a test")))
+
     def formula(self, text: str) -> Expr:
-        tree = parse(text, self._vocabulary)
+        tree = self.parsed(text)
         if tree.data == "equality":
             raise ProblemError(f"'{excerpt(text)}' holds an '='.", "Write only the right-hand side here.")
-        return self._meaning(tree)
+        return self.meaning(tree)
 
     def sides(self, text: str) -> tuple[Expr, Expr]:
-        tree = parse(text, self._vocabulary)
+        tree = self.parsed(text)
         if tree.data != "equality":
             raise ProblemError(f"'{excerpt(text)}' has no '='.", "Write both sides, as in 'u_xx + u = 0'.")
-        left, right = map(self._meaning, tree.children)
+        left, right = map(self.meaning, tree.children)
         return left, right
 
     def data(self, text: str) -> Expr:
@@ -56,7 +91,7 @@ class Scope:
         value = self.formula(text)
         if value.has_field:
             raise ProblemError(f"'{excerpt(text)}' uses an unknown.", "Use coordinates and parameters only here.")
-        return value
+        return check_no_normal(value)
 
     def number(self, text: str) -> float:
         parts = split(self.formula(text))
@@ -74,12 +109,12 @@ class Scope:
 
     @property
     def _vocabulary(self) -> Vocabulary:
-        factors = {*self.coordinates, *self.dummies, *self.parameters, *CONSTANTS} - {*self.unknowns}
+        factors = {*self.coordinates, *self.dummies, *self.parameters, *self.shapes, *CONSTANTS} - {*self.unknowns}
         functions = {name for name, parameter in self.parameters.items() if parameter.is_function} - {*self.dummies}
         unary = [name for name in UNARY if name not in (*factors, *self.unknowns)]
         return Vocabulary(self.coordinates, self.unknowns, sorted(factors), unary, functions)
 
-    def _meaning(self, tree: Any) -> Expr:
+    def meaning(self, tree: Any) -> Expr:
         value = self._built(tree)
         limits.enforce(value.size, limits.FORMULA_SIZE, "The size of the formula, written out,", "Simplify it.")
         if not math.isfinite(ex.split_coefficient(value)[0]):
@@ -96,29 +131,33 @@ class Scope:
             case "call":
                 return self._call(parts[0][:-1].strip(), parts[1:])
             case "group" | "positive":
-                return self._meaning(parts[-1])
+                return self.meaning(parts[-1])
             case "negative":
-                return -self._meaning(parts[-1])
+                return -self.meaning(parts[-1])
             case "laplace":
-                return self._laplace(self._meaning(parts[0]))
+                return self._laplace(self.meaning(parts[0]))
             case "power":
                 return self._power(*parts)
             case "sum":
                 signs = [1] + [-1 if sign == "-" else 1 for sign in parts[1::2]]
-                return ex.add(*(s * self._meaning(part) for s, part in zip(signs, parts[::2], strict=True)))
+                return ex.add(*(s * self.meaning(part) for s, part in zip(signs, parts[::2], strict=True)))
             case "product":
                 return self._product(parts)
             case "relation":
                 return self._relation(parts)
             case "beside":
                 return self._beside(parts)
-        if any(part.data not in ("relation", "both", "group") for part in parts):
-            raise ProblemError("'and' and 'or' join tests.", "Write, for example, x > 0 and y < 1.")
-        tests = [self._meaning(part) for part in parts]
+            case "negation":
+                return 1 - self.test(parts[0])
+            case "vertex":
+                raise ProblemError("A comma stands in brackets that call nothing.", "Decimals take a point.")
+            case "placed" | "part" | "equality":
+                raise ProblemError("'on' or '=' is out of place here.", "Write a test as an inequality, such as x < 1.")
+        tests = [self.meaning(part) if part.data == "group" else self.test(part) for part in parts]
         return ex.mul(*tests) if tree.data == "both" else 1 - ex.mul(*(1 - test for test in tests))
 
     def _power(self, written: Syntax, raised: Syntax) -> Expr:
-        base, exponent = self._meaning(written), self._meaning(raised)
+        base, exponent = self.meaning(written), self.meaning(raised)
         if base is CONSTANTS["e"]:
             return ex.call("exp", exponent)
         is_whole = exponent.op == "const" and exponent.value > 0 and exponent.value.is_integer()
@@ -144,21 +183,21 @@ class Scope:
                 raise ProblemError("An exponent as in e^2x is ambiguous.", "Write exp(2*x) or exp(2)*x.")
             if follows == "group" and base in self._vocabulary.functions:
                 raise ProblemError(f"A power as in {base}^2(x) is ambiguous.", f"Write {base}(x)^2 or {base}^2*(x).")
-        return ex.mul(*map(self._meaning, parts))
+        return ex.mul(*map(self.meaning, parts))
 
     def _product(self, parts: Sequence[Any]) -> Expr:
-        factors = [self._meaning(parts[0])]
+        factors = [self.meaning(parts[0])]
         for sign, part in zip(parts[1::2], parts[2::2], strict=True):
             if sign == "/" and part.data == "beside":
                 raise ProblemError(
                     "A division by factors side by side, as in 1/2x, is ambiguous.",
                     "Write 1/(2*x) or (1/2)*x.",
                 )
-            factors.append(self._meaning(part) ** (-1 if sign == "/" else 1))
+            factors.append(self.meaning(part) ** (-1 if sign == "/" else 1))
         return ex.mul(*factors)
 
     def _relation(self, parts: Sequence[Any]) -> Expr:
-        values = [self._meaning(part) for part in parts[::2]]
+        values = [self.meaning(part) for part in parts[::2]]
         tests = (
             ex.step(a - b if ">" in sign else b - a, closed="=" in sign)
             for a, sign, b in zip(values, parts[1::2], values[1:], strict=False)
@@ -169,20 +208,56 @@ class Scope:
         if name in (independent := [*self.coordinates, *self.dummies]):
             self.usage.variables.add(coordinate := ex.coord(independent.index(name)))
             return coordinate
+        if name in self.shapes:
+            return Expr("name", (), name) if self.display else self.shape(name)
         if name in self.parameters or (name in CONSTANTS and name not in self.unknowns):
             if self.display:
                 return Expr("name", (), name)
             return self._parameter(self.parameters[name]) if name in self.parameters else CONSTANTS[name]
+        if normal_order(name, self.coordinates, self.unknowns):
+            return self._normal_derivative(name, self._name)
         if variable := self._field(name):
             return self.on_trace(variable, ()) if self.on_trace else variable
         if name.lower() == "pi":
             return self._name("pi")
         if name in FUNCTIONS:
             raise ProblemError(f"The function '{name}' has no brackets.", f"Write {name}(...).")
-        known = [*self.coordinates, *self.unknowns, *self.parameters, *CONSTANTS]
+        known = [*self.coordinates, *self.unknowns, *self.parameters, *self.shapes, *CONSTANTS]
         known += [f"{u}_{c * n}" for u in self.unknowns for c in self.coordinates for n in (1, 2)]
         remedy = f"{suggest(name, known)} New names go under 'parameters' or 'unknowns'."
         raise ProblemError(f"Unknown name '{name}'.", remedy)
+
+    def _normal_derivative(self, name: str, read: Callable[[str], Expr]) -> Expr:
+        """`read` gives the unknown itself, at the same arguments."""
+        stem, _, suffix = name.rpartition("_")
+        value = read(stem)
+        if self.display:
+            return Expr("name", (), name)
+        if value.op != "field":
+            raise ProblemError(
+                f"'{name}' has no normal here.", f"Write integral({name} on ...) or mean({name} on ...)."
+            )
+        return along_normal(value, len(suffix), self.space)
+
+    def _geometric(self, name: str, parts: Sequence[Syntax]) -> Expr:
+        from pdebench.reading.figures import read_ball, read_polygon  # which boxes never load
+
+        if name in ("integral", "mean"):
+            if self.on_integral is None:
+                raise ProblemError(f"'{name}' is supported only under 'outputs'.", "Remove it here.")
+            return self.on_integral(name, parts)
+        if name == "polygon":
+            vertices = [[self.meaning(x) for x in p.children] if p.data == "vertex" else [] for p in parts]
+            return Expr("name", (), name) if self.display else read_polygon(vertices, self.space)
+        arguments = [self.meaning(part) for part in parts]
+        if self.display:
+            return Expr("call", tuple(arguments), name)
+        if name != "normal":
+            self.usage.variables.update(map(ex.coord, self.space))
+            return read_ball(name, arguments, self.space)
+        if len(arguments) != 1 or arguments[0] not in map(ex.coord, self.space):
+            raise ProblemError("'normal' takes one coordinate of space.", f"Write normal({self.coordinates[0]}).")
+        return component(arguments[0].value)
 
     def _parameter(self, parameter: Parameter) -> Expr:
         if any(argument.axes >> len(self.coordinates) for argument in parameter.named):
@@ -199,12 +274,16 @@ class Scope:
     def _call(self, name: str, parts: Sequence[Syntax]) -> Expr:
         if name in self.parameters:
             return self._substituted(self.parameters[name], parts)
+        if normal_order(name, self.coordinates, self.unknowns):
+            return self._normal_derivative(name, lambda stem: self._call(stem, parts))
+        if name.lower() in GEOMETRIC and name not in self.unknowns:
+            return self._geometric(name.lower(), parts)
         if variable := self._field(name):
-            return self._trace(name, variable, tuple(map(replace(self, on_trace=None, usage=Usage())._meaning, parts)))
+            return self._trace(name, variable, tuple(map(replace(self, on_trace=None, usage=Usage()).meaning, parts)))
         if name.lower() not in FUNCTIONS:
-            known = [*self.unknowns, *self._vocabulary.functions, *FUNCTIONS]
+            known = [*self.unknowns, *self._vocabulary.functions, *FUNCTIONS, *GEOMETRIC]
             raise ProblemError(f"Unknown function '{name}'.", suggest(name, known))
-        arguments = [self._meaning(part) for part in parts]
+        arguments = [self.meaning(part) for part in parts]
         if name.lower() == "diff":
             self.usage.directions.update(axes := diff_axes(arguments[1:]))
             return reduce(self._differentiate, axes, arguments[0])
@@ -215,7 +294,7 @@ class Scope:
 
     def _substituted(self, parameter: Parameter, parts: Sequence[Syntax]) -> Expr:
         untraced = replace(self, on_trace=None)  # in a condition, the T of k(T) is on that condition's face
-        arguments = tuple((untraced if part.data == "name" else self)._meaning(part) for part in parts)
+        arguments = tuple((untraced if part.data == "name" else self).meaning(part) for part in parts)
         if self.display:
             return Expr("call", arguments, parameter.name)
         if len(parts) == 1:
@@ -255,5 +334,10 @@ class Scope:
     def _laplace(self, inner: Expr) -> Expr:
         check_cartesian(self.coordinates)
         self.usage.laplace = True
-        space = [axis for axis in range(len(self.coordinates)) if axis != self.time]
-        return ex.add(*(self._differentiate(self._differentiate(inner, axis), axis) for axis in space))
+        return ex.add(*(self._differentiate(self._differentiate(inner, axis), axis) for axis in self.space))
+
+
+def _is_test(formula: Expr) -> bool:
+    """Whether it is made of inequalities and of the numbers that join them."""
+    nodes = ex.walk([formula], lambda node: node.op != "step")
+    return all(node.op in ("add", "mul", "step") or (node.op == "const" and node.value % 1 == 0) for node in nodes)

@@ -11,6 +11,8 @@ from pdebench.numerals import decimal_point
 NAME = r"[^\W\d]\w*"
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 BESIDE = "\u2062"  # invisible times: keeps x(1 - x) from reading as a call
+NOT, ON = "¬", "∣"  # the words `not` and `on`, unless a file declares them as names
+ON_LEVEL = "≡"  # an `=` after `on`
 
 _SYMBOLS = str.maketrans(
     {"π": " pi ", "−": "-", "–": "-", "‐": "-", "·": "*", "⋅": "*", "∙": "*", "×": "*", "∗": "*", "÷": "/"}
@@ -61,10 +63,33 @@ class Vocabulary:
         text = re.sub("[ₓₜᵣᵧ]+", lambda m: "_" + m[0].replace("ᵧ", "y"), text)
         text = re.sub(r"_\{\s*(\w+)\s*\}", r"_\1", plain_name(text)).replace("**", "^").replace("==", "=")
         text = re.sub(r"(∇|\bnabla)\s*\^\s*(2|\(2\))", "Δ", text).translate(_SYMBOLS)
-        text = self._leibniz(self._commas(text))
+        text = self._leibniz(self._commas(self._keywords(text)))
         text = re.sub(rf"{NUMBER}|{NAME}", lambda m: m[0] + " " if re.match(NUMBER, m[0]) else self._name(m[0]), text)
         text = self._bracketed(text)
         return re.sub(rf"\b{NAME}(?=\s*\()", lambda m: m[0] + BESIDE * self._multiplies(m[0]), text)
+
+    def cut_at_on(self, text: str) -> tuple[str, str | None]:
+        """A statement, and what follows an `on` outside its brackets."""
+        for match in re.finditer(r"\bon\b", text) if not self._is_known("on") else ():
+            before = text[: match.start()]
+            if before.count("(") == before.count(")"):
+                return before, text[match.end() :].strip()
+        return text, None
+
+    def _keywords(self, text: str) -> str:
+        for word, sign in (("not", NOT), ("on", ON)):
+            text = text if self._is_known(word) else re.sub(rf"\b{word}\b", sign, text)
+        if ON not in text:
+            return text
+        after_on, tokens = [False], re.findall("[<>]=|.", text, re.DOTALL)  # by depth of brackets
+        for k, token in enumerate(tokens):
+            if token == "(":
+                after_on.append(after_on[-1])
+            elif token == ")" and len(after_on) > 1:
+                after_on.pop()
+            after_on[-1] |= token == ON
+            tokens[k] = ON_LEVEL if token == "=" and after_on[-1] else token
+        return "".join(tokens)
 
     def _multiplies(self, name: str) -> bool:
         return name in self.factors and name not in self.functions
@@ -72,7 +97,7 @@ class Vocabulary:
     def _commas(self, text: str) -> str:
         """A comma between digits is a decimal one wherever it cannot part arguments."""
         parts: list[str] = []
-        takes_several = [False]
+        takes_several, heads = [False], [""]
         for part in re.split(r"([()])", text):
             if part == "(":
                 head = re.search(rf"({NAME})'*\s*$", parts[-1][-_EXCERPT:])
@@ -80,9 +105,13 @@ class Vocabulary:
                 surely_unary = {*self.unary} - {"log", "atan"}  # log(8,2) may mean a base
                 single = self._multiplies(name) or name.lower() in surely_unary
                 is_unknown = name.partition("_")[0] in self.unknowns
-                takes_several.append(bool(name) and not single and not (is_unknown and len(self.coordinates) == 1))
+                is_vertex = not name and heads[-1].lower() == "polygon" and not self._is_known(heads[-1])
+                is_call = bool(name) and not single and not (is_unknown and len(self.coordinates) == 1)
+                takes_several.append(is_call or is_vertex)
+                heads.append(name)
             elif part == ")" and len(takes_several) > 1:
                 takes_several.pop()
+                heads.pop()
             parts.append(part if takes_several[-1] else decimal_point(part))
         return "".join(parts)
 
@@ -92,6 +121,8 @@ class Vocabulary:
             return text
         d = "[∂d]" if "d" not in self.factors else "∂"
         unknown, coordinate = ("|".join(sorted(names, key=len)[::-1]) for names in (self.unknowns, self.coordinates))
+        if "n" not in (*self.coordinates, *self.unknowns):
+            text = re.sub(rf"(?<![^\W\d]){d}\s*({unknown})\s*/\s*{d}\s*n\b", r" \1_n", text)
         below = rf"\s*{d}\s*({coordinate}){_ORDER}"
 
         def suffix(match: re.Match[str]) -> str:

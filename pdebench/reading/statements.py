@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import Box, Face, faces, sample
+from pdebench.geometry.box import Box, Face, Point, faces, sample, space_axes
+from pdebench.reading.normals import check_no_normal
 from pdebench.reading.parameters import Usage
 from pdebench.reading.scope import Arguments, Scope
+from pdebench.reading.spelling import ON
 from pdebench.symbolic.calculus import expand, is_linear, partial
 from pdebench.symbolic.complex_parts import needs_splitting
-from pdebench.symbolic.expression import ZERO, Expr, coord, field, substitute
+from pdebench.symbolic.expression import ZERO, Expr, coord, field, substitute, walk
 from pdebench.symbolic.program import evaluate
 
 _END_SLACK = 1e-9  # of the length: an end such as 2π may be typed with ten digits
@@ -21,13 +23,15 @@ _SAMPLES = 8  # at which those factors are compared
 
 @dataclass(frozen=True)
 class Statement:
-    """An equation, or with a face a condition."""
+    """An equation; or a condition, with its face, its point or what it is `on`."""
 
     residual: Expr
     shown: tuple[Expr, Expr]  # the two sides, with parameters by name
     usage: Usage
     line: int | None
     face: Face | None = None
+    point: Point | None = None
+    on: tuple[Expr, str] = (ZERO, "")  # a selector of the boundary, and its text
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,17 @@ class Periodic:
 def read_equation(text: str, line: int | None, scope: Scope) -> Statement:
     usage = Usage()
     left, right = replace(scope, usage=usage).sides(text)
-    return Statement(left - right, replace(scope, display=True).sides(text), usage, line)
+    return Statement(check_no_normal(left - right), replace(scope, display=True).sides(text), usage, line)
 
 
 def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> Statement | Periodic:
-    traces: dict[tuple[Face, Expr], None] = {}
+    statement, part = scope.cut_at_on(text)
+    if part is not None:
+        return _on_part(statement, part, line, scope)
+    traces: dict[tuple[Face | Point, Expr], None] = {}
 
     def note(variable: Expr, arguments: Arguments) -> Expr:
-        face = _face(arguments, box, text)
+        face = _point(arguments, box) or _face(arguments, box, text)
         traces[face, variable] = None
         # The two ends are told apart by giving the second face's unknowns numbers of their own.
         m, alpha = variable.unknown, variable.alpha
@@ -63,7 +70,33 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> State
     if len(named) > 1:
         return _periodic(residual, list(traces), text, line, scope, box)
     shown = replace(scope, display=True, on_trace=lambda variable, arguments: variable).sides(text)
-    return Statement(residual, shown, usage, line, named.pop())
+    if isinstance(region := named.pop(), Point):
+        return Statement(check_no_normal(residual), shown, usage, line, point=region)
+    return Statement(residual, shown, usage, line, region)
+
+
+def _on_part(text: str, part: str, line: int | None, scope: Scope) -> Statement:
+    from pdebench.reading.selectors import selector  # which boxes never load
+
+    def bare(variable: Expr, arguments: Arguments) -> Expr:
+        if arguments != tuple(map(coord, range(len(arguments)))):
+            raise ProblemError("With 'on', the unknowns take no arguments.", "Write u = 0 on y = 0 and x < 1.")
+        return variable
+
+    usage = Usage()
+    left, right = replace(scope, on_trace=bare, usage=usage).sides(text)
+    if not (left - right).has_field:
+        raise ProblemError(f"The condition '{text.strip()}' holds no unknown.", "Write, for example, u = 0 on rest.")
+    picked = selector(scope.parsed(f"{ON} {part}"), replace(scope, usage=Usage()))
+    return Statement(left - right, replace(scope, display=True).sides(text), usage, line, on=(picked, part))
+
+
+def _point(arguments: Arguments, box: Box) -> Point | None:
+    """With one coordinate of space, a point is a face."""
+    fixed = [d for d, argument in enumerate(arguments) if argument is not coord(d)]
+    if len(fixed) > 1 and fixed == space_axes(box) and all(arguments[d].op == "const" for d in fixed):
+        return Point(box, tuple(arguments[d].value for d in fixed))
+    return None
 
 
 def example(unknowns: Sequence[str], box: Box) -> str:
@@ -89,12 +122,15 @@ def _face(arguments: Arguments, box: Box, text: str) -> Face:
 
 
 def _periodic(
-    residual: Expr, traces: Sequence[tuple[Face, Expr]], text: str, line: int | None, scope: Scope, box: Box
+    residual: Expr, traces: Sequence[tuple[Face | Point, Expr]], text: str, line: int | None, scope: Scope, box: Box
 ) -> Periodic:
     (face, near), (opposite, twin) = traces[0], traces[-1]
     far = field(near.unknown + len(scope.unknowns), near.alpha)
+    if isinstance(face, Point) or isinstance(opposite, Point):
+        raise ProblemError(f"The condition '{text}' links a point to another place.", "Give each its own condition.")
     is_pair = len(traces) == 2 and face.coordinate == opposite.coordinate and near is twin
-    if is_pair and not needs_splitting([residual]) and is_linear(residual := expand(residual)):
+    is_plain = not (needs_splitting([residual]) or any(node.op == "name" for node in walk([residual])))  # no normal
+    if is_pair and is_plain and is_linear(residual := expand(residual)):
         parts = [partial(residual, near), partial(residual, far), substitute(residual, {near: ZERO, far: ZERO})]
         if not any(part.has_field for part in parts):
             a, b, rest = evaluate(parts, sample(box, _SAMPLES)).T

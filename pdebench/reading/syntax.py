@@ -6,15 +6,17 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from pdebench import limits
 from pdebench.errors import ProblemError
-from pdebench.reading.spelling import BESIDE, NAME, NUMBER, Vocabulary, excerpt
+from pdebench.reading.spelling import BESIDE, NAME, NOT, NUMBER, ON, ON_LEVEL, Vocabulary, excerpt
 
 Syntax = Tree[Token]
 
 _QUOTED = 20  # characters: enough to find the spot
+_AS_TYPED = str.maketrans({BESIDE: "", NOT: "not", ON: "on", ON_LEVEL: "="})
 _GRAMMAR = rf"""
-?start: either | either "=" either -> equality
+?start: either | either "=" either -> equality | "{ON}" either -> part
 ?either: both (("or" | "|") both)*
-?both: relation (("and" | "&") relation)*
+?both: negated (("and" | "&") negated)*
+?negated: relation | "{NOT}" negated -> negation
 ?relation: sum (RELATION sum)*
 ?sum: product ((PLUS | MINUS) product)*
 ?product: signed ((TIMES | OVER) signed)*
@@ -24,10 +26,12 @@ _GRAMMAR = rf"""
 ?exponent: power | MINUS exponent -> negative | PLUS exponent -> positive
 ?atom: NUMBER -> number
      | NAME -> name
-     | HEAD either ("," either)* ")" -> call
+     | HEAD argument ("," argument)* ")" -> call
+     | "(" either ("," either)+ ")" -> vertex
      | "(" either ")" -> group
      | "Δ" atom -> laplace
-RELATION: "<=" | ">=" | "<" | ">"
+?argument: either | either "{ON}" either -> placed
+RELATION: "<=" | ">=" | "<" | ">" | "{ON_LEVEL}"
 PLUS: "+"
 MINUS: "-"
 TIMES: "*"
@@ -50,7 +54,7 @@ def parse(text: str, vocabulary: Vocabulary) -> Syntax:
         tree = _parser().parse(plain)
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
-        rest = plain[error.pos_in_stream or 0 :].replace(BESIDE, "")
+        rest = plain[error.pos_in_stream or 0 :].translate(_AS_TYPED)
         fault = "it ends too early" if ended else f"it breaks off at '{rest[:_QUOTED].strip()}'"
         raise ProblemError(
             f"Cannot read the formula '{excerpt(text)}': {fault}.", "Check its brackets and operators."

@@ -31,7 +31,7 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
         yield "domain", f"{axis.name} in [{axis.lo:.10g}, {axis.hi:.10g}]{', periodic' * axis.periodic}{breaks}"
     yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
     yield from (("equations", equation.text) for equation in problem.equations)
-    yield from (("conditions", condition.text) for condition in problem.conditions)
+    yield from (("conditions", condition.text) for condition in (*problem.all_conditions, *problem.pins))
     for unknown, formula in zip(problem.unknowns, problem.exact or (), strict=False):
         yield "exact", f"{unknown} = {_short(formula, write)}, verified against the equations and conditions"
     if problem.reference:

@@ -72,7 +72,7 @@ def test_pasted_formulas_mean_what_they_look_like(pasted, plain):
         ("uxx", "Did you mean 'u_xx'"),
         ("lamda", "Did you mean 'lambda'"),
         ("sine(x)", "Did you mean 'sin'"),
-        ("u_n", "not a coordinate"),
+        ("u_q", "not a coordinate"),
         ("u'", "ambiguous with several coordinates"),
         ("u(x - 1, y, t)", "delay"),
         ("(x", "ends too early"),

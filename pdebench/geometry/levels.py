@@ -1,0 +1,133 @@
+"""Level sets: the smooth formulas at whose zeros a test changes, and distances to those zeros."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pdebench.geometry.box import Box, lengths, space_axes
+from pdebench.symbolic.calculus import differentiate
+from pdebench.symbolic.expression import Expr, add, const, mul, step, substitute, transform, walk
+from pdebench.symbolic.program import Array, Program, evaluate
+
+TOUCH = 1e-9
+"""Of the box: what is closer than this coincides, so that positions may be typed with ten digits."""
+
+_NEWTON_STEPS = 40  # from afar each halves the distance to a small circle; the last few double the digits
+_SETTLED = 1e-9  # of the box: after a Newton step this short, the next is round-off
+_LONGEST_STEP = 0.5  # of the box: where a gradient vanishes, Newton's step says nothing
+
+
+def is_switch(node: Expr) -> bool:
+    """Whether the node jumps or kinks where its argument, which holds no unknown, changes sign."""
+    return not node.has_field and (node.op == "step" or (node.op == "call" and node.value in ("abs", "sign")))
+
+
+def _switched(node: Expr, positive: bool) -> Expr:
+    """A switch on one side of its zero."""
+    if node.op == "step":
+        return const(positive)
+    sign = 1 if positive else -1
+    return sign * node.args[0] if node.value == "abs" else const(sign)
+
+
+def in_smooth_levels(formula: Expr) -> Expr:
+    """The same formula, with switches of smooth arguments only: |x| < 1 becomes x < 1 or -x < 1, as x is."""
+
+    def by_cases(node: Expr) -> Expr:
+        if not is_switch(node):
+            return node
+        if inner := next(filter(is_switch, walk(node.args)), None):
+            above, below = (by_cases(substitute(node, {inner: _switched(inner, side)})) for side in (True, False))
+            return step(inner.args[0]) * above + (1 - step(inner.args[0])) * below
+        factors = [f for f in node.args[0].args if f.axes] if node.args[0].op == "mul" else []
+        if node.op == "step" and len(factors) > 1:  # the zeros of a product cross each other
+            sign = mul(*(2 * step(f) - 1 if f.axes else const(np.sign(f.value)) for f in node.args[0].args))
+            return (1 + sign) / 2
+        return node
+
+    return transform(formula, by_cases)
+
+
+def levels_in(formulas: Iterable[Expr], box: Box) -> list[Expr]:
+    """The arguments of the formulas' switches that depend on space alone."""
+    space = sum(1 << d for d in space_axes(box))
+    arguments = (node.args[0] for node in walk(map(in_smooth_levels, formulas)) if is_switch(node))
+    return list(dict.fromkeys(z for z in arguments if z.axes and not z.axes & ~space))
+
+
+def frozen(formula: Expr, point: Array, box: Box) -> Expr:
+    """The smooth piece of a formula that holds at a point, continued beyond its switches in space."""
+    space = sum(1 << d for d in space_axes(box))
+
+    def settle(node: Expr) -> Expr:
+        if not is_switch(node) or node.axes & ~space:
+            return node
+        return _switched(node, evaluate(node.args, point[None])[0, 0] > 0)
+
+    return transform(formula, settle)
+
+
+def unit_normal(level: Expr, dimension: int) -> list[Expr]:
+    """∇φ / |∇φ|, by coordinate."""
+    gradient = [differentiate(level, d) for d in range(dimension)]
+    size = add(*(g**2 for g in gradient)) ** 0.5
+    return [g / size for g in gradient]
+
+
+class Levels:
+    """Formulas φ with their gradients. Lengths are shares of the box, so that no unit or aspect ratio matters."""
+
+    def __init__(self, formulas: Sequence[Expr], box: Box) -> None:
+        self.formulas, self.box, self.lengths = tuple(formulas), box, lengths(box)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Levels, (self.formulas, self.box)  # without the compiled programs
+
+    def __len__(self) -> int:
+        return len(self.formulas)
+
+    @cached_property
+    def _values(self) -> Program:
+        return Program(self.formulas)
+
+    @cached_property
+    def _gradients(self) -> Program:
+        return Program([differentiate(z, d) for z in self.formulas for d in range(len(self.box))])
+
+    def values(self, points: Array) -> Array:
+        """Of shape (points, levels)."""
+        return self._values.at(points).T
+
+    def gradients(self, points: Array) -> Array:
+        """Of shape (points, levels, axes)."""
+        return self._gradients.at(points).T.reshape(len(points), len(self), len(self.box))
+
+    @np.errstate(all="ignore")
+    def linearised(self, points: Array) -> tuple[Array, Array]:
+        """The signed distances φ / |∇φ| and the unit normals in the unit box. Far away where they are not defined."""
+        gradients = self.gradients(points) * self.lengths
+        sizes = np.sqrt((gradients**2).sum(axis=2))
+        distances = np.nan_to_num(self.values(points) / sizes, nan=-1.0, posinf=1.0, neginf=-1.0)
+        return distances, np.nan_to_num(gradients / sizes[..., None], posinf=0, neginf=0)
+
+    def onto(self, points: Array, chosen: Any = 0, offsets: Any = 0.0) -> Array:
+        """Newton's method to the zero of a level, or to `offsets` from it.
+
+        `chosen` numbers the level. With shape (points, k), it names k levels for each point, which are met together.
+        """
+        chosen = np.broadcast_to(chosen, (len(points), np.shape(chosen)[-1] if np.ndim(chosen) else 1))
+        rows, ridge = np.arange(len(points))[:, None], np.finfo(float).eps * 4 * np.eye(chosen.shape[1])
+        for _ in range(_NEWTON_STEPS):
+            distances, normals = (part[rows, chosen] for part in self.linearised(points))
+            gaps = (distances - offsets)[..., None]
+            if chosen.shape[1] > 1:
+                gaps = np.linalg.solve(normals @ normals.transpose(0, 2, 1) + ridge, gaps)
+            steps = np.clip((gaps * normals).sum(axis=1), -_LONGEST_STEP, _LONGEST_STEP)
+            points = points - steps * self.lengths
+            if np.abs(steps).max(initial=0) < _SETTLED:
+                break
+        return points

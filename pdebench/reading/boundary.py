@@ -1,0 +1,161 @@
+"""Conditions on the parts of a region's boundary. Where those are the faces of a box, the problem stays a box's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pdebench.errors import ProblemError, located
+from pdebench.geometry.box import Box, Face, faces, space_axes
+from pdebench.geometry.parts import Part
+from pdebench.geometry.selection import on_face
+from pdebench.geometry.survey import survey
+from pdebench.problem.contacts import find_contacts, has_curved_flux
+from pdebench.problem.model import Constraint, PartCondition
+from pdebench.problem.structure import degree, multipliers
+from pdebench.reading.conditions import stated_on
+from pdebench.reading.derivatives import check_order
+from pdebench.reading.jumps import check_differentiated, position
+from pdebench.reading.loaded import LoadedProblem
+from pdebench.reading.normals import along_normal, with_normal
+from pdebench.reading.parameters import Usage
+from pdebench.reading.selectors import REST
+from pdebench.reading.statements import Statement
+from pdebench.symbolic.calculus import expand, insert
+from pdebench.symbolic.expression import ONE, Expr, field, fields_in, mul, substitute, walk
+from pdebench.symbolic.printing import Latex, Text
+
+
+def values_from_exact(problem: LoadedProblem, exact: Sequence[Expr], line: int | None) -> list[Statement]:
+    """Values on the whole boundary, and for a fourth order normal derivatives too. A pressure takes none."""
+    space, statements = space_axes(problem.axes), []
+    for m, orders in enumerate(problem.orders):
+        for k in range(0 if m in multipliers(problem) else max(orders[d] for d in space) // 2):
+            left = along_normal(field(m, [0] * len(problem.axes)), k, space)
+            shown = Expr("name", (), problem.unknowns[m] + "_n" * k), Expr("name", (), "g")
+            statements.append(Statement(left - insert(left, exact), shown, Usage(), line, on=(ONE, "boundary")))
+    return statements
+
+
+def with_boundary(
+    problem: LoadedProblem,
+    region: Expr,
+    statements: Sequence[Statement],
+    names: Sequence[str],
+    lines: Sequence[int | None],
+) -> LoadedProblem:
+    """`names` are those of the file's own unknowns, and `lines` those of its keys `region` and `conditions`."""
+    box = problem.axes
+    selectors = _selectors(problem, statements)
+    rules = [(selector, s.residual) for selector, s in zip(selectors, statements, strict=True)]
+    with located(line=lines[0]):
+        shape, parts, outline = survey(box, region, rules, [equation.residual for equation in problem.equations])
+    boundary = [part for part in parts if not part.is_interface]
+    for k, statement in enumerate(statements):
+        if not any(part.selected[k] for part in boundary):
+            raise _touches_nothing(statement)
+    named = {part.face for part in boundary}
+    if None not in named and len(boundary) == len(shape.faces) and not has_curved_flux(problem):
+        conditions = [
+            _on_whole_face(statement, part.face, names)
+            for k, statement in enumerate(statements)
+            for part in boundary
+            if part.selected[k] and part.face
+        ]
+        return replace(problem, conditions=(*problem.conditions, *conditions))
+    problem = replace(
+        problem,
+        shape=shape,
+        parts=tuple(boundary),
+        outline=outline,
+        equations=tuple(replace(equation, region=shape) for equation in problem.equations),
+        conditions=tuple(replace(c, region=replace(c.region, within=shape)) for c in problem.conditions),
+        part_conditions=tuple(
+            _on_part(statement, part, names)
+            for k, statement in enumerate(statements)
+            for part in boundary
+            if part.selected[k]
+        ),
+    )
+    _check_counts(problem, lines[1])
+    return replace(problem, contacts=find_contacts(problem, [part for part in parts if part.is_interface]))
+
+
+def _selectors(problem: LoadedProblem, statements: Sequence[Statement]) -> list[Expr]:
+    """The ends of a periodic axis are no boundary."""
+    box = problem.axes
+    written = [on_face(s.face) if s.face else s.on[0] for s in statements]
+    rest = mul(*(1 - selector for selector in written if REST not in walk([selector])))
+    ends = [face for d in space_axes(box) if box[d].periodic for face in faces(box, d)]
+    return [mul(substitute(selector, {REST: rest}), *(1 - on_face(end) for end in ends)) for selector in written]
+
+
+def _touches_nothing(statement: Statement) -> ProblemError:
+    if face := statement.face:
+        cause = f"The face {face.coordinate.name} = {face.position:g} is no part of the region's boundary"
+        remedy = "The region does not reach it, or its axis is periodic. Put the condition 'on' a shape, or remove it."
+    elif statement.on[0] is REST:
+        cause, remedy = "The other conditions leave no 'rest' of the boundary", "Remove it, or write 'on boundary'."
+    else:
+        cause = f"'{statement.on[1]}' is no part of the region's boundary"
+        remedy = (
+            "A shape names the boundary that it makes: see that 'region' uses it and that it lies in the domain. "
+            "A face or curve is named by an equality, such as y = 0."
+        )
+    return ProblemError(f"{cause}, so this condition touches nothing.", remedy, line=statement.line)
+
+
+def _on_whole_face(statement: Statement, face: Face, names: Sequence[str]) -> Constraint[Face]:
+    with located(line=statement.line):
+        condition = stated_on(face, statement, names)
+    if statement.face:
+        return condition
+    text, latex = _written(statement, face.box, names, f"{face.coordinate.name} = {face.position:.10g}")
+    return replace(condition, text=text, latex=latex)
+
+
+def _on_part(statement: Statement, part: Part, names: Sequence[str]) -> PartCondition:
+    box = part.shape.box
+    if face := statement.face:
+        condition = _on_whole_face(statement, face, names)
+        return Constraint(condition.residual, part, condition.text, condition.latex, statement.line)
+    text, latex = _written(statement, box, names, statement.on[1])
+    with located(line=statement.line):
+        check_differentiated(statement.usage.differentiated, box, None)
+        residual = with_normal(expand(statement.residual), part.normal)
+        if not residual.has_field:
+            near = position(box, part.sample(1).points[0], part.level)
+            raise ProblemError(f"The unknown drops out of the condition '{text}' near {near}.", "Check its terms.")
+        check_order(max(v.order for v in fields_in(residual)))
+    return Constraint(part.face.trace(residual) if part.face else residual, part, text, latex, statement.line)
+
+
+def _written(statement: Statement, box: Box, names: Sequence[str], where: str) -> tuple[str, str]:
+    coordinates = [axis.name for axis in box]
+    text, latex = (" = ".join(map(style(coordinates, names), statement.shown)) for style in (Text, Latex))
+    plain = "".join(c if c.isalnum() or c in "=<>.,()+-*/" else r"\ " for c in where)
+    return f"{text} on {where}", rf"{latex}\ \mathrm{{on\ {plain}}}"
+
+
+def _check_counts(problem: LoadedProblem, line: int | None) -> None:
+    """An elliptic operator of order 2k takes k conditions at each point of the boundary."""
+    box, space = problem.axes, space_axes(problem.axes)
+    orders = {degree(problem, d) for d in space}
+    if len(orders) > 1 or min(orders) % 2 or not min(orders):
+        raise ProblemError(
+            "On a shape, or with conditions on part of a face, the equations must be of the same even order along "
+            "every coordinate of space.",
+            "Use a box with conditions on whole faces, or add diffusion.",
+            line=problem.equations[0].line,
+        )
+    needed = min(orders) // 2
+    for part in (part for part in problem.parts if not (part.face and part.face.coordinate.periodic)):
+        given = problem.conditions_on(part)
+        if len(given) == needed:
+            continue
+        near = ", ".join(f"{box[d].name} = {part.middle[d]:.4g}" for d in space)
+        counts = f"the boundary near {near} takes {needed} condition(s), but has {len(given)}."
+        if any(unknown.part_of for unknown in problem.dependents):
+            counts += " A complex one counts as two."
+        if len(given) < needed:
+            raise ProblemError(f"Missing condition: {counts}", "Add one there, for example 'on rest'.", line=line)
+        listed = "', '".join(dict.fromkeys(condition.text for condition in given))
+        raise ProblemError(f"Surplus condition: {counts}", f"Remove or narrow one of '{listed}'.", line=given[-1].line)

@@ -1,0 +1,52 @@
+"""What follows `on`, as a selector of the boundary: see `geometry.selection`."""
+
+from itertools import pairwise
+from typing import Any
+
+from pdebench.errors import ProblemError
+from pdebench.geometry.figures import any_of
+from pdebench.geometry.selection import rim_of, within
+from pdebench.reading.scope import Scope
+from pdebench.reading.spelling import ON_LEVEL
+from pdebench.symbolic.expression import ONE, Expr, mul, step
+
+REST = Expr("name", (), "rest")
+"""Stands for all that the other conditions leave, until those are known."""
+
+
+def selector(tree: Any, scope: Scope) -> Expr:
+    parts, dimension = tree.children, len(scope.coordinates)
+    match tree.data:
+        case "group" | "part":
+            return selector(parts[0], scope)
+        case "both":
+            return mul(*(selector(part, scope) for part in parts))
+        case "either":
+            return any_of(*(selector(part, scope) for part in parts))
+        case "negation":
+            return 1 - selector(parts[0], scope)
+        case "name" if parts[0] in ("rest", "boundary") and not scope.declares(parts[0]):
+            return REST if parts[0] == "rest" else ONE
+        case "relation":
+            sides = pairwise(in_space(scope.meaning(part), scope) for part in parts[::2])
+            return mul(*(_compared(a, sign, b, dimension) for (a, b), sign in zip(sides, parts[1::2], strict=True)))
+    return rim_of(in_space(scope.test(tree), scope), dimension)
+
+
+def _compared(a: Expr, sign: str, b: Expr, dimension: int) -> Expr:
+    if sign == ON_LEVEL:
+        return rim_of(step(a - b), dimension)
+    return within(step(a - b if ">" in sign else b - a), dimension, closed="=" in sign)
+
+
+def in_space(formula: Expr, scope: Scope) -> Expr:
+    if formula.has_field:
+        raise ProblemError("A shape cannot depend on an unknown.", "Use coordinates and parameters only.")
+    if scope.time is not None and formula.depends_on(scope.time):
+        time = scope.coordinates[scope.time]
+        raise ProblemError(
+            f"Shapes and 'on' concern space, and cannot depend on '{time}'.",
+            f"Write an initial value as {scope.unknowns[0]}({', '.join(scope.coordinates)}) = ... with the start "
+            f"in place of {time}, and data that switch in time with where(...).",
+        )
+    return formula
