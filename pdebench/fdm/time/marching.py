@@ -34,7 +34,8 @@ _WATCHED = 200  # e-foldings after which any seed above round-off has shown, eve
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
 _FIRST_BUDGET = 20_000  # nodes: a second's work or less
-_DENSE_BUDGET = 200  # the same for one piece on one axis, whose matrices are full
+# The same for waves on Chebyshev nodes: on one axis the matrices are full, and on more the steps shrink with n².
+_WAVE_BUDGET = {False: 200, True: 2000}
 _BUDGET_GROWTH = 1.6  # on each axis, from march to march; twice the nodes at least
 _CONFIRMATION = 1.12  # the least growth of a spectral mesh: two marches on one mesh would share its error
 _ROUGH = 0.03  # of the range: a first-order equation whose tails grow to this on a full budget is forming a shock
@@ -64,8 +65,8 @@ class Marching:
 
     def stage(self, mesh: Discretisation) -> Stage:
         self.control.begin(mesh, self._fixed)
-        is_dense = mesh.dimension == 1 and self.problem.modes.undamped and not mesh.waves()
-        least = _DENSE_BUDGET if is_dense else _FIRST_BUDGET
+        is_dear = self.problem.modes.undamped and not mesh.waves()
+        least = _WAVE_BUDGET[mesh.dimension > 1] if is_dear else _FIRST_BUDGET
         self.budget = max(least * self.control.is_first, max(2, _BUDGET_GROWTH**mesh.dimension) * mesh.nodes)
         run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
         run.march()
