@@ -55,7 +55,7 @@ def has_fronts(problem: Problem) -> bool:
 
 def may_have_fronts(problem: Problem) -> bool:
     """From the equations alone, and cheaply: whether they are hyperbolic, or have a diffusivity that may vanish."""
-    if not problem.evolution or len(problem.axes) == 1 or max(map(max, problem.orders)) > 2:
+    if not (problem.evolution and problem.is_box) or len(problem.axes) == 1 or max(map(max, problem.orders)) > 2:
         return False
     return is_first_order(problem) or is_wave(problem) or any(d.has_field for d in diffusivities(problem))
 

@@ -7,8 +7,13 @@ import numpy as np
 from pdebench.errors import ProblemError, located
 from pdebench.geometry.box import faces, lengths, sample
 from pdebench.geometry.regions import Region
+from pdebench.problem.characteristics import is_first_order
+from pdebench.problem.conservation import nonconservative_terms
+from pdebench.problem.fronts import data_jump
+from pdebench.problem.inflow import inflow
 from pdebench.problem.model import Condition, Problem
 from pdebench.problem.scaling import derivative_sizes
+from pdebench.problem.states import initial_values, space_of, time_of
 from pdebench.problem.structure import degree, inflow_side, order_in
 from pdebench.reading.derivatives import check_order
 from pdebench.reading.growth import check_growth
@@ -16,6 +21,7 @@ from pdebench.reading.jumps import arbitrary_values
 from pdebench.reading.statements import Periodic
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import fields_in
+from pdebench.symbolic.printing import Text
 from pdebench.symbolic.program import Array, evaluate
 
 
@@ -60,6 +66,8 @@ def check_conditions(problem: Problem, periodic: Sequence[Periodic], line: int |
             continue
         if not (problem.is_box or axis.is_time):
             continue  # the parts have been counted
+        if _counted_by_waves(problem, d, line):
+            continue
         _check_count(problem, d, line)
         if is_scalar and given:
             _check_placement(problem, d, given)
@@ -67,6 +75,42 @@ def check_conditions(problem: Problem, periodic: Sequence[Periodic], line: int |
         _check_distinct(problem, part)
     if problem.evolution and is_scalar and len(problem.axes) > 1:
         check_growth(problem, problem.evolution)
+    if len(problem.unknowns) > 1 and problem.is_box and is_first_order(problem):
+        _check_conservation_form(problem)
+
+
+def _counted_by_waves(problem: Problem, d: int, line: int | None) -> bool:
+    """A hyperbolic problem takes a condition for each wave that enters. False leaves the count to the order."""
+    ends = faces(problem.axes, d)
+    if not problem.evolution or d == problem.evolution.time or len(problem.conditions_on(*ends)) == degree(problem, d):
+        return False
+    for face in ends:
+        if (waves := inflow(problem, face)) is None:
+            return False
+        given, at = problem.conditions_on(face), f"{face.coordinate.name} = {face.position:g}"
+        counts = f"condition(s), one for each wave that enters there, but has {len(given)}."
+        if len(given) < waves.least:
+            raise ProblemError(f"Missing condition: {at} takes {waves.least} {counts}", f"Add one at {at}.", line=line)
+        if len(given) > waves.most:
+            remedy = "Remove one." + " A wall takes only the velocity across it." * (len(problem.unknowns) > 1)
+            raise ProblemError(f"Surplus condition: {at} takes {waves.most} {counts}", remedy, line=given[-1].line)
+    return True
+
+
+def _check_conservation_form(problem: Problem) -> None:
+    """A system's smooth solutions fit many conservation laws, whose jumps move at different speeds."""
+    for equation in problem.equations:
+        terms = nonconservative_terms(equation.residual)
+        if terms and (initial := initial_values(problem)) and data_jump(problem, initial):
+            names, time = problem.coordinates, time_of(problem)
+            t, x = names[time], names[space_of(problem)[0]]
+            raise ProblemError(
+                f"The data jump, but '{equation.text}' is not in conservation form: an unknown multiplies "
+                f"{Text(names, problem.unknowns)(terms[0])}, so the speed of the jump is not determined.",
+                f"Write each equation as diff(U, {t}) + diff(F, {x}) = S for a conserved quantity U, as in "
+                f"diff(h*u, {t}) + diff(h*u^2 + g*h^2/2, {x}) = 0 for the momentum of shallow water.",
+                line=equation.line,
+            )
 
 
 def _check_count(problem: Problem, d: int, line: int | None) -> None:

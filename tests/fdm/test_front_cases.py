@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import pdebench
-from tests.fronts import barenblatt, broken_sine, channel, hopf_lax, mean_error, ray, stoker
+from tests.fronts import barenblatt, broken_sine, channel, gas, gas_solution, hopf_lax, mean_error, ray, stoker
 from tests.helpers import TESTS, case, problem
 
 
@@ -47,6 +47,15 @@ def test_a_sine_breaks_into_a_standing_shock():
     solution = pdebench.solve(posed, "fdm")
     assert solution.status == "converged"
     assert mean_error(posed, solution.evaluate, broken_sine) < 1.5e-3
+
+
+@pytest.mark.slow
+def test_sods_tube_between_walls():
+    start = (1, 0, 1), (0.125, 0, 0.1)
+    solution = pdebench.solve(gas(start), "fdm")
+    assert solution.status == "converged"
+    assert mean_error(solution.problem, solution.evaluate, lambda x, t: gas_solution(start, x, t)) < 1.5e-3
+    assert solution["p"](x=0.75, t=0.2) == pytest.approx(0.30313, abs=1e-3)
 
 
 @pytest.mark.slow

@@ -32,7 +32,6 @@ from tests.helpers import problem
 UNIT = "{x: [0, 1], t: [0, 1]}"
 BORE = 3**0.5  # the speed and the discharge of a bore of depth 2 on still water of depth 1
 SOD, BLAST = ((1, 0, 1), (0.125, 0, 0.1)), ((1, 0, 1000), (1, 0, 0.01))
-GAS_ENDS = ("u(0, t) = 0", "u(1, t) = 0", "rho_x(0, t) = 0")
 
 
 def rung(posed, points, goal=None):
@@ -102,8 +101,8 @@ CASES = {
     "a dam": (lambda: channel("where(x < 0, 1, 0.2)"), stoker),
     "a given discharge": (lambda: channel("1", ends=["h(-1, t)*u(-1, t) = sqrt(3)", "u(1, t) = 0"]), bore),
     "a given depth": (lambda: channel("1", ends=["h(-1, t) = 2", "u(1, t) = 0"]), bore),
-    "Sod": (lambda: gas(SOD, ends=GAS_ENDS), lambda x, t: gas_solution(SOD, x, t)),
-    "a blast": (lambda: gas(BLAST, "{x: [0, 1], t: [0, 0.012]}", GAS_ENDS), lambda x, t: gas_solution(BLAST, x, t)),
+    "Sod": (lambda: gas(SOD), lambda x, t: gas_solution(SOD, x, t)),
+    "a blast": (lambda: gas(BLAST, "{x: [0, 1], t: [0, 0.012]}"), lambda x, t: gas_solution(BLAST, x, t)),
     "a damped wave": (
         lambda: problem(
             LINE,
