@@ -7,8 +7,10 @@ import numpy as np
 from pdebench.errors import SolveError
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.assembly.system import System
+from pdebench.fdm.discretisation import Condensing, points_of
 from pdebench.fdm.solvers.linear import SOLVERS, Setting, Solver, candidates
 from pdebench.geometry.box import lengths
+from pdebench.problem.corners import judged
 from pdebench.problem.model import Problem
 from pdebench.problem.scaling import derivative_sizes
 from pdebench.symbolic.program import Array
@@ -23,6 +25,7 @@ class Solved:
     def __init__(self, problem: Problem, system: System, values: Array, setting: Setting, solver: Solver) -> None:
         self.problem, self.system, self.values, self.setting, self.mesh = problem, system, values, setting, setting.mesh
         self._solver = solver if solver.exact or solver.name.endswith("diagonalised") else None
+        self._has_multipliers = isinstance(self.mesh, Condensing) and bool(self.mesh.multipliers)
 
     @cached_property
     def sizes(self) -> Array:
@@ -31,6 +34,13 @@ class Solved:
     @property
     def size(self) -> float:
         return float(self.sizes.max())
+
+    @cached_property
+    def judged(self) -> Array:
+        """The values that give the ranges. A pressure has no bound where the velocity jumps, so blind zones are out."""
+        if not self._has_multipliers:
+            return self.values
+        return self.values.reshape(len(self.values), -1)[:, judged(self.problem, points_of(self.mesh))]
 
     def release(self) -> None:
         """Give up the factors, once a finer mesh needs the memory."""
@@ -42,13 +52,18 @@ class Solved:
 
     @cached_property
     def _units(self) -> Array:
+        if self._has_multipliers:  # whose size is in other units than the rest's, and may be far from theirs
+            units = np.maximum(self.sizes, self.setting.goal.driven(0 * self.sizes, self.sizes))
+            return np.where(units > 0, units, self.size or 1)
         return np.where(self.sizes > _NEGLIGIBLE * self.size, self.sizes, self.size or 1)
 
     @cached_property
     def _stiffness(self) -> Array:
         """On each equation's rows, the residual that a change of one unit across the box would leave."""
         result, wavenumbers = np.zeros(self.system.shape), 1 / lengths(self.problem.axes)
-        own = [p for p in self._jacobian.products if p.block.is_equation and p.variable.unknown == p.block.unknown]
+        products = [p for p in self._jacobian.products if p.block.is_equation]
+        held = {p.block.unknown for p in products if p.variable.unknown == p.block.unknown}  # a multiplier is not
+        own = [p for p in products if p.variable.unknown == p.block.unknown or p.block.unknown not in held]
         for p, size in zip(own, derivative_sizes([p.variable for p in own], self._units, wavenumbers), strict=True):
             result[p.block.unknown][p.block.nodes.key] += abs(p.coefficient) * size
         return result
@@ -73,5 +88,5 @@ class Solved:
         """The uniform source that had to be added before each floating unknown had a solution, in units of u."""
         f, result = self.system.residual(self.values), np.zeros(len(self.values))
         for m in self.problem.gauge.floating:
-            result[m] = abs(f[m].sum() / self._stiffness[m].sum()) * self._units[m]
+            result[m] = abs(f[m][self._stiffness[m] > 0].sum() / self._stiffness[m].sum()) * self._units[m]
         return result

@@ -1,14 +1,17 @@
-"""What Newton's method, the linear solvers and marching need of a discretisation. The tensor grid is one."""
+"""What Newton's method, the linear solvers and marching need of a discretisation. Tensor grids and patches are two."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
 
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.assembly.system import System
 from pdebench.fdm.assembly.terms import Nodes
+from pdebench.numerics.pencils import Solve
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
 from pdebench.symbolic.expression import Expr
@@ -90,3 +93,19 @@ class Discretisation(Protocol):
 
         Without a `time`, this is the next rung, which differs a little even where nothing needs it.
         """
+
+
+def points_of(mesh: Discretisation) -> Array:
+    """All nodes, of shape (n, axes)."""
+    return np.stack(np.broadcast_arrays(*mesh.coordinates), axis=-1).reshape(-1, len(mesh.coordinates))
+
+
+@runtime_checkable
+class Condensing(Discretisation, Protocol):
+    """One that factors its whole Jacobian faster than a sparse solver could, and has room for a pressure."""
+
+    @property
+    def multipliers(self) -> Sequence[int]: ...
+
+    def pencil(self, jacobian: Jacobian, mass: Array, floating: Sequence[int]) -> Callable[[Any], Solve]:
+        """`Semidiscrete.factor`, with M by component. A floating one's first value is added to all its equations."""

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from math import inf
-from typing import cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,12 +14,18 @@ from pdebench.fdm.grids.meshes import Mesh
 from pdebench.fdm.stage import Engine, Stage
 from pdebench.fdm.steady import Steady
 from pdebench.fdm.time.marching import Marching, Unresolved
+from pdebench.geometry.box import space_axes
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.evolution import FirstOrder, first_order
 from pdebench.problem.model import Problem
+from pdebench.problem.structure import multipliers
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import FdmOptions
 from pdebench.solving.protocol import Rung, below_given_size
+from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:
+    from pdebench.fdm.patches.mesh import Patches
 
 Rungs = Generator[Rung, None, str | None]
 
@@ -37,12 +43,15 @@ class FiniteDifferences:
         return any(n and d != problem.time for d, n in enumerate(options.points_along(problem.coordinates)))
 
     def rungs(self, problem: Problem, options: FdmOptions, goal: Goal) -> Rungs:
-        if not problem.is_box:
-            raise Unsupported("This method takes only boxes, with conditions on whole faces.")
         fixed, solver = self.is_fixed(problem, options), options.solver or "auto"
         chosen = options.order or ("2" if fixed or options.solver else "spectral")
         order = None if chosen == "spectral" else int(chosen)
         is_free = not (options.order or options.solver)
+        if not (fixed or order or options.solver) and (patches := _first_patches(problem)):
+            ladder = _Ladder(problem, patches.plane.form, solver, options.points_along(problem.coordinates), goal)
+            return (yield from ladder.climb(ladder.engine(), patches))
+        if not problem.is_box:
+            raise Unsupported("On a shape, 'fdm' needs two coordinates of space, and no 'order', 'points' or 'solver'.")
         if is_free and problem.has_fronts and fronts.applies(problem):
             return (yield from fronts.rungs(problem, options, goal))
         # An initial value problem in a coordinate other than time takes a grid when a stencil is asked for.
@@ -60,6 +69,22 @@ class FiniteDifferences:
                     return (yield from fronts.rungs(problem, options, goal))
                 order = 2
         return (yield from ladder.climb(ladder.engine(), ladder.first_mesh(order)))
+
+
+def _first_patches(problem: Problem) -> "Patches | None":
+    """In the plane: for a shape, and for a box with a pressure or a curved interface if they take its equations."""
+    is_wanted = not problem.is_box or multipliers(problem) or (problem.has_curves and not problem.has_fronts)
+    if not is_wanted or len(space_axes(problem.axes)) != 2:
+        return None
+    from pdebench.fdm.patches.mesh import Patches  # which most boxes never load
+    from pdebench.fdm.patches.plane import Plane
+
+    try:
+        return Patches.first(Plane(problem))
+    except SolveError:
+        if problem.is_box:
+            return None
+        raise
 
 
 @dataclass(frozen=True)
@@ -141,15 +166,18 @@ class _Ladder:
         self.goal.report(f"{mesh.shape} nodes")
         return engine.stage(mesh)
 
-    def _rung(self, stage: Stage, adaptive: bool = False) -> Rung:
-        mesh, problem = cast(Mesh, stage.mesh), self.problem
-        scheme = f"order {mesh.order}" if mesh.order else "spectral"
-        if mesh.order == 2 and max(map(max, problem.orders)) <= 2:
-            scheme = _STENCILS.get(mesh.dimension, scheme)
+    def _lines(self, mesh: Mesh) -> list[Array]:
         nodes = [line.nodes for line in mesh.grid]
         if mesh.time is not None:
-            time = problem.axes[mesh.time]
+            time = self.problem.axes[mesh.time]
             nodes[mesh.time] = np.linspace(time.lo, time.hi, self.points[mesh.time] or _OUTPUT_TIMES)
+        return nodes
+
+    def _rung(self, stage: Stage, adaptive: bool = False) -> Rung:
+        mesh, problem = stage.mesh, self.problem
+        scheme = f"order {mesh.order}" if mesh.order else "spectral" if isinstance(mesh, Mesh) else "spectral patches"
+        if mesh.order == 2 and max(map(max, problem.orders)) <= 2:
+            scheme = _STENCILS.get(mesh.dimension, scheme)
         return Rung(
             stage.fields,
             size=mesh.nodes * len(problem.unknowns),
@@ -157,7 +185,7 @@ class _Ladder:
             shape=mesh.shape or "adaptive",
             steps=stage.steps,
             spacing=mesh.spacing,
-            nodes=nodes,
+            nodes=self._lines(mesh) if isinstance(mesh, Mesh) else None,
             gain=2.0 if mesh.order and 0 < mesh.dimension < 4 else 1.0,  # a halving gains 3 at order 2
             floor=stage.floor,
             solved=stage.solved,

@@ -1,13 +1,15 @@
 """Solving on a mesh over all axes at once."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from pdebench.errors import SINGULAR, IllPosed, SolveError, Stagnation, Unsupported
 from pdebench.fdm.conditioning import Solved
-from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.discretisation import Condensing, Discretisation, points_of
+from pdebench.fdm.solvers.continuation import continued, lifted
 from pdebench.fdm.solvers.linear import Setting, Singular
 from pdebench.fdm.solvers.roots import Root, find_root
 from pdebench.fdm.stage import Stage
@@ -19,6 +21,7 @@ from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 _ITERATION_SHARE = 2e-4  # of the predicted discretisation error, for the iteration's: five times below 0.1%
+_NEWTON_SHARE = 0.03  # of the tolerance, for the same on patches
 _PILOT_NODES = 1100  # a larger mesh is preceded by two of at most this size, which cost next to nothing
 _ASYMPTOTIC = 0.05  # of the solution: pilots that differ by more do not predict an error
 _NEGLIGIBLE = 1 / 30  # of the tolerance: a piece with a smaller tail is left as it is
@@ -40,6 +43,7 @@ class Steady:
         self.governing = governing(problem)
         self.history: list[Solved] = []  # the last three
         self._confirmations = 0
+        self._spurious: list[str] = []  # multipliers for which the mesh has no room
 
     def bytes_needed(self, mesh: Discretisation) -> float:
         kind = "transform" if self.solver in ("auto", "transform") and self.problem.linear else "matrix"
@@ -83,15 +87,15 @@ class Steady:
         return leaps and latest.response > _SINGULAR
 
     def _singular(self) -> SolveError:
-        if names := [self.problem.unknowns[m] for m in multipliers(self.problem)]:
+        if self._spurious:
             return Unsupported(
-                f"{names[0]} acts as a pressure does, and has spurious modes on the nodes of the other unknowns. "
-                "Use 'ann', or a stream function."
+                f"{self._spurious[0]} acts as a pressure does, and has spurious modes on a tensor grid. In the plane, "
+                "leave out 'order', 'points' and 'solver'; else use 'ann'."
             )
         return IllPosed(SINGULAR)
 
     def _doubt(self, latest: Solved, before: Solved | None, tails: Array) -> str | None:
-        tolerances = self.goal.tolerances(latest.values)
+        tolerances = self.goal.tolerances(latest.judged)
         if (tails > np.maximum(_RESOLVED * tolerances, _ROUND_OFF * latest.sizes)).any():
             return "The grid does not resolve the solution everywhere."  # a front can lie between the probes
         if latest.response > _SINGULAR:
@@ -104,7 +108,7 @@ class Steady:
 
     def next_mesh(self) -> Discretisation | None:
         latest = self.history[-1]
-        negligible = np.maximum(_NEGLIGIBLE * self.goal.tolerances(latest.values), _ROUND_OFF * latest.sizes)
+        negligible = np.maximum(_NEGLIGIBLE * self.goal.tolerances(latest.judged), _ROUND_OFF * latest.sizes)
         finer = latest.mesh.finer((latest.values.T / np.maximum(negligible, np.finfo(float).tiny)).T)
         if finer.nodes > latest.mesh.nodes:
             return finer
@@ -113,6 +117,8 @@ class Steady:
 
     def _accuracy(self, mesh: Discretisation) -> float:
         """By Richardson's rule from the two meshes before; 0, which asks for round-off, where they tell nothing."""
+        if self.history and isinstance(mesh, Condensing):  # each step is a factorisation
+            return _NEWTON_SHARE * float(self.goal.tolerances(self.history[-1].judged).min())
         if mesh.order is None or len(self.history) < 2:
             return 0.0
         coarse, fine = self.history[-2:]
@@ -123,17 +129,22 @@ class Steady:
         h, h_fine, h_coarse = ((m.spacing or 1) ** mesh.order for m in (mesh, fine.mesh, coarse.mesh))
         return float(_ITERATION_SHARE * differences.min() * h / max(h_coarse - h_fine, h_fine))
 
-    def _starts(self, mesh: Discretisation) -> Iterator[Array | None]:
+    def _starts(self, setting: Setting) -> Iterator[Array | None]:
         """Where Newton's method begins, in the order in which they are tried."""
-        before = self.history[-1] if self.history else None
+        mesh, before = setting.mesh, self.history[-1] if self.history else None
         if self.problem.linear:  # only an iteration on stencils gains from a start
             yield before.mesh.transferred(before.values, mesh) if before and mesh.order else None
             return
         if before:
             yield before.mesh.transferred(before.values, mesh)
         if self.goal.start:
-            points = np.stack(np.broadcast_arrays(*mesh.coordinates), axis=-1)
-            yield self.goal.start(points.reshape(-1, points.shape[-1])).T.reshape(-1, *points.shape[:-1])
+            yield self.goal.start(points_of(mesh)).T.reshape(-1, *mesh.all_nodes().shape)
+        if isinstance(mesh, Condensing):  # no formula lifts the data on a shape
+            if self.problem.guess:
+                yield np.nan_to_num(mesh.tabulate(self.problem.guess), posinf=0, neginf=0)
+            for simpler in (continued,) if mesh.multipliers else (lifted, continued):
+                with suppress(SolveError):
+                    yield simpler(self.problem, self.governing, setting)
         guess = np.nan_to_num(mesh.tabulate(starting_guess(self.problem)), posinf=0, neginf=0)
         yield guess
         yield guess + 1  # off a degenerate 0, at which a coefficient such as u itself vanishes
@@ -141,9 +152,10 @@ class Steady:
     def _solve(self, mesh: Discretisation, solver: str) -> Root:
         problem, failures = self.problem, []
         setting = Setting(mesh, problem.gauge, self.goal)
+        self._spurious = [] if isinstance(mesh, Condensing) else [problem.unknowns[m] for m in multipliers(problem)]
         for solved in self.history[:-1] if mesh.nodes < _PILOT_NODES else self.history:
             solved.release()
-        for start in self._starts(mesh):
+        for start in self._starts(setting):
             system = mesh.system(self.governing, start)
             try:
                 root = find_root(system, problem.linear, start, self._accuracy(mesh), solver, setting)
@@ -154,4 +166,4 @@ class Steady:
                 continue
             self.history = [*self.history[-2:], Solved(problem, system, root.values, setting, root.solver)]
             return root
-        raise self._singular() if isinstance(failures[0], Singular) and multipliers(problem) else failures[0]
+        raise self._singular() if isinstance(failures[0], Singular) and self._spurious else failures[0]

@@ -74,10 +74,10 @@ def _inverse(matrix: Matrix) -> Matrix:
     return sparse.hstack([sparse.csr_array(factors.solve(block)) for block in blocks], format="csr")
 
 
-def sparse_lu(matrix: Matrix) -> Any:
+def sparse_lu(matrix: Matrix, is_ordered: bool = False) -> Any:
     """SuperLU, ordered for a nearly symmetric pattern. It reports two unlike troubles as one kind of error."""
     try:
-        return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
+        return splu(matrix.tocsc(), permc_spec="NATURAL" if is_ordered else "MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
     except (RuntimeError, SystemError) as error:
         if "singular" in str(error):
             raise np.linalg.LinAlgError(str(error)) from None

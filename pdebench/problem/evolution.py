@@ -25,6 +25,18 @@ class FirstOrder:
     conserved: Sequence[Expr]  # by component: what is continuous when the data switch, as momentum is
     floating: Sequence[int]  # the algebraic components that are fixed only up to a constant at each time
 
+    def reduced(self, formula: Expr) -> Expr:
+        """A formula in the unknowns as one in the components."""
+        return _reduced(formula, self.components, self.time)
+
+
+def _reduced(formula: Expr, components: Sequence[tuple[int, int]], t: int) -> Expr:
+    names = {
+        v: field(components.index((v.unknown, v.alpha[t])), [k * (d != t) for d, k in enumerate(v.alpha)])
+        for v in fields_in(formula)
+    }
+    return substitute(formula, names)
+
 
 def first_order(problem: Problem) -> FirstOrder | None:
     """None unless the equations give the highest time derivatives, and the initial conditions the state."""
@@ -52,11 +64,7 @@ def first_order(problem: Problem) -> FirstOrder | None:
         return all((v.unknown, v.alpha[t]) in components for v in fields_in(formula))
 
     def reduced(formula: Expr) -> Expr:
-        names = {
-            v: field(components.index((v.unknown, v.alpha[t])), [k * (d != t) for d, k in enumerate(v.alpha)])
-            for v in fields_in(formula)
-        }
-        return substitute(formula, names)
+        return _reduced(formula, components, t)
 
     def at_level(formula: Expr, m: int, j: int) -> list[Expr]:
         """A constraint on unknown m, differentiated in time so that it binds ∂_t^j u."""
@@ -64,7 +72,7 @@ def first_order(problem: Problem) -> FirstOrder | None:
         derived = differentiate(formula, t, j - level)
         return [reduced(derived)] if j >= level and in_state(derived) else []
 
-    if not all(map(in_state, [*rates.values(), *static.values(), *(c.residual for c in problem.conditions)])):
+    if not all(map(in_state, [*rates.values(), *static.values(), *(c.residual for c in problem.all_conditions)])):
         return None
     whole, parts, conserved = governing(problem, lend=bool(static)), [], []
     for m, j in components:

@@ -140,7 +140,7 @@ class Krylov:
 
 
 def _transform(jacobian: Jacobian, setting: Setting) -> Krylov:
-    setting.goal.afford("A diagonalisation", *setting.mesh.fast_cost())
+    setting.goal.afford("Inverting the operator", *setting.mesh.fast_cost())
     try:
         fast = setting.mesh.fast_inverse(jacobian, setting.gauge.floating)
     except np.linalg.LinAlgError:

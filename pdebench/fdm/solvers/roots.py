@@ -37,15 +37,23 @@ class Root:
     solved: bool
 
 
-def find_root(system: System, linear: bool, start: Array | None, accuracy: float, name: str, setting: Setting) -> Root:
+def find_root(
+    system: System,
+    linear: bool,
+    start: Array | None,
+    accuracy: float,
+    name: str,
+    setting: Setting,
+    most: int = _MOST_STEPS,
+) -> Root:
     """Solve F(u) = 0 until the iteration error is below `accuracy`, or round-off. `start` None stands for 0."""
     *first, last = candidates(name, setting.mesh, system.shape[0])
     for candidate in first:
         try:
-            return _Iteration(system, linear, accuracy, candidate, setting).run(start)
+            return _Iteration(system, linear, accuracy, candidate, setting).run(start, most)
         except Stagnation:
             continue
-    return _Iteration(system, linear, accuracy, last, setting).run(start)
+    return _Iteration(system, linear, accuracy, last, setting).run(start, most)
 
 
 def _size(values: Array) -> float:
@@ -62,13 +70,13 @@ class _Iteration:
         self.earlier_steps = 0  # of the solvers that have been replaced
         self.last_length, self.is_sure, self.converged = inf, False, False
 
-    def run(self, start: Array | None) -> Root:
+    def run(self, start: Array | None, most: int) -> Root:
         self.solver = SOLVERS[self.name](Jacobian(self.system, start), self.setting)
         if self.linear and self.solver.exact:
             return Root(self._solved(self.system.residual(None), 0)[0], self.solver, 1, True)
         u, crawls = np.zeros(self.system.shape) if start is None else start, 0
         steps = newton(self, u, self.system.residual(start), _REFINEMENT if self.linear else _SEARCH)
-        for count, iterate in enumerate(islice(steps, _MOST_STEPS), 1):
+        for count, iterate in enumerate(islice(steps, most), 1):
             if iterate.settled:
                 return Root(iterate.x, self.solver, self.earlier_steps + self.solver.steps or count, self.converged)
             crawls = crawls + 1 if iterate.share < _CRAWL else 0

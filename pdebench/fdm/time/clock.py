@@ -12,13 +12,13 @@ class Clock:
 
     def __init__(self, time: int, dimension: int) -> None:
         self.time, self._dimension = time, dimension
-        self.start = 0.0  # of the span
+        self.start = self.end = 0.0  # of the span
         self._span = (-np.inf, np.inf)
         self._stages: tuple[Array, Time] | None = None
 
     def enter(self, start: float, end: float, gap: float) -> None:
         """`gap` is how well the switches are known."""
-        self.start = start
+        self.start, self.end = start, end
         lo, hi = sorted((start, end))
         inside, gaps = just_inside(lo, hi), [gap if x else switch_gap(x, x) for x in (lo, hi)]
         self._span, self._stages = (max(inside[0], lo + gaps[0]), min(inside[1], hi - gaps[1])), None

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from pdebench.errors import SolveError
-from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.discretisation import Condensing, Discretisation
 from pdebench.fdm.time.clock import Clock
+from pdebench.fdm.time.condensed import Condensed
 from pdebench.fdm.time.nodal import Nodal, Reduced
 from pdebench.fdm.time.periodic import Periodic, split_linear
 from pdebench.numerics.explicit import Explicit
@@ -46,6 +47,8 @@ class Scheme:
 
 def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
     """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
+    if isinstance(mesh, Condensing):
+        return _condensed(Condensed(mesh, form, clock, u), radau, goal)
     waves = mesh.waves()
     if waves and (mesh.dimension > 1 or _is_semilinear(form)):
         return _by_transform(
@@ -103,6 +106,17 @@ def _implicit(system: Nodal | Periodic, name: str, radau: Implicit) -> Scheme:
     return Scheme(radau(system), name, state, lambda times, states: system.values(states), system.spread)
 
 
+def _condensed(system: Condensed, radau: Implicit, goal: Goal) -> Scheme:
+    memory, seconds = system.mesh.fast_cost()
+    goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
+
+    def state(t: float, u: Array) -> Any:
+        y = system.state(u)
+        return np.where(system.is_multiplier, y, _Consistency(system, t, system.instant).solve(y))
+
+    return Scheme(radau(system), "Radau", state, system.on_panel, system.spread)
+
+
 def _by_transform(system: Periodic, is_large: bool, radau: Implicit, goal: Goal) -> Scheme:
     scheme = _implicit(system, "FFT, semi-implicit Radau", radau)
     if not is_large or system.exact or (eigenvalues := system.eigenvalues) is None:
@@ -122,8 +136,8 @@ def _explicit(system: Reduced, clock: Clock, goal: Goal) -> Scheme:
 class _Consistency:
     """The algebraic rows at one time, as the `Equations` of `newton`. The evolving values stay as they are."""
 
-    def __init__(self, system: Semidiscrete, t: float) -> None:
-        self.system, self.t, self.times = system, t, np.array([t])
+    def __init__(self, system: Semidiscrete, t: float, shift: float | None = None) -> None:
+        self.system, self.t, self.times, self.shift = system, t, np.array([t]), shift or _INSTANT
 
     def solve(self, y: Any) -> Any:
         try:
@@ -142,7 +156,7 @@ class _Consistency:
 
     def linearise(self, x: Any) -> None:
         self.system.linearise(self.t, x)
-        self._solve = self.system.factor(np.array([_INSTANT + 0j]))
+        self._solve = self.system.factor(np.array([self.shift + 0j]))
 
     def correction(self, x: Any, f: Any) -> tuple[Any, bool]:
         delta = self._solve(f.astype(complex))[0]

@@ -1,0 +1,232 @@
+"""Patches of one degree as a `Discretisation`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdebench.fdm.assembly.jacobian import Jacobian
+from pdebench.fdm.assembly.system import System
+from pdebench.fdm.discretisation import FastInverse
+from pdebench.fdm.patches import refinement
+from pdebench.fdm.patches.condensation import Condensation, Linearised
+from pdebench.fdm.patches.nodes import Local, Metric
+from pdebench.fdm.patches.plane import Plane
+from pdebench.fdm.patches.quadrilaterals import bilinear, unmapped
+from pdebench.fdm.patches.rows import Rows
+from pdebench.fdm.patches.rules import constraints_last
+from pdebench.fdm.patches.segments import Points
+from pdebench.fdm.patches.skeleton import Skeleton
+from pdebench.fdm.patches.square import square
+from pdebench.fdm.patches.tiling import Tiling
+from pdebench.numerics.elimination import Indices
+from pdebench.numerics.pencils import Solve
+from pdebench.problem.corners import judged
+from pdebench.problem.features import around
+from pdebench.problem.gauge import Fields
+from pdebench.problem.governing import Governing
+from pdebench.symbolic.expression import Expr
+from pdebench.symbolic.program import Array
+
+_FIRST_DEGREE = 6  # the least at which the decay of modes can be told
+_HIGHEST_BLOCK = 450  # inner values of a patch: past this, halving is cheaper than a higher degree
+_HIGHEST_DEGREE = 18
+_DENSITY = np.pi / 2  # Gauss points are this much further apart in the middle than on average
+_ON_FEATURES = 400  # points at which the patches are held to the features' spacing
+_MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
+_ANTICIPATION = 10  # while marching, patches whose tails are within this factor of too large are refined along
+_CHUNK = 2**18  # numbers held at once while interpolating, so that they stay in cache
+_FLOPS = 2e10  # of the patches' factorisations, for each second
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    plane: Plane
+    tiling: Tiling
+    degree: int  # q: Gauss points along each side
+
+    order = spacing = None
+    dimension = 2
+
+    @staticmethod
+    def first(plane: Plane) -> Patches:
+        """Fine enough to see every feature and wave of the data, and the waves that resonate."""
+        problem, mesh = plane.problem, Patches(plane, Tiling.of(plane.charts), _FIRST_DEGREE)
+        wavenumbers = np.maximum(problem.wavenumbers or 0, problem.modes.wavenumbers)
+        watched = []
+        for feature in problem.features:
+            points = np.concatenate(
+                [feature.landmarks, around([feature], problem.axes, _ON_FEATURES // len(problem.features))]
+            )
+            if len(points := points[problem.interior.contains(points)]):
+                watched.append((plane.locate(plane.flat(points)), 1 / feature.spacing))
+        while len(mesh.tiling) < _MOST_FIRST_PATCHES:
+            marks = mesh._too_long(wavenumbers / np.pi)
+            for (charts, local), densities in watched:
+                holders = mesh.tiling.locate(charts, local)[0]
+                marks[:, holders] |= mesh._too_long(densities)[:, holders]
+            if not marks.any():
+                break
+            mesh = mesh._divided(marks)
+        return mesh
+
+    def _too_long(self, densities: Array | float) -> NDArray[np.bool_]:
+        """By axis and patch: whether it has fewer nodes for each unit length than these, by coordinate."""
+        x, y = np.broadcast_to(densities, len(self.plane.problem.axes))[self.plane.space]
+        tangents = np.array(self.tiling.map(np.array([0.5, 0.5j, 1 + 0.5j, 0.5 + 1j]))[1:])
+        return np.asarray(_DENSITY * np.hypot(x * tangents.real, y * tangents.imag).max(axis=2) > self.degree)
+
+    def _divided(self, marks: NDArray[np.bool_]) -> Patches:
+        rings = np.isin(np.arange(len(self.plane.charts.junctions)), self.tiling.junction[marks.any(axis=0)])
+        return replace(self, tiling=self.tiling.halved(marks).graded(rings.astype(int)))
+
+    @property
+    def nodes(self) -> int:
+        return len(self.tiling) * self.degree * (self.degree + 4)
+
+    @property
+    def shape(self) -> str:
+        return f"{len(self.tiling)}x{self.degree + 2}^2"
+
+    @property
+    def multipliers(self) -> Sequence[int]:
+        return self.plane.rules.multipliers
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric(self.tiling, square(self.degree), self.plane.layout)
+
+    @cached_property
+    def coordinates(self) -> list[Array]:
+        return self.all_nodes().coordinates
+
+    def all_nodes(self) -> Local:
+        return Local(self.metric, slice(None))
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return Rows(self.metric, self.plane.rules, self.plane.compiled)
+
+    def system(self, governing: Sequence[Governing], u: Array | None) -> System:
+        equations = constraints_last([own.equation for own in governing], self.multipliers, self.plane.space)
+        return System((len(equations), *self.all_nodes().shape), self._rows.blocks(equations))
+
+    def tabulate(self, formulas: Sequence[Expr]) -> Array:
+        values = (self.plane.compiled(formula).data((formula,))(self.coordinates)[0] for formula in formulas)
+        return np.stack([np.broadcast_to(value, self.all_nodes().shape) for value in values])
+
+    def interpolant(self, values: Array) -> Fields:
+        return partial(_at_points, self.plane, self.tiling, _on_grids(self.degree, values))
+
+    def transferred(self, values: Array, other: Patches) -> Array:
+        target = square(other.degree)
+        local = bilinear(other.tiling.corners, target.grid[target.on_grid])[0]
+        # A patch lies in one patch of any coarser tiling, so its nodes on that one's sides keep to it.
+        centres = other.tiling.corners.mean(axis=1)
+        holders = self.tiling.locate(other.tiling.chart, centres)[0].repeat(target.size)
+        found = _interpolated(
+            _on_grids(self.degree, values), holders, unmapped(self.tiling.corners[holders], local.ravel())
+        )
+        return np.ascontiguousarray(found.T).reshape(len(values), *other.all_nodes().shape)
+
+    @cached_property
+    def _skeleton(self) -> Skeleton:
+        return Skeleton(self.metric, self.multipliers)
+
+    def fast_inverse(self, jacobian: Jacobian, floating: Sequence[int], principal: bool = False) -> FastInverse:
+        """For steady problems; marching takes `pencil`."""
+        condensation = Condensation(Linearised(jacobian, self.metric, self._skeleton), floating)
+        return FastInverse("condensed LU", lambda b, shift: np.copyto(b, condensation.solve(b)[0]), True, True)
+
+    def pencil(self, jacobian: Jacobian, mass: Array, floating: Sequence[int]) -> Callable[[Any], Solve]:
+        linearised = Linearised(jacobian, self.metric, self._skeleton)
+
+        def solved(condensation: Condensation, b: Any) -> Any:
+            x, imbalances = condensation.solve(-b.reshape(len(mass), -1))
+            for m, imbalance in zip(floating, imbalances, strict=True):
+                x[m] += imbalance - x[m, 0]
+            return x.ravel()
+
+        def factor(shifts: Any) -> Solve:
+            factors = [Condensation(linearised, floating, shift * mass) for shift in shifts]
+            return lambda b: np.array(list(map(solved, factors, b)))
+
+        return factor
+
+    def lu_cost(self, unknowns: int) -> tuple[float, float]:
+        """The patches' dense blocks, and for the sides a fill like that of nested dissection."""
+        patches, inner, sides = (
+            len(self.tiling),
+            unknowns * self.degree**2,
+            4.0 * self.degree * len(self._skeleton.full),
+        )
+        fill = 4 * patches * sides**2 * np.log2(patches)
+        return 8 * patches * (inner + sides) ** 2 + 12 * fill, (
+            patches * inner**3 + 10 * patches**1.5 * sides**3
+        ) / _FLOPS
+
+    def fast_cost(self) -> tuple[float, float]:
+        return self.lu_cost(len(self.plane.rules.lowered))
+
+    def waves(self) -> None:
+        return None
+
+    def _is_judged(self, time: float | None) -> NDArray[np.bool_]:
+        """By patch: whether any of it lies outside the blind zones round the solution's jumps."""
+        problem, rims = self.plane.problem, self.metric.z[:, self.degree**2 :]
+        if not any(clash.jump for clash in problem.clashes):
+            return np.ones(len(rims), bool)
+        points = np.stack(np.broadcast_arrays(*self.plane.layout.coordinates(rims.ravel())), axis=1)
+        if time is not None:
+            points[:, problem.time] = time
+        return np.asarray(judged(problem, points).reshape(rims.shape).any(axis=1))
+
+    def tail(self, values: Array, time: float | None = None) -> float:
+        return float((refinement.tails(square(self.degree), values).sizes * self._is_judged(time)).max())
+
+    def holds(self, wavenumbers: Array | float) -> bool:
+        return not self._too_long(wavenumbers / np.pi).any()
+
+    def graded(self) -> Patches:
+        return self
+
+    def scaled(self, factor: float) -> Patches:
+        return replace(self, degree=max(_FIRST_DEGREE, round(self.degree * factor)))
+
+    def finer(self, values: Array | None, time: float | None = None) -> Patches:
+        if values is None:
+            return self._divided(np.ones((2, len(self.tiling)), bool))
+        sizes, decays = refinement.tails(square(self.degree), values)
+        is_judged = self._is_judged(time)
+        found = refinement.Tails(sizes * is_judged * (1 if time is None else _ANTICIPATION), decays)
+        highest = min(_HIGHEST_DEGREE, int(np.sqrt(_HIGHEST_BLOCK / len(self.plane.rules.lowered))))
+        rise, halved, rings = refinement.plan(
+            self.tiling, self.degree, found, self.plane.exponents, time is None, highest
+        )
+        if time is None:  # what a jump spoils outside its blind zone falls only with more rings
+            rings[np.isin(np.arange(len(rings)), self.tiling.junction[~is_judged])] = 1
+        return Patches(self.plane, self.tiling.halved(halved).graded(rings), self.degree + rise)
+
+
+def _on_grids(degree: int, values: Array) -> Array:
+    """Of shape (patches, q + 2, unknowns, q + 2), with the corners."""
+    grids = values.reshape(len(values), -1, values.shape[-1]) @ square(degree).completions[False].T
+    return np.ascontiguousarray(grids.reshape(len(values), -1, degree + 2, degree + 2).transpose(1, 2, 0, 3))
+
+
+def _at_points(plane: Plane, tiling: Tiling, grids: Array, points: Array) -> Array:
+    return _interpolated(grids, *tiling.locate(*plane.locate(plane.flat(points))))
+
+
+def _interpolated(grids: Array, patches: Indices, local: Points) -> Array:
+    _, p, count, _ = grids.shape
+    rule, result, chunk = square(p - 2).closed, np.empty((len(patches), count)), max(16, _CHUNK // grids[0].size)
+    for part in (slice(start, start + chunk) for start in range(0, len(patches), chunk)):
+        rows = rule.cardinals(local[part].real)[:, None] @ grids[patches[part]].reshape(-1, p, count * p)
+        result[part] = (rows.reshape(-1, count, p) @ rule.cardinals(local[part].imag)[..., None])[..., 0]
+    return result

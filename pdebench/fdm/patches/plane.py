@@ -1,0 +1,66 @@
+"""What all the patches of one solve share: the charts of the region, and the rules of the equations."""
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from pdebench.errors import Unsupported
+from pdebench.fdm.assembly.terms import Formula
+from pdebench.fdm.patches.charts import Charts
+from pdebench.fdm.patches.nodes import Layout
+from pdebench.fdm.patches.rules import find_rules
+from pdebench.fdm.patches.segments import Curve, Points
+from pdebench.geometry.box import space_axes
+from pdebench.geometry.outline import Arc
+from pdebench.numerics.elimination import Indices
+from pdebench.problem.evolution import first_order
+from pdebench.problem.model import Problem
+from pdebench.problem.outline import outline_of
+from pdebench.symbolic.expression import fields_in
+from pdebench.symbolic.program import Array
+
+_EXPONENTS = (0.4, 2.0)  # the least and the most that grading counts on
+
+
+class Plane:
+    def __init__(self, problem: Problem) -> None:
+        arcs, form = outline_of(problem).arcs, None if problem.time is None else first_order(problem)
+        if problem.time is not None and form is None:
+            raise Unsupported("On a shape, 'fdm' needs equations that give the time derivatives. Use 'ann'.")
+        self.problem, self.form, self.compiled = problem, form, cache(Formula)
+        x, y = self.space = space_axes(problem.axes)
+        conditions = [[c.residual for c in problem.conditions_on(arc.part)] if arc.part else [] for arc in arcs]
+        if any(not own and not arc.is_interface for own, arc in zip(conditions, arcs, strict=True)):
+            raise Unsupported("On a shape or with a pressure, 'fdm' needs conditions on the whole boundary. Use 'ann'.")
+        self.rules = find_rules(problem, form, self.space, conditions)
+        self.layout = Layout(
+            (x, y), [axis.end(bool(form and form.backward)) for axis in problem.axes], self.rules.lowered
+        )
+        self.charts = Charts([self._curve(arc) for arc in arcs])
+        self._located: tuple[Points, tuple[Indices, Points]] | None = None
+
+    def _curve(self, arc: Arc) -> Curve:
+        return Curve(lambda s: self.flat(arc.at(s)), arc.is_interface)
+
+    def flat(self, points: Array) -> Points:
+        return np.asarray(points[:, self.space[0]] + 1j * points[:, self.space[1]])
+
+    def locate(self, z: Points) -> tuple[Indices, Points]:
+        """As `Charts.locate`. Rung after rung is asked for the same points."""
+        if self._located is None or not np.array_equal(self._located[0], z):
+            self._located = z, self.charts.locate(z)
+        return self._located[1]
+
+    @cached_property
+    def exponents(self) -> Array:
+        """By junction, as for Laplace's equation in a wedge: π over the angle, and half that between unlike conditions.
+
+        A wrong one costs only a rung, or some needless rings.
+        """
+        charts, found = self.charts, []
+        kinds = [{m: max(v.order for v in fields_in(c)) for m, c in own.items()} for own in self.rules.conditions]
+        for junction in range(len(charts.junctions)):
+            own = charts.vertices == junction
+            met = [kinds[curve] for curve in charts.curves[charts.lines[own, ::2]].ravel() if curve >= 0]
+            found.append(np.pi / max(charts.angles[own].sum(), 1) / (1 if all(kind == met[0] for kind in met) else 2))
+        return np.asarray(np.clip(found, *_EXPONENTS))

@@ -1,0 +1,77 @@
+"""Whether to raise the degree, and where to halve and to grade, from the decay of each patch's Legendre modes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdebench.fdm.patches.square import Square
+from pdebench.fdm.patches.tiling import GRADING, Tiling
+from pdebench.numerics.elimination import Indices
+from pdebench.symbolic.program import Array
+
+_DECAYS = (0.1, 0.85)  # the least and the most that one mode is believed to be of the one before
+_MOST_RISE = 4  # of the degree in one step: a decay holds no further
+_FAR_OFF = 1e3  # a tail this many times too large is so far from the goal that the degree need not rise yet
+_COST_POWER = 4  # a patch's work grows as about this power of its degree
+_SINGULAR = 0.45  # modes that decay more slowly in a patch at a junction are those of a singularity
+_MOST_RINGS = 8  # added in one step
+_SMALLEST = 1e-13  # of a chart: in a smaller patch, the nodes' coordinates run together
+_SHORTEST = 1e-9  # likewise, for halving
+
+
+class Tails(NamedTuple):
+    """Each by unknown, axis and patch."""
+
+    sizes: Array  # of the sum of all the modes that are left out
+    decays: Array
+
+
+def tails(square: Square, values: Array) -> Tails:
+    """Modes are taken in pairs, as symmetry may silence every other one."""
+    inner = values[..., : square.inner].reshape(len(values), -1, square.q, square.q)
+    modes = np.abs([square.modes[-4:] @ inner, square.modes[-4:] @ inner.mT]).max(axis=-1).swapaxes(0, 1)
+    ratios = modes[..., 2:].sum(axis=-1) / np.maximum(modes[..., :2].sum(axis=-1), np.finfo(float).tiny)
+    decays = np.clip(np.sqrt(ratios), *_DECAYS)
+    return Tails(np.maximum(modes[..., 3], decays * modes[..., 2]) * decays / (1 - decays), decays)
+
+
+class Plan(NamedTuple):
+    rise: int
+    halved: NDArray[np.bool_]  # by axis and patch
+    rings: Indices  # by junction
+
+
+def plan(tiling: Tiling, q: int, found: Tails, exponents: Array, must_rise: bool, highest: int) -> Plan:
+    """The cheapest that is expected to bring all tails below 1. The solution goes as r^exponent at each junction."""
+    at_junction = tiling.junction >= 0
+    is_singular = at_junction & (found.decays > _SINGULAR)
+    least = int(must_rise and found.sizes.max() < _FAR_OFF)
+    options = []
+    for rise in range(least, max(least, min(_MOST_RISE, highest - q)) + 1):
+        left = (found.sizes * np.where(is_singular, 1, found.decays**rise)).max(axis=0)
+        halvings = np.ceil(np.log2(np.maximum(left, 1)) / _halving_gain(q + rise))
+        rings = _rings(tiling, left, is_singular.any(axis=(0, 1)), exponents, q + rise)
+        patches = np.where(at_junction, 1 + 2 * np.append(rings, 0)[tiling.junction], 2 ** halvings.sum(axis=0)).sum()
+        options.append((patches * (q + rise) ** _COST_POWER, Plan(rise, (left > 1) & _can_halve(tiling), rings)))
+    return min(options, key=lambda option: option[0])[1]
+
+
+def _halving_gain(q: int) -> float:
+    """In binary digits. It would be q in the limit, but a singularity nearby moves off only slowly."""
+    return q / 2
+
+
+def _can_halve(tiling: Tiling) -> NDArray[np.bool_]:
+    corners = tiling.corners.T
+    return np.asarray(np.abs(corners[1:3] - corners[0]) > _SHORTEST)
+
+
+def _rings(tiling: Tiling, left: Array, is_singular: NDArray[np.bool_], exponents: Array, q: int) -> Indices:
+    own = np.flatnonzero(tiling.junction >= 0)
+    powers = np.where(is_singular[own], exponents[tiling.junction[own]], _halving_gain(q))
+    wanted = np.ceil(np.log(np.maximum(left[:, own].max(axis=0), 1)) / -np.log(GRADING) / powers)
+    room = np.floor(np.log(_SMALLEST / tiling.corners[own, 1].real) / np.log(GRADING))
+    rings = np.zeros(len(exponents), int)
+    np.maximum.at(rings, tiling.junction[own], np.minimum(wanted, np.minimum(room, _MOST_RINGS)).astype(int))
+    return rings
