@@ -14,7 +14,7 @@ from pdebench.problem.inflow import inflow
 from pdebench.problem.model import Condition, Problem
 from pdebench.problem.scaling import derivative_sizes
 from pdebench.problem.states import initial_values, space_of, time_of
-from pdebench.problem.structure import degree, inflow_side, order_in
+from pdebench.problem.structure import degree, inflow_side, multipliers, order_in
 from pdebench.reading.derivatives import check_order
 from pdebench.reading.growth import check_growth
 from pdebench.reading.jumps import arbitrary_values
@@ -116,6 +116,8 @@ def _check_conservation_form(problem: Problem) -> None:
 def _check_count(problem: Problem, d: int, line: int | None) -> None:
     axis, (lower, upper) = problem.axes[d], faces(problem.axes, d)
     given, needed = problem.conditions_on(lower, upper), degree(problem, d)
+    if axis.is_time and len(given) != needed and multipliers(problem):  # a whole velocity is given, though it is bound
+        needed = sum(orders[d] for orders in problem.orders)
     counts = f"'{axis.name}' takes {needed} condition(s), the order of the equation in it, but has {len(given)}."
     if any(unknown.part_of for unknown in problem.dependents):
         counts += " A complex one counts as two."
