@@ -34,6 +34,7 @@ _BYTES = {"transform": 64, "matrix": 400, "line": 800}  # for each value, as mea
 _SINGULAR = 1e8  # past this, the round-off of a spectral matrix decides the solution
 _SUSPECT = 1e4  # past this, a solution that triples on each mesh is a resonance
 _UNSETTLED = 2  # the growth of the response from mesh to mesh that withholds trust
+_SETTLED = 1e-3  # an imbalance that changes less from mesh to mesh is the problem's own
 _UNBALANCED = 100  # tolerances of source that a floating unknown may need added, as quadrature is inexact
 
 
@@ -103,7 +104,9 @@ class Steady:
         if before and latest.response > _UNSETTLED * before.response:
             return "The operator looks singular: its inverse grows as the grid is refined."
         if self.problem.gauge and (latest.imbalances() > _UNBALANCED * tolerances).any():
-            return "The source and the fluxes through the boundary do not balance, so there is no solution."
+            if before and np.allclose(before.imbalances(), latest.imbalances(), rtol=_SETTLED, atol=0):
+                raise IllPosed("The source and the fluxes through the boundary do not balance: there is no solution.")
+            return "The source and the fluxes through the boundary do not balance on the grid."
         return None
 
     def next_mesh(self) -> Discretisation | None:

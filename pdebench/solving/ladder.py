@@ -27,6 +27,7 @@ GROSS = 0.25
 
 _PROBES = 256  # for each axis
 _FRONT_PROBES = 20_000  # a mean error gathers in a few cells at each front, which few points would hit by chance
+_NEARLY_UP = 0.1  # of the time limit
 _FIXED_PROBES = 64  # these only give the range
 
 
@@ -82,6 +83,7 @@ class _Climb:
             return None
         values, self.judged, self.fault = self.agreement.add(rung, self.fronts), rung, None
         tolerances, estimate = self.goal.tolerances(values.T), self.agreement.estimate
+        self.audit.screen(rung)
         if estimate is not None and (estimate <= tolerances).all():
             self.fault = rung.doubt(float(tolerances.min())) if rung.doubt else None
             if not self.fault:
@@ -133,7 +135,7 @@ class _Climb:
 
     def result(self, status: Status, message: str, estimate: Array | None = None, **flags: Any) -> Solution:
         problem, remarks = self.problem, [message]
-        if self.best:
+        if self.best and status != "failed":
             for m in (m for m in problem.gauge.floating if m not in problem.gauge.pins):
                 remarks.append(f"{problem.unknowns[m]} is fixed only up to a constant: this is the zero-mean solution.")
             if self.fronts:
@@ -165,8 +167,8 @@ class _Climb:
         except OutOfTime as late:
             limit, left = self.goal.time_limit, self.goal.remaining()
             cause = f"The time limit of {limit:g} s is used up."
-            if left > 0:
-                cause = f"The next step would take about {max(late.needed, left):.2g} s, and {left:.2g} s are left."
+            if late.needed > left > _NEARLY_UP * limit:
+                cause = f"The next step would take about {late.needed:.2g} s, and {left:.2g} s are left."
             return self.short(f"{cause} Raise 'time_limit' or 'tol'.", out_of_time=True)
         except MemoryError as error:
             return self.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")

@@ -22,12 +22,6 @@ TOLERANCES = {
 }
 
 
-def solve_briefly(p, method, weights=400, **options):
-    """Near a singular corner a network trains until its time limit, so it is stopped by its size instead."""
-    observe = (lambda rung, seconds: rung.size >= weights) if method == "ann" else None
-    return pdebench.solve(p, method, observe=observe, **options)
-
-
 def assert_meets(p, method, tol):
     solution = pdebench.solve(p, method, tol=tol)
     assert solution.status == "converged", solution.message
@@ -113,27 +107,35 @@ def test_smooth_cases(name, point, expected, method):
 
 
 @pytest.mark.parametrize(
-    ("name", "point", "expected", "accuracy"),
+    ("name", "point", "expected", "is_steady"),
     [
-        ("hot-edge", [0.5, 0.5], 0.25, {"fdm": 1e-4, "ann": 1e-2}),
-        ("cooling-slab", [0, 1], 0.3695557, {"fdm": 1e-4, "ann": 1e-2}),
-        ("plate", [0.5, 0.5], 0.001015588, {"fdm": 1e-5, "ann": 1e-3}),
+        ("hot-edge", [0.5, 0.5], 0.25, True),
+        ("cooling-slab", [0, 1], 0.3695557, False),
+        ("plate", [0.5, 0.5], 0.001015588, True),
     ],
 )
-def test_cases_with_corners(name, point, expected, accuracy, method):
-    solution = solve_briefly(case(name), method)
-    assert solution["u"](*point) == pytest.approx(expected, rel=accuracy[method])
+def test_cases_with_corners(name, point, expected, is_steady, method):
+    if method == "ann" and is_steady:  # at these corners a plain layer cannot confirm a tolerance, and says so
+        solution = pdebench.solve(case(name), method, optimizer="elm", hidden=400, accuracy=1e-6)
+        assert (solution.status, solution.out_of_time) == ("stopped", False)
+        assert solution["u"](*point) == pytest.approx(expected, rel=1e-2)
+        return
+    solution = pdebench.solve(case(name), method)
+    assert solution.status == "converged"
+    assert solution["u"](*point) == pytest.approx(expected, abs=3 * solution.tol)
 
 
 def test_radiation_that_clashes_with_the_initial_state(method):
     conditions = ["u_x(0, t) = 0", "u_x(1, t) = -u(1, t)^4", "u(x, 0) = 1"]
     p = problem("{x: [0, 1], t: [0, 1]}", "u_t = u_xx", conditions)
     assert [clash.conditions for clash in p.clashes] == [(1, 2)]
-    u = solve_briefly(p, method)["u"]
+    solution = pdebench.solve(p, method)
+    assert solution.status == "converged"
+    u = solution["u"]
     s, weights = np.polynomial.legendre.leggauss(60)
     s, weights = (s + 1) / 2, weights / 2
     lost = 1 - weights @ u(x=s, t=1)  # the heat that has gone is the heat that was radiated
-    assert lost == pytest.approx(weights @ (2 * s * u(x=1, t=s**2) ** 4), abs=1e-4 if method == "fdm" else 2e-2)
+    assert lost == pytest.approx(weights @ (2 * s * u(x=1, t=s**2) ** 4), abs=1e-4)
 
 
 def test_a_guess_picks_the_branch(method):
@@ -150,8 +152,9 @@ def test_black_scholes_call(method):
         "V_t + 0.02*S^2*V_SS + 0.05*S*V_S - 0.05*V = 0",
         ["V(0, t) = 0", "V(400, t) = 400 - 100*exp(-0.05*(1 - t))", "V(S, 1) = max(S - 100, 0)"],
     )
-    solution = solve_briefly(p, method, weights=800, tol=1e-3)
-    assert solution["V"](S=100, t=0) == pytest.approx(10.450584, abs=3e-3 if method == "fdm" else 0.3)
+    solution = pdebench.solve(p, method, tol=1e-3)
+    assert solution.status == "converged"
+    assert solution["V"](S=100, t=0) == pytest.approx(10.450584, abs=3e-3)
 
 
 HOPELESS = {
@@ -165,9 +168,27 @@ HOPELESS = {
 }
 
 
-@pytest.mark.parametrize("name", HOPELESS)
-def test_no_unique_solution_is_never_converged(name, method):
-    assert pdebench.solve(HOPELESS[name], method, tol=1e-3, time_limit=2).status in ("stopped", "failed")
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("resonance", "singular or resonant"),
+        ("not unique", "singular or resonant"),
+        ("not unique in 2D", "singular or resonant"),
+        ("blow-up", "grows without bound"),
+        ("unbalanced", "do not balance"),
+    ],
+)
+def test_no_unique_solution_fails_with_its_cause(name, cause, method):
+    solution = pdebench.solve(HOPELESS[name], method, tol=1e-3)
+    assert (solution.status, solution.out_of_time) == ("failed", False)
+    assert cause in solution.message
+
+
+@pytest.mark.parametrize("name", ["past the fold", "not a number"])
+def test_no_root_is_not_converged_however_long_it_is_given(name, method):
+    solution = pdebench.solve(HOPELESS[name], method, tol=1e-3, **({"optimizer": "elm"} if method == "ann" else {}))
+    assert solution.status != "converged"
+    assert not solution.out_of_time
 
 
 def test_a_fixed_size_does_not_pass_off_a_minimum_as_a_solution(method):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pdebench.errors import SolveError
+from pdebench.errors import IllPosed
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Modes, Problem
 from pdebench.problem.symbol import modes_about
@@ -64,6 +64,15 @@ class Auditor:
         required = not fixed and (self.problem.has_curves or (rung.doubt is None and (unseen or self.problem.features)))
         return self._against(self._testimony, values, tolerances, bool(required))
 
+    def screen(self, rung: Rung) -> None:
+        """Raises `IllPosed` for a linear problem with no unique solution, before a method spends its time on it."""
+        problem = self.problem
+        is_suspect = problem.linear and not problem.evolution and (problem.modes.amplifies or problem.gauge)
+        if is_suspect and self.witness and not (self._testimony or rung.holds):
+            self._testimony = self.witness(rung.evaluate, problem.modes)
+            if self._testimony.ill_posed:
+                raise IllPosed(self._testimony.message)
+
     def _findings(self, rung: Rung, values: Array, tolerances: Array) -> Iterator[Finding]:
         if self._weak:
             yield from self._weak.findings(rung.evaluate, tolerances, np.ptp(values, axis=0))
@@ -102,7 +111,7 @@ class Auditor:
 
     def _against(self, testimony: Solution, values: Array, tolerances: Array, required: bool) -> Verdict:
         if testimony.ill_posed:
-            raise SolveError(testimony.message)
+            raise IllPosed(testimony.message)
         if not testimony.estimates or testimony.norm != "max":
             return Verdict("No second discretisation could confirm the solution." if required else None)
         distance = np.abs(testimony.evaluate(self.probes) - values).max(axis=0)

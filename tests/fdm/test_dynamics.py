@@ -1,0 +1,88 @@
+"""Evolutions that are stiff, long or constrained, against closed forms and conserved quantities."""
+
+import numpy as np
+import pytest
+
+import pdebench
+from tests.helpers import error, problem
+
+TORUS = "{x: [0, 2*pi], y: [0, 2*pi], t: [0, 1]}"
+
+
+def periodic(*unknowns):
+    return [text for u in unknowns for text in (f"{u}(0, y, t) = {u}(2*pi, y, t)", f"{u}(x, 0, t) = {u}(x, 2*pi, t)")]
+
+
+EXACT = {
+    "a fast transient in a long interval": problem("{t: [0, 1e8]}", "u' = 1 - u^2", ["u(0) = 0"], exact="tanh(t)"),
+    "decay, and growth back": problem("{t: [0, pi]}", "u' = -40*cos(t)*u", ["u(0) = 1"], exact="exp(-40*sin(t))"),
+    "off an unstable rest": problem("{t: [0, 20]}", "u' = u - 1", ["u(0) = 1 + 2^-20"], exact="1 + 2^-20*exp(t)"),
+    "a root at the start": problem("{t: [0, 1]}", "u' = sqrt(t)", ["u(0) = 0"], exact="t^1.5/1.5"),
+    "a travelling viscous front": problem(
+        "{x: [-1, 1], t: [0, 1]}", "u_t + u*u_x = 0.01*u_xx", exact="0.5 - 0.5*tanh(25*(x - t/2))"
+    ),
+    "a soliton with a mixed derivative": problem(
+        "{x: [-70, 70], t: [0, 2]}",
+        "u_t + u_x + u*u_x - u_xxt = 0",
+        ["u(-70, t) = u(70, t)", "u(x, 0) = 1.5*sech(x/sqrt(12))^2"],
+        exact="1.5*sech((x - 1.5*t)/sqrt(12))^2",
+    ),
+    "vorticity with its stream function": problem(
+        TORUS,
+        ["w_t + p_y*w_x - p_x*w_y = 0.1*laplace(w)", "laplace(p) = -w"],
+        [*periodic("w", "p"), "w(x, y, 0) = 2*cos(x)*cos(y)"],
+        unknowns="[w, p]",
+        exact="{w: 2*cos(x)*cos(y)*exp(-t/5), p: cos(x)*cos(y)*exp(-t/5)}",
+    ),
+    "a potential between walls": problem(
+        "{x: [0, pi], t: [0, 1]}",
+        ["u_t = p", "p_xx = u"],
+        ["u(x, 0) = sin(x)", "p(0, t) = 0", "p(pi, t) = 0"],
+        unknowns="[u, p]",
+        exact="{u: sin(x)*exp(-t), p: -sin(x)*exp(-t)}",
+    ),
+    "a reaction on a fine periodic grid": problem(
+        TORUS,
+        "u_t = 0.001*laplace(u) - u^3",
+        [*periodic("u"), "u(x, y, 0) = sin(16*x)*cos(15*y)/2"],
+        exact="sin(16*x)*cos(15*y)*exp(-t)/2",
+        source="from exact",
+    ),
+    "a membrane": problem(
+        "{x: [0, 1], y: [0, 1], t: [0, 1]}", "u_tt = laplace(u)", exact="sin(3*pi*x)*sin(4*pi*y)*cos(5*pi*t)"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_closed_forms(name):
+    solution = pdebench.solve(EXACT[name], accuracy=1e-5)
+    assert solution.status == "converged", solution.message
+    assert error(solution) <= solution.tol
+    assert error(solution) <= 3 * solution.estimate
+
+
+def test_cahn_hilliard_keeps_its_mass_and_loses_energy():
+    conditions = ["u(0, t) = u(2*pi, t)", "u(x, 0) = 0.2 + 0.1*cos(3*x)"]
+    solution = pdebench.solve(problem("{x: [0, 2*pi], t: [0, 3]}", "u_t = diff(u^3 - u - 0.04*u_xx, x, 2)", conditions))
+    u = solution["u"](x=np.arange(256) * np.pi / 128, t=np.linspace(0, 3, 7)[:, None])
+    u_x = np.fft.irfft(1j * np.arange(129) * np.fft.rfft(u))
+    energy = ((u**2 - 1) ** 2 / 4 + 0.02 * u_x**2).mean(axis=1)
+    assert solution.status == "converged"
+    assert u.mean(axis=1) == pytest.approx(0.2, abs=1e-7)
+    assert np.diff(energy).max() < 1e-7
+    assert energy[-1] < 0.9 * energy[0]
+
+
+def test_a_relaxation_oscillator_has_its_period():
+    p = problem("{t: [0, 1000]}", "u'' - 1000*(1 - u^2)*u' + u = 0", ["u(0) = 2", "u'(0) = 0"])
+    solution = pdebench.solve(p, accuracy=1e-4)
+    assert solution.status == "converged"
+    half_period = (1.5 - np.log(2)) * 1000 + 1.5 * 2.338107 / 10  # Dorodnitsyn's first two terms
+    assert solution["u"](half_period - 0.5) > 0.9 > -1.9 > solution["u"](half_period + 0.5)
+
+
+def test_the_mesh_is_refined_on_the_way_and_never_repeated():
+    sizes = []
+    pdebench.solve(pdebench.load("burgers-shock"), observe=lambda rung, _: sizes.append(rung.size) or len(sizes) > 2)
+    assert 100 < sizes[0] < sizes[1] < sizes[2]
