@@ -39,9 +39,9 @@ class _Window:
     below_peak: bool  # from the argument's greatest value down; else on both sides of 0
 
     def variation(self, least: Array, most: Array, top: float) -> Array:
-        """The steps that these bounds span within the window."""
+        """The steps that these bounds span; 0 if they lie outside the window."""
         lo, hi = (top - self.depth, np.inf) if self.below_peak else (-self.depth, self.depth)
-        return np.asarray(np.nan_to_num(np.clip(most, lo, hi) - np.clip(least, lo, hi), nan=np.inf) / self.step)
+        return np.where((most > lo) & (least < hi), np.nan_to_num(most - least, nan=np.inf) / self.step, 0)
 
 
 _PEAK = _Window(30, 12, below_peak=True)  # exp: e^-30 is round-off

@@ -19,7 +19,7 @@ from math import comb, perm, prod
 import numpy as np
 from numpy.polynomial import polynomial as poly
 
-from pdebench.geometry.box import Box, faces, sample, sample_face
+from pdebench.geometry.box import Box, faces, sample
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.corners import robin_form
 from pdebench.problem.model import Condition, Problem
@@ -30,7 +30,11 @@ from pdebench.symbolic.program import Array, evaluate
 MOST_LIFT_TERMS = 3**7
 """The lift has a term for each face, edge and corner. Axes past this count take penalties."""
 
-Site = int | None
+_INDEPENDENT = 1e-3  # the least singular value with which a monomial is taken for the p_i
+_ROUND_OFF = 1e-15  # of a polynomial's largest coefficient
+_MET, _CHECKS = 1e-7, 8  # how closely, and at how many points, a lift must meet a condition that it carries
+
+End = int | None
 """Where N is taken on an axis: at an end (0 or 1), or at the point itself (None)."""
 
 
@@ -47,7 +51,7 @@ class Functional:
 class AxisForm:
     """The trial function's ingredients on one axis. Polynomials are coefficients in s = (x - lo) / length."""
 
-    axis: Coordinate
+    coordinate: Coordinate
     functionals: Sequence[Functional]
     cardinals: Sequence[Array]  # the p_i
     zeros: tuple[int, int]  # w = s^a (1 - s)^b
@@ -60,7 +64,10 @@ class AxisForm:
         cardinals = np.zeros((len(degrees), len(functionals)))
         chosen: list[int] = []
         for n in degrees:  # the lowest degrees that keep the system well conditioned
-            if len(chosen) < len(functionals) and np.linalg.svdvals((matrix / sizes)[:, [*chosen, n]])[-1] > 1e-3:
+            if (
+                len(chosen) < len(functionals)
+                and np.linalg.svdvals((matrix / sizes)[:, [*chosen, n]])[-1] > _INDEPENDENT
+            ):
                 chosen.append(n)
         if functionals:
             cardinals[chosen] = np.linalg.pinv(matrix[:, chosen] / sizes) / np.transpose(sizes)
@@ -73,13 +80,11 @@ class AxisForm:
         return np.asarray(poly.polyfromroots([0] * self.zeros[0] + [1] * self.zeros[1]) * (-1) ** self.zeros[1])
 
     def _slope(self, p: Array, k: int) -> Array:
-        return np.array([perm(n, k) * p[n] / self.axis.length**k for n in range(k, len(p))] or [0.0])
+        return np.array([perm(n, k) * p[n] / self.coordinate.length**k for n in range(k, len(p))] or [0.0])
 
-    def terms(self, k: int) -> dict[tuple[Site, int], Array]:
-        """∂^k of the network part, as a polynomial factor for each (site, derivative of N)."""
-        found: dict[tuple[Site, int], Array] = {
-            (None, j): comb(k, j) * self._slope(self.w, k - j) for j in range(k + 1)
-        }
+    def terms(self, k: int) -> dict[tuple[End, int], Array]:
+        """∂^k of the network part, as a polynomial factor for each (end, derivative of N)."""
+        found: dict[tuple[End, int], Array] = {(None, j): comb(k, j) * self._slope(self.w, k - j) for j in range(k + 1)}
         for functional, p in zip(self.functionals, self.cardinals, strict=True):
             for (side, n), weight in functional.weights.items():
                 for j in range(n + 1 - self.zeros[side]):
@@ -88,8 +93,8 @@ class AxisForm:
         return {key: p for key, p in found.items() if p.any()}
 
     def formula(self, p: Array, d: int) -> Expr:
-        s = (coord(d) - self.axis.lo) / self.axis.length
-        return add(*(float(c) * s**n for n, c in enumerate(p) if abs(c) > 1e-15 * abs(p).max()))
+        s = (coord(d) - self.coordinate.lo) / self.coordinate.length
+        return add(*(float(c) * s**n for n, c in enumerate(p) if abs(c) > _ROUND_OFF * abs(p).max()))
 
 
 def _on_monomial(functional: Functional, n: int, length: float) -> float:
@@ -128,9 +133,11 @@ def _trial(problem: Problem, m: int, conditions: Sequence[Condition], periodic: 
     lift = ZERO
     for d, axis in enumerate(box):
         functionals = [
-            Functional({(c.side, k): weight for k, weight in form.coefficients.items()}, form.data, c)
+            Functional(
+                {(int(c.region.outward > 0), k): weight for k, weight in form.coefficients.items()}, form.data, c
+            )
             for c, form in plain
-            if c.axis == d
+            if form.along == d
         ]
         if axis.periodic and periodic:
             functionals = [Functional({(1, k): 1.0, (0, k): -1.0}, ZERO) for k in range(problem.orders[m][d])]
@@ -153,7 +160,7 @@ def _verified(problem: Problem, m: int, conditions: Sequence[Condition], periodi
     """Drop the conditions that the finished lift misses, as it does where data are singular at a corner."""
     box = problem.axes
     trial = _trial(problem, m, conditions, periodic)
-    size = np.abs(evaluate([trial.lift], sample(box, 16))).max()
+    size = np.abs(evaluate([trial.lift], sample(box, 2 * _CHECKS))).max()
     if not np.isfinite(size):
         return _trial(problem, m, [], periodic)
     missed = []
@@ -162,8 +169,8 @@ def _verified(problem: Problem, m: int, conditions: Sequence[Condition], periodi
             if f.condition is None:
                 continue
             sides = [c * differentiate(trial.lift, d, k) for (_, k), c in f.weights.items()]
-            values = evaluate([-f.data, *sides], sample_face(box, {d: box[d].end(f.condition.side)}, 8))
+            values = evaluate([-f.data, *sides], f.condition.region.project(sample(box, _CHECKS)))
             reach = size * sum(abs(c) / box[d].length ** k for (_, k), c in f.weights.items())
-            if not np.abs(values.sum(axis=1)).max() <= 1e-7 * (np.abs(values).max() + reach):
+            if not np.abs(values.sum(axis=1)).max() <= _MET * (np.abs(values).max() + reach):
                 missed.append(f.condition)
     return _verified(problem, m, [c for c in conditions if c not in missed], periodic) if missed else trial

@@ -14,7 +14,7 @@ from pdebench.problem.model import Problem
 from pdebench.solving.agreement import Agreement
 from pdebench.solving.audit.auditor import Auditor, Witness
 from pdebench.solving.goal import Goal, OutOfTime
-from pdebench.solving.probes import probe_points
+from pdebench.solving.probes import FRONT_PROBES, probe_points
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution, Status
 from pdebench.symbolic.program import Array
@@ -26,7 +26,6 @@ GROSS = 0.25
 """Of the range: at a fixed size, an error past this is no discretisation error, but a wrong answer."""
 
 _PROBES = 256  # for each axis
-_FRONT_PROBES = 20_000  # a mean error gathers in a few cells at each front, which few points would hit by chance
 _NEARLY_UP = 0.1  # of the time limit
 _FIXED_PROBES = 64  # these only give the range
 
@@ -41,7 +40,7 @@ class _Climb:
 
     @cached_property
     def agreement(self) -> Agreement:
-        count = _FRONT_PROBES if self.fronts else _PROBES * len(self.problem.axes)
+        count = FRONT_PROBES if self.fronts else _PROBES * len(self.problem.axes)
         count = count if self.goal.refines else _FIXED_PROBES
         return Agreement(
             probe_points(self.problem, count, seed=1), count // 2, self.problem.has_curves and not self.fronts

@@ -11,6 +11,10 @@ from pdebench.problem.features import NARROW, around
 from pdebench.problem.model import Problem
 from pdebench.symbolic.program import Array
 
+FRONT_PROBES = 80_000
+"""For a mean error, which gathers in a few cells at each front: fewer points would hit those by chance."""
+
+_JITTERED = 10_000  # so many points are asked for only where there are fronts
 _APPROACH = 24  # points on the way to a corner, a clash or the start, at distances spread over the decades
 _CORNER_DECADES = (1.5, 6)  # of the box: from where the even points thin out, to below any grid
 _START_DECADES = (2, 12)  # of the duration: a transient can be very short beside it
@@ -20,6 +24,8 @@ def probe_points(problem: Problem, count: int, seed: int) -> Array:
     """About `count` points where a maximum error may lie. The first half are spread evenly."""
     box = problem.axes
     unit = quasi_random(count, len(box), seed)
+    if count > _JITTERED:  # the sequence is a lattice, whose rows can run along a straight front
+        unit = (unit + np.random.default_rng(seed).random(unit.shape) * count ** (-1 / len(box))) % 1
     unit[count // 2 :] = toward_faces(unit[count // 2 :])
     on_faces = np.arange(count - count // 8, count)
     unit[on_faces, on_faces // 2 % len(box)] = on_faces % 2

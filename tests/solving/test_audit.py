@@ -1,5 +1,7 @@
 """Rungs that agree with each other, and are right or wrong in known ways."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -79,8 +81,7 @@ def test_residuals_name_what_is_missed(name):
     p, function, where = WRONG[name]
     solution = audited(p, function)
     assert (solution.status, solution.estimate) == ("stopped", None)
-    with pytest.raises(AssertionError, match=f"does not satisfy.*({where})"):
-        raise AssertionError(solution.message)
+    assert re.search(f"does not satisfy.*({where})", solution.message)
 
 
 def test_a_rough_candidate_within_its_tolerance_passes():

@@ -186,7 +186,9 @@ def test_no_unique_solution_fails_with_its_cause(name, cause, method):
 
 @pytest.mark.parametrize("name", ["past the fold", "not a number"])
 def test_no_root_is_not_converged_however_long_it_is_given(name, method):
-    solution = pdebench.solve(HOPELESS[name], method, tol=1e-3, **({"optimizer": "elm"} if method == "ann" else {}))
+    solution = pdebench.solve(
+        HOPELESS[name], method, tol=1e-3, **({"optimizer": "elm", "hidden": 48} if method == "ann" else {})
+    )
     assert solution.status != "converged"
     assert not solution.out_of_time
 

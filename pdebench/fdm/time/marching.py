@@ -29,7 +29,7 @@ from pdebench.symbolic.program import Array
 
 _BYTES = 2500  # for each value: the stages, their iterates and the factors
 _FIRST_STEP = 0.25  # of the first span
-_E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode that grows by more
+_E_FOLDINGS = 7.0  # in a step whose error is of order 1: an implicit method would damp a mode that grows by more
 _WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
@@ -178,7 +178,8 @@ class _Run:
 
     def _longest(self, t: float) -> float:
         rate = self.problem.modes.growth / self.time.length
-        return _E_FOLDINGS / rate if rate and rate * abs(t - self.stops[0]) < _WATCHED else inf
+        e_foldings = _E_FOLDINGS * self.control.share ** (1 / 12)  # the error of six stages grows with this power
+        return e_foldings / rate if rate and rate * abs(t - self.stops[0]) < _WATCHED else inf
 
     def _gauged(self, values: Array, mesh: Discretisation) -> Array:
         """A copy, in which an algebraic unknown with a free constant has zero mean at each time."""

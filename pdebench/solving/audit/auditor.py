@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from pdebench.errors import IllPosed
+from pdebench.geometry.box import lengths
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Modes, Problem
+from pdebench.problem.pieces import needed_spacing
 from pdebench.problem.symbol import modes_about
 from pdebench.solving.audit.fronts import front_fault
 from pdebench.solving.audit.patches import NODES, Finding, WeakResiduals
@@ -56,13 +58,20 @@ class Auditor:
         if rung.holds and rung.holds(modes.wavenumbers):
             return Verdict()
         unseen = modes.amplifies or self.problem.has_curves
-        unchecked = self.problem.evolution or len(self.problem.unknowns) > 1 if fixed else rung.doubt is None
+        unchecked = self._is_doubtful_size(rung) if fixed else rung.doubt is None
         if not (unseen or unchecked):
             return Verdict()
         if self._testimony is None:
             self._testimony = self.witness(rung.evaluate, modes)
         required = not fixed and (self.problem.has_curves or (rung.doubt is None and (unseen or self.problem.features)))
         return self._against(self._testimony, values, tolerances, bool(required))
+
+    def _is_doubtful_size(self, rung: Rung) -> bool:
+        """A single steady equation is stable on any grid that sees its data. Of all else, one size tells little."""
+        problem = self.problem
+        needed = [needed_spacing(problem, d, axis.lo, axis.hi) for d, axis in enumerate(problem.axes)]
+        gaps = [np.diff(x).max(initial=0) for x in rung.nodes] if rung.nodes else lengths(problem.axes) / _STATES
+        return bool(problem.evolution or len(problem.unknowns) > 1 or (2 * np.array(gaps) > needed).any())
 
     def screen(self, rung: Rung) -> None:
         """Raises `IllPosed` for a linear problem with no unique solution, before a method spends its time on it."""

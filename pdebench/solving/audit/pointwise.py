@@ -27,6 +27,7 @@ _NODES = 7  # of a stencil: exact enough for fourth derivatives, with weights th
 _POINTS = {False: 48, True: 8}  # for a constraint on values alone, and for one that takes stencils
 _LONG = 0.25  # a stencil's length, as a share of the piece
 _SHORT = {1: 1e-9, 2: 1e-5, 3: 1e-3, 4: 1e-3}  # the other's, by order: inside any boundary layer, and above round-off
+_ROUND_OFF = 2e-16  # of max|u|: without it, a short stencil that is only noise could agree by chance
 _MOST_CONSTRAINTS = 60  # hundreds of breakpoints are sampled
 
 
@@ -51,7 +52,8 @@ class Stencil:
         """From the unknowns at `self.points`: the derivative, and how far off it may be."""
         m = self.variable.unknown
         estimates = values[:, m].reshape(len(self.scales), self.count, -1) @ self.weights * self.scales
-        noise = tolerances[m] * np.abs(self.weights).sum() * np.abs(self.scales[0])
+        round_off = _ROUND_OFF * np.abs(values[:, m]).max() * np.abs(self.scales[-1])
+        noise = (tolerances[m] * np.abs(self.scales[0]) + round_off) * np.abs(self.weights).sum()
         return estimates[0], noise + 2 * np.abs(estimates[0] - estimates[-1])
 
 
