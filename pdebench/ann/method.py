@@ -7,6 +7,7 @@ from functools import cache
 import torch
 
 from pdebench.ann.budget import memory_errors
+from pdebench.ann.marching.accuracy import FINEST
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies import marching, paper
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
@@ -23,6 +24,7 @@ Rungs = Generator[Rung, None, str]
 """Returns why there are no more."""
 
 _USED_BY = {"bound": ["paper"], "start": ["paper"], "learning_rate": ["paper", "adam", "adam+lbfgs"]}
+_WIDEST = "Wider layers no longer lower the residual. Raise 'tol'."
 _SMALL = 60  # units up to which `auto` trains a given layer whole
 _BEYOND_TRAINING = 1e-7  # a scaled residual that no deep network would improve on
 
@@ -65,7 +67,7 @@ def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: tor
 
 
 def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, escalate: bool) -> Rungs:
-    """One layer over the whole box while that is cheap; then a march; and where that fails, a deep network."""
+    """One layer over the whole box while that is cheap; then a march; for fronts, or if that fails, a deep network."""
     problem = monitor.problem
     ansatz = cache(lambda: Ansatz(problem, options.constraints == "exact", True, device))
     widening = cache(lambda: Widening(ansatz(), options, monitor))
@@ -73,13 +75,15 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
     if marching.suits(problem, options):
         if marching.may_be_smooth(problem):
             yield from widening().rungs(patient=not escalate, yielding=True)
+            if monitor.best < FINEST * ansatz().sizes.max():
+                return _WIDEST
         marches = marching.Marches(problem, options, monitor.goal)
         cause = yield from marches.rungs()
         if marches.count:  # no other network would improve on them
             return cause
     yield from widening().rungs(patient=not escalate)
     if not escalate or monitor.best < _BEYOND_TRAINING * ansatz().sizes.max():
-        return f"{cause} Wider layers no longer lower the residual. Raise 'tol'.".lstrip()
+        return f"{cause} {_WIDEST}".lstrip()
     stalled = yield from train(ansatz(), options, "lm", monitor, DEEP)
     return f"{cause} {stalled}".lstrip()
 

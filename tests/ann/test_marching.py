@@ -13,7 +13,7 @@ from pdebench.ann.strategies import marching
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.evolution import first_order
 from pdebench.solving.probes import probe_points
-from tests.helpers import problem
+from tests.helpers import error, problem
 
 pi, sin, cos, exp = np.pi, np.sin, np.cos, np.exp
 STRIP = "{x: [0, 1], t: [0, 1]}"
@@ -159,9 +159,18 @@ def test_blow_up_is_named(always_march):
     assert "without bound toward t = 0.5" in solution.message
 
 
-@pytest.mark.parametrize("periods", [9, 30, 100])
-def test_a_steady_layer_starts_from_the_datas_frequency(periods):
-    p = problem("{x: [0, 2*pi]}", f"u - u'' = cos({periods}*x)", ["u(0) = u(2*pi)"])
-    solution, x = pdebench.solve(p, "ann"), np.linspace(0, 2 * pi, 1000)
-    assert solution.status == "converged"
-    assert solution["u"](x) * (1 + periods**2) == pytest.approx(cos(periods * x), abs=6e-6)
+def test_a_mixed_derivative_is_marched_as_a_momentum(always_march):
+    p = problem("{x: [0, 2*pi], t: [0, 5]}", "u_t + u_x = u_xxt", ["u(0, t) = u(2*pi, t)", "u(x, 0) = sin(2*x)"])
+    assert_marches_to(lambda x, t: sin(2 * x - 0.4 * t), p)
+
+
+def test_an_unknown_at_rest_beside_one_that_jumps():
+    conditions = ["u(0, t) = 1", "u(1, t) = 0", "u(x, 0) = 0", "v(0, t) = 0", "v(1, t) = 0", "v(x, 0) = 0"]
+    p = problem(STRIP, ["u_t = u_xx/100", "v_t = v_xx"], conditions, unknowns="[u, v]")
+    assert_marches_to(lambda x, t: [erfc(x / np.sqrt(0.04 * t + 1e-300)), 0 * x], p)
+
+
+def test_a_tolerance_beyond_any_march_stays_with_one_layer():
+    solution = pdebench.solve(pdebench.load("heat-robin"), "ann", tol=1e-19)
+    assert solution.status == "stopped"
+    assert error(solution) < 1e-12

@@ -13,7 +13,9 @@ _STEP = 15  # the least by which a march tightens, so that its distance from the
 _LOOSE_CONTROL = 3  # times the tolerance: what is controlled is the error of a sparser layer and of a lower degree
 _LOOSE_RATES = 100  # on a time derivative: its errors show in its unknown, and it may jump where that has a kink
 _NOISE = 3e-12  # of max|u|: the round-off of a layer
-_FINEST = 1e-10  # of the range: no number of units fits better
+
+FINEST = 1e-9
+"""Of the range: no number of graded units fits better."""
 
 
 class Accuracy:
@@ -22,7 +24,7 @@ class Accuracy:
         self.share, self.is_first = _FIRST_SHARE, True
         self._least, self._most = np.full((2, len(form.components)), [[np.inf], [-np.inf]])
         self._expected = np.zeros(len(form.components))  # ranges
-        self._floors = np.zeros(count)  # absolute errors that are small enough for this march
+        self._floors = np.zeros(len(form.components))  # absolute errors that are small enough for this march
 
     def observe(self, values: Array) -> None:
         """Of shape (times, components, *points)."""
@@ -36,7 +38,9 @@ class Accuracy:
         self._floors = _NEAR * self._tolerances(self._expected)
 
     def _tolerances(self, ranges: Array) -> Array:
-        return self.goal.tolerances(np.column_stack([self._least, self._least + ranges])[: self.count])
+        """By component; 0 for one that is no unknown."""
+        own = self.goal.tolerances(np.column_stack([self._least, self._least + ranges])[: self.count])
+        return np.pad(own, (0, len(ranges) - self.count))
 
     def _ranges(self) -> Array:
         ranges = np.maximum(self._expected, self._most - self._least)
@@ -45,24 +49,27 @@ class Accuracy:
     def allowed(self) -> Array:
         """By component. A time derivative goes by its own range, or by what adds up to its unknown's."""
         ranges, owners, levels = self._ranges(), *np.transpose(self.form.components)
-        own = np.maximum(self.share * ranges[: self.count], self._floors)
+        shares = np.maximum(self.share, self._floors / ranges)
+        shares[self.count :] = shares[: self.count].min()  # a momentum goes with the unknowns
+        own = shares * ranges
         rates = np.maximum(ranges / ranges[owners], self.duration ** -levels.astype(float))
         allowed = own[owners] * np.where(levels, _LOOSE_RATES * rates, 1)
         return np.asarray(np.maximum(allowed, _NOISE * np.maximum(self._most, -self._least)))
 
     def tighten(self) -> bool:
         """After a march, for the next one. False if round-off allows no more."""
-        before = self.allowed()[: self.count]
+        before, count = self.allowed(), self.count
         self._expected, self.is_first = self._most - self._least, False
-        ranges = self._ranges()[: self.count]
-        self._floors = np.minimum(_NEAR * self._tolerances(self._expected), before / _STEP)
-        self.share = max(min(self.share / _LEAP, float((before / ranges).min()) / _STEP), _FINEST)
-        return bool((self.allowed()[: self.count] < before / 2).any())
+        near = np.where(self._expected > 0, _NEAR * self._tolerances(self._expected), np.inf)  # a constant asks nothing
+        self._floors = np.minimum(near, before / _STEP)
+        self.share = max(min(self.share / _LEAP, float((before / self._ranges())[:count].min()) / _STEP), FINEST)
+        return bool((self.allowed() < before / 2)[:count].any())
 
     def meets_goal(self, excess: float) -> bool:
         """Whether so many times this march's allowed errors are within the tolerance, or within round-off."""
-        tolerances = np.maximum(self._tolerances(self._most - self._least), _FINEST * self._ranges()[: self.count])
-        return bool((excess * self.allowed()[: self.count] <= _LOOSE_CONTROL * tolerances).all())
+        tolerances = np.maximum(self._tolerances(self._most - self._least), FINEST * self._ranges())
+        is_met = (excess * self.allowed() <= _LOOSE_CONTROL * tolerances) | (self._most == self._least)
+        return bool(is_met[: self.count].all())
 
     @property
     def growth(self) -> float:

@@ -30,7 +30,7 @@ class Basis:
         self.to_modes = np.hstack([free, solve_triangular(factor, bound.T).T if len(conditions) else bound])
         self.projector = np.vstack([free.T, conditions]) @ layer.projector  # from values at the quadrature points
         self.at_edges = layer.at_edges @ self.to_modes
-        self.tail_at_edges = layer.at_edges @ layer.tail @ self.to_modes
+        self.missed_at_edges = layer.at_edges @ layer.missed @ self.to_modes
         self._inside: dict[int, Array] = {}
         self._projected: dict[int, Array] = {}
 

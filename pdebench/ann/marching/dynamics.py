@@ -40,6 +40,9 @@ class Dynamics:
         gap = switch_gap(time.lo, time.hi)
         self.span = min(start, end) + gap, max(start, end) - gap
 
+    def inside(self, t: float) -> float:
+        return float(np.clip(t, *self.span))
+
     def rates(self, times: Array, states: Array) -> Array:
         self.budget.goal.check_time()
         return self.system.rates(times.clip(*self.span), states)
@@ -50,7 +53,7 @@ class Dynamics:
     def linearise(self, t: float, y: Array) -> bool:
         if self._jacobian and self._is_constant:
             return False
-        t, on_line = float(np.clip(t, *self.span)), len(self.system.layers) == 1
+        t, on_line = self.inside(t), len(self.system.layers) == 1
         modal = Modal(self.system, t, y) if len(y) > _ALWAYS_DENSE else None
         if modal and (modal.defect < _DENSE_DEFECT[on_line] or len(y) > _MOST_DENSE[on_line]):
             self._jacobian = modal

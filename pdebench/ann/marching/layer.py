@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from scipy.linalg import block_diag, qr, solve, solve_triangular, svd
 
-from pdebench.ann.marching.spacing import Spacing
+from pdebench.ann.marching.spacing import LEVEL, Spacing
 from pdebench.ann.networks.activation import Activation
 from pdebench.symbolic.program import Array
 
@@ -28,7 +28,6 @@ _SPARSER = 1.2  # times the gaps, in the layer whose error stands for this one's
 
 _PANEL_GAPS = 48  # in one Gauss rule
 _UNEVEN, _FEW_CELLS = 1.6, 8  # a panel of more cells is halved if it would take so many times their points
-_LEVEL = 1e-9  # a slope of the gaps at which the formulas have reached their limits
 _POINTS_PER_GAP, _MORE_POINTS = 1.6, 8  # a product of two modes takes π/2 points for each gap, and a margin
 _END_POINTS = 5  # more in a panel at an end, where modes are steeper
 
@@ -53,7 +52,7 @@ class _Piece:
         factor = qr((units @ modes) * np.sqrt(weights)[:, None], mode="r")[0][: modes.shape[1]]
         return np.asarray(solve_triangular(factor, modes.T, trans="T").T)
 
-    def unfitted(self, modes: Array, points: Array, weights: Array) -> Array:
+    def missed(self, modes: Array, points: Array, weights: Array) -> Array:
         """What a sparser layer misses of each mode, in the least squares, as the weights of the modes."""
         cells = len(self.edges) - 1
         edges = np.interp(np.linspace(0, cells, int(cells / _SPARSER) + 1), np.arange(cells + 1), self.edges)
@@ -94,7 +93,7 @@ def _quadrature(edges: Array, ends: tuple[bool, bool]) -> tuple[Array, Array]:
     """
     gaps, cells = np.diff(edges), len(edges) - 1
     slope = (gaps[-1] / gaps[0]) ** (1 / max(1, cells - 1)) - 1
-    slope = slope if abs(slope) > _LEVEL else _LEVEL
+    slope = slope if abs(slope) > LEVEL else LEVEL
     start = slope * (edges[-1] - edges[0]) / np.expm1(cells * np.log1p(slope))  # the first gap, if grading were even
     s = np.log1p(slope * (edges - edges[0]) / start) / slope
     extent = s[-1] / np.diff(s).min()  # in its shortest cell
@@ -124,10 +123,10 @@ class GradedLayer:
         self.points, self.weights = map(np.concatenate, zip(*rules, strict=True))
         modes = [piece.modes(*rule) for piece, rule in zip(self.pieces, rules, strict=True)]
         self.modes = block_diag(*modes)
-        self.tail = block_diag(
-            *(p.unfitted(own, *rule) for p, own, rule in zip(self.pieces, modes, rules, strict=True))
+        self.missed = block_diag(
+            *(p.missed(own, *rule) for p, own, rule in zip(self.pieces, modes, rules, strict=True))
         )
-        self.edges = np.unique(np.concatenate([piece.edges for piece in self.pieces]))  # the finest modes peak there
+        self.edges = np.unique(np.concatenate([piece.edges for piece in self.pieces]))  # errors peak between the units
         self.width, self.size = self.modes.shape
         self._inside: dict[int, Array] = {}
 

@@ -41,14 +41,14 @@ def excesses(system: Galerkin, t: float, y: Array, allowed: Array) -> list[Array
     if any(clash.jump for clash in problem.clashes):
         seen = judged(problem, np.insert(tensor(lines), system.form.time, t, axis=1)).reshape(*map(len, lines))
     for d in range(len(lines)):
-        tail = system.mapped(y, partial(_tail_along, d), count)[0]
-        worst = (np.abs(tail).T / allowed[:count]).max(axis=-1).T * seen
+        missed = system.mapped(y, partial(_missed_along, d), count)[0]
+        worst = (np.abs(missed).T / allowed[:count]).max(axis=-1).T * seen
         found.append(np.moveaxis(worst, d, 0).reshape(worst.shape[d], -1).max(axis=1))
     return found
 
 
-def _tail_along(d: int, k: int, basis: Basis) -> Array:
-    return np.asarray(basis.tail_at_edges if k == d else basis.at_edges)
+def _missed_along(d: int, k: int, basis: Basis) -> Array:
+    return np.asarray(basis.missed_at_edges if k == d else basis.at_edges)
 
 
 class Refinement:

@@ -12,8 +12,8 @@ from pdebench.ann.marching.dynamics import Dynamics
 from pdebench.ann.marching.galerkin import Galerkin
 from pdebench.ann.marching.layer import GradedLayer
 from pdebench.ann.marching.refinement import Refinement, excesses
-from pdebench.ann.marching.sides import Compiled, Side
 from pdebench.ann.marching.spacing import Spacing
+from pdebench.ann.marching.starts import Arrival, initial_state, state_after
 from pdebench.ann.marching.trajectory import Trajectory
 from pdebench.errors import SolveError
 from pdebench.geometry.points import quasi_random
@@ -34,11 +34,10 @@ _E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode 
 _WATCHED = 200  # e-foldings after which every seed has shown
 _TIME_SHARE = 0.3  # of an error in space that cannot be lowered
 _BLOWN_UP, _SUDDEN = 1e6, 1e-7  # so many times the expected range, in steps of this share of the time so far
-_JUMP_STEPS = 20  # of Newton's method, for the state after a switch
 
 _MOST_UNITS = 1600  # on one axis, whose modes then take several seconds to find
 _SETUP = 8  # a layer's singular vectors and bases, in QR factorisations of its units at their points
-_POINTS_PER_UNIT = 2.2
+_POINTS_PER_UNIT = 2.2  # about what the quadrature takes
 _ARRAYS = 60  # that hold each component at each point: a few derivatives at each stage
 
 
@@ -50,21 +49,20 @@ class Run:
     def __init__(
         self, problem: Problem, form: FirstOrder, accuracy: Accuracy, refinement: Refinement, goal: Goal
     ) -> None:
-        self.refinement = refinement
-        self.unresolved = 1.0  # the most by which an error in space stayed above what was allowed
-        self.problem, self.form, self.accuracy, self.goal = problem, form, accuracy, goal
+        self.problem, self.form, self.goal = problem, form, goal
+        self.accuracy, self.refinement = accuracy, refinement
         self.time, self.budget = problem.axes[form.time], Budget(goal)
         self.stops = cuts(problem, form.time, clashes=False)[:: -1 if form.backward else 1]
         self.span = self.stops[0], self.stops[1]
         self.trajectory, self.steps = Trajectory(form.time, len(problem.unknowns)), 0
         self.layers: Sequence[GradedLayer] = ()
-        self._arrival: tuple[Galerkin, Array, Array] | None = (
-            None  # the system, state and time of the data before a switch
-        )
+        self.unresolved = 1.0  # the most by which an error in space has stayed above what was allowed
+        self._excess = 1.0  # the same in the last step
+        self._arrival: Arrival | None = None
 
     def march(self, spacings: Sequence[Spacing]) -> None:
         """Raises `TooSteep`, `Breakdown`, or `LinAlgError` where the conditions leave some weights open."""
-        self._build(spacings)
+        self._build(spacings, self.stops[0])
         start, y = self.stops[0], self._starting_state()
         if self.accuracy.is_first:
             self._expect(y)
@@ -77,12 +75,11 @@ class Run:
             while march.t != self.span[1]:
                 self._advance(march)
 
-    def _build(self, spacings: Sequence[Spacing], t: float | None = None) -> None:
+    def _build(self, spacings: Sequence[Spacing], t: float) -> None:
         """Layers whose spacing is unchanged are kept."""
         counts = [len(s.edges(s.coordinate.lo, s.coordinate.hi)) for s in spacings]
         if max(counts) > _MOST_UNITS:
-            when = "" if t is None else f"Near {self.time.name} = {t:.4g} "
-            raise TooSteep(f"{when or 'From the start '}the solution is too steep for a fixed layer.")
+            raise TooSteep(f"Near {self.time.name} = {t:.4g} the solution is too fine for a fixed layer.")
         points = [int(_POINTS_PER_UNIT * n) for n in counts]
         self.budget.reserve(prod(points), _ARRAYS * len(self.form.components), square=False)
         self.goal.check_time(sum(self.budget.seconds(_SETUP * q, n) for q, n in zip(points, counts, strict=True)))
@@ -93,25 +90,19 @@ class Run:
         self.dynamics.enter(*self.span)
 
     def _stepper(self) -> Radau:
-        return Radau(self.dynamics, stages_for(self.accuracy.relative))
+        return Radau(self.dynamics, stages_for(self.accuracy.relative), self.problem.modes.growth)
 
     def _tolerance(self, states: Array) -> Array:
         """Short steps gain nothing beside a larger error in space."""
-        allowed = self.accuracy.allowed() * max(1.0, _TIME_SHARE * self.unresolved)
+        allowed = self.accuracy.allowed() * max(1.0, _TIME_SHARE * self._excess)
         return np.repeat(allowed, prod(self.system.shape[1:]))
 
     def _starting_state(self) -> Array:
         """Of the present span. It is found anew for more units, because its ringing would be handed on."""
-        system, t = self.system, self.span[0]
+        t = self.span[0]
         if self._arrival is None:
-            values = Compiled(self.form.initial, system.lines, self.form.time)(np.array([t]), {})
-            return self._consistent(t, system.state([own[0] for own in values]))
-        earlier, y, before = self._arrival
-        y, after = system.transferred(earlier, y), np.clip([t], *self.dynamics.span)
-        for i, quantity in enumerate(self.form.conserved):
-            if quantity.depends_on(self.form.time):
-                y = _conserving(system, i, Side(quantity, {}, system.lines, self.form.time), y, before, after)
-        return self._consistent(t, y)
+            return self._consistent(t, initial_state(self.system, t))
+        return self._consistent(t, state_after(self.system, self._arrival, self.dynamics.inside(t)))
 
     def _consistent(self, t: float, y: Array) -> Array:
         y = self.dynamics.consistent(t, y)
@@ -147,6 +138,7 @@ class Run:
         if worst > _REDONE and self._refine(march, panel.start, panel.values[0], found):
             return
         self._keep(panel)
+        self._excess = min(worst, self.unresolved)
         if 1 < worst <= _REDONE and panel.end != self.stops[-1]:
             self._refine(march, panel.end, panel.values[-1], found)
 
@@ -177,11 +169,12 @@ class Run:
         self._build(spacings, t)
         y = self._starting_state() if t == self.span[0] else self._consistent(t, self.system.transferred(coarse, y))
         march.restart(t, y, self._stepper())
+        self._excess = 1.0
         return True
 
     def _cross(self, march: March) -> None:
         """Go on past a switch of the data. What the equations conserve there keeps its value."""
-        self._arrival = self.system, march.y, np.clip([march.t], *self.dynamics.span)
+        self._arrival = Arrival(self.system, march.y, self.dynamics.inside(march.t))
         self.dynamics.enter(*self.span)
         self.trajectory.history.restart()
         march.restart(march.t, self._starting_state())
@@ -190,16 +183,3 @@ class Run:
     @property
     def shape(self) -> str:
         return "*".join(str(layer.width) for layer in self.layers)
-
-
-def _conserving(system: Galerkin, i: int, quantity: Side, y: Array, before: Array, after: Array) -> Array:
-    """The state whose component i gives the quantity, with the data `after`, the value that it had `before`."""
-    quantity.bind(system.bases)
-    weights = y.reshape(1, *system.shape).copy()
-    kept = quantity.value(before, quantity.fields(weights))[0]
-    for _ in range(_JUMP_STEPS):
-        fields = quantity.fields(weights)
-        slopes = zip(quantity.variables, quantity.slopes(after, fields), strict=True)
-        own = sum(slope for v, slope in slopes if v.unknown == i and not v.order)
-        weights[:, i] += system.projected(i, (kept - quantity.value(after, fields)[0]) / own)
-    return weights.ravel()

@@ -15,6 +15,8 @@ from pdebench.symbolic.program import Array
 _GRADING = 0.25  # the most by which a gap exceeds its neighbour: units so graded still fit to 1e-10
 _FIRST_UNITS, _FIRST_PERIODIC_UNITS = 4, 12  # an axis with ends gets 10 more units for them
 LEAST_GAP = 1e-6  # of the axis: round-off in a flux grows as gap^-1.5, and is about 1e-7 here
+LEVEL = 1e-9  # a slope of the gaps at which formulas in log(1 + slope · x) / slope have reached their limits
+_SLIVER = 1e-6  # of a cell: round-off, for which none is added
 _WORTHWHILE = 1.3  # the least factor by which a gap is cut
 _LEAST_CELLS = 2  # in a piece, so that there is a sparser layer to measure it by
 _WAVE_SPACING = 0.6  # of the Nyquist spacing π/k: such a wave is held to 1e-6
@@ -75,9 +77,9 @@ class Spacing:
         x = np.union1d(self.x[(lo < self.x) & (self.x < hi)], [lo, hi])
         h = self(x)
         slopes = np.diff(h) / np.diff(x)
-        slopes[np.abs(slopes) < 1e-12] = 1e-12  # the formulas below have their limits there
+        slopes[np.abs(slopes) < LEVEL] = LEVEL
         s = np.concatenate([[0], np.cumsum(np.log1p(slopes * np.diff(x) / h[:-1]) / slopes)])
-        steps = np.linspace(0, s[-1], max(_LEAST_CELLS, ceil(s[-1] - 1e-9)) + 1)[1:-1]
+        steps = np.linspace(0, s[-1], max(_LEAST_CELLS, ceil(s[-1] - _SLIVER)) + 1)[1:-1]
         k = np.searchsorted(s, steps) - 1
         return np.concatenate([[lo], x[k] + h[k] * np.expm1(slopes[k] * (steps - s[k])) / slopes[k], [hi]])
 

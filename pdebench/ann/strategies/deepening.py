@@ -51,11 +51,18 @@ def train(
         yield from training.rungs(limit, last=layers is sizes[-1])
         if text := ending_text(training):
             return text
-        is_behind = training.residual * ansatz.sizes.max() > _BEHIND * monitor.best
-        if training.deep and before and (is_behind or training.residual > before.residual / _GAINING):
+        if training.deep and not _promises_more(training, before, monitor):
             break
         before = training
     return "Training has stalled: these networks fit the equation no better. Raise 'tol', or try a larger 'hidden'."
+
+
+def _promises_more(training: Training, before: Training | None, monitor: Monitor) -> bool:
+    """Whether a larger deep network is worth its time."""
+    residual = training.residual * training.ansatz.sizes.max()
+    if monitor.problem.has_fronts and residual > monitor.best:  # there the residual has a floor, which it has met
+        return False
+    return before is None or (residual <= _BEHIND * monitor.best and training.residual <= before.residual / _GAINING)
 
 
 def ending_text(training: Training) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from functools import partial
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
@@ -22,6 +22,7 @@ SCHEME = "fixed layer in space, output weights marched"
 
 _MOST_AXES = 3  # of space: the weights number the product of the layers' widths
 _FEW_PERIODS = 6  # along an axis: a layer over space and time that holds more costs more than a march
+_GAINING = 1.5  # the least by which a march must lower an error that it could not bring to what was allowed
 _UNUSED = ("activation", "slope", "sampling", "device")
 _NOTE = "The hidden layer is fixed, not trained. Its output weights are integrated in time, by Radau's method."
 
@@ -52,7 +53,7 @@ class Marches:
             return "The equations do not give the highest time derivatives, so they cannot be marched."
         accuracy = Accuracy(form, len(problem.unknowns), problem.axes[form.time].length, self.goal)
         refinement = Refinement(problem, form)
-        spacings = refinement.first()
+        spacings, before = refinement.first(), inf
         while True:
             run = Run(problem, form, accuracy, refinement, self.goal)
             try:
@@ -65,6 +66,10 @@ class Marches:
             size = len(problem.unknowns) * prod(layer.size for layer in run.layers)
             shape, doubt = f"{run.shape} {ACTIVATION.name}", partial(_doubt, accuracy.meets_goal(run.unresolved))
             yield Rung(run.trajectory, size, SCHEME, shape, steps=run.steps, notes=self.notes, doubt=doubt)
+            reached = run.unresolved * accuracy.relative
+            if run.unresolved > 1 and reached > before / _GAINING:
+                return "More units no longer lower the error at a jump or corner of the data. Raise 'tol'."
+            before = reached
             if not accuracy.tighten():
                 return "The layer has reached its round-off. Raise 'tol'."
             spacings = refinement.for_next_march(run.layers)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pdebench.ann.fitting.elm import width_for
 from pdebench.ann.fitting.ridge import amplification
+from pdebench.ann.marching.accuracy import FINEST
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import sampler_for
 from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
@@ -37,16 +38,20 @@ _HASTY_WIDTH = 350  # and two in a row past this width, if another strategy is w
 _MARCH_WEIGHTS = 300  # for each axis of space: a fit with more costs about as much as a march
 
 # Waves in the data, as input weights.
+_SLOW_WAVE = 5.0  # the first layers hold these
 _FAST_WAVE = 25.0  # 8 periods: the ladder finds slower ones by itself
 _WAVE_GROWTH = 1.35  # of the width: a layer that holds the waves lacks only a few degrees beside them
 _WAVE_MARGIN, _BESIDE_WAVES = 1.05, 3.0  # the range holds the wave, and the smooth factor that goes with it
 
 
 def _waves(ansatz: Ansatz) -> Array:
-    """The input weights that the data's waves take in the largest cell. All are 0 unless one is fast."""
-    radii = np.max([cell.radius for cell in ansatz.cells], axis=0)
-    waves = radii * np.maximum(ansatz.problem.wavenumbers or 0.0, ansatz.problem.modes.wavenumbers)
-    return np.asarray(waves * (waves.max() > _FAST_WAVE))
+    """The input weights that the problem's waves take in the largest cell; 0 if all are slow, or beyond any layer."""
+    problem, radii = ansatz.problem, np.max([cell.radius for cell in ansatz.cells], axis=0)
+    own = radii * problem.modes.wavenumbers
+    waves = np.maximum(radii * (problem.wavenumbers or 0.0), own)
+    # A resonant mode shows in no residual, so the ladder would never widen for it, and would miss the singularity.
+    matters = waves.max() > _FAST_WAVE or (own.max() > _SLOW_WAVE and not problem.evolution)
+    return np.asarray(waves * (matters and width_for(waves) * ansatz.count <= _MOST_WEIGHTS / _WAVE_GROWTH))
 
 
 def first_width(dimension: int) -> int:
@@ -77,20 +82,25 @@ class Widening:
             gain = before.residual / max(layer.residual, ROUND_OFF**2) if before else np.inf
             self._slow = 0 if gain >= _SLOW else self._slow + 1
             self.best = best = layer if before is None or gain > 1 else before
-            if self._slow and not self.is_given and self._is_spent(best, width, self._slow, patient):
+            if not self.is_given and self._is_spent(best, width, patient):
                 self._widths = []
             if yielding and self._is_outrun(best, width, gain):
                 return
 
     def _is_outrun(self, best: LayerFit, width: int, gain: float) -> bool:
-        """Whether the next layer is costly, and at the present rate would still not be enough."""
-        is_costly = 2 * width * self.ansatz.count > _MARCH_WEIGHTS * (self.search.dimension - 1)
-        return is_costly and best.residual / max(gain, 1) > self.monitor.enough(self.ansatz.sizes)
+        """Whether the next layer is costly, and at the present rate would still not be enough.
 
-    def _is_spent(self, best: LayerFit, width: int, slow: int, patient: bool) -> bool:
-        """After `slow` slow doublings in a row."""
+        For a tolerance that no march reaches, layers are widened for as long as they gain.
+        """
+        is_costly = 2 * width * self.ansatz.count > _MARCH_WEIGHTS * (self.search.dimension - 1)
+        enough = self.monitor.enough(self.ansatz.sizes)
+        return is_costly and best.residual / max(gain, 1) > enough and (enough > FINEST or self._slow > 0)
+
+    def _is_spent(self, best: LayerFit, width: int, patient: bool) -> bool:
+        if best.residual < _NEAR_ROUND_OFF:  # at a front, the ladder gains nothing from a confirmation
+            return self._slow > 0 or self.ansatz.problem.has_fronts
         is_costly = width * self.ansatz.count > (_PATIENT_WEIGHTS if patient else _HASTY_WEIGHTS)
-        return best.residual < _NEAR_ROUND_OFF or is_costly or (not patient and slow > 1 and width > _HASTY_WIDTH)
+        return (self._slow > 0 and is_costly) or (self._slow > 1 and not patient and width > _HASTY_WIDTH)
 
     def _ladder(self) -> list[int]:
         count = self.ansatz.count
@@ -105,7 +115,7 @@ class Widening:
                 raise Unsupported(f"The data's pieces need {count} networks, too many for one fit. Use 'fdm'.")
             most, growth = _MOST_WEIGHTS // count, 2.0
             if self._waves.any():
-                first, growth = min(max(first, width_for(self._waves)), most // 2), _WAVE_GROWTH
+                first, growth = max(first, width_for(self._waves)), _WAVE_GROWTH
             return [int(first * growth**k) for k in range(1 + int(log(most / first, growth)))]
         # Two narrower layers measure the error of the given one.
         return sorted({max(1, width // 3), max(1, 2 * width // 3), width}) if self.goal.refines else [width]
