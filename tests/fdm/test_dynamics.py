@@ -48,6 +48,13 @@ EXACT = {
         exact="sin(16*x)*cos(15*y)*exp(-t)/2",
         source="from exact",
     ),
+    "a small swing on a large constant": problem(
+        "{t: [0, 10]}", "u'' = -25*(u - 101325)", ["u(0) = 101325.02", "u'(0) = 0"], exact="101325 + 0.02*cos(5*t)"
+    ),
+    "at rest": problem("{x: [0, 1], t: [0, 1]}", "u_t = u_xx", exact="5"),
+    "a soliton between walls": problem(
+        "{x: [-10, 10], t: [0, 1]}", "u_t + 6*u*u_x + u_xxx = 0", exact="2*sech(x - 4*t + 2)^2"
+    ),
     "a membrane": problem(
         "{x: [0, 1], y: [0, 1], t: [0, 1]}", "u_tt = laplace(u)", exact="sin(3*pi*x)*sin(4*pi*y)*cos(5*pi*t)"
     ),

@@ -15,7 +15,7 @@ from pdebench.errors import Unsupported
 from pdebench.fdm.assembly.system import Block
 from pdebench.fdm.assembly.terms import Formula, Term
 from pdebench.fdm.grids.grid import Grid
-from pdebench.fdm.grids.lines import Line
+from pdebench.fdm.grids.lines import Chebyshev, Line
 from pdebench.geometry.box import Seam
 from pdebench.numerics.elimination import Indices
 from pdebench.numerics.tensors import along, spread
@@ -136,7 +136,9 @@ def _claims(line: Line, conditions: Sequence[Condition], continuous: Sequence[Ex
 
     def rows(i: int, count: int, starts: Indices, ends: Indices) -> Indices:
         """For the i-th of `count` constraints that share the pieces' starts and ends."""
-        at_start = (count + flows_up) // 2
+        # A third derivative on Chebyshev nodes has spurious growing modes unless the odd row is on the other side.
+        is_flipped = count == 3 and isinstance(line, Chebyshev)
+        at_start = (count + (flows_up != is_flipped)) // 2
         return starts + i if i < at_start else ends - (i - at_start)
 
     for i, condition in enumerate(sorted(conditions, key=lambda c: c.region.outward)):

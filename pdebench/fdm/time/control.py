@@ -90,6 +90,7 @@ class Control:
         """After a march: the errors that it allowed in the unknowns. The next one starts from its ranges."""
         allowed, count = self.allowed()[: self.count], self.count
         self._prior = self._most - self._least
+        allowed = allowed * (self._prior[:count] > 0)  # what has not moved at all was allowed a share of a guess
         self._driven = self.goal.driven((self._most + self._least)[:count] / 2, self._prior[:count])
         self.is_first = False
         return 0 * allowed if self._fixed else allowed
