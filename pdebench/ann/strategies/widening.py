@@ -50,7 +50,7 @@ def _waves(ansatz: Ansatz) -> Array:
     own = radii * problem.modes.wavenumbers
     waves = np.maximum(radii * (problem.wavenumbers or 0.0), own)
     # A resonant mode shows in no residual, so the ladder would never widen for it, and would miss the singularity.
-    matters = waves.max() > _FAST_WAVE or (own.max() > _SLOW_WAVE and not problem.evolution)
+    matters = waves.max() > _FAST_WAVE or (own.max() > _SLOW_WAVE and problem.linear and not problem.evolution)
     return np.asarray(waves * (matters and width_for(waves) * ansatz.count <= _MOST_WEIGHTS / _WAVE_GROWTH))
 
 
