@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pdebench.solving.solution import Solution
     from pdebench.solving.solve import solve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Goal",
     "Method",
