@@ -1,7 +1,6 @@
 """The finite-difference back end against pyamg, findiff, py-pde and bare kernels, on the same discrete problems."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from math import inf
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyamg
 from scipy import fft, sparse
 
 import pdebench
-from benchmarks.measure import Row, faster, peak_bytes, seconds, time_to, within
+from benchmarks.measure import Row, faster, peak_bytes, seconds, within
 from pdebench.bench.truth import establish
 from pdebench.reading.loader import loads
 
@@ -19,12 +18,6 @@ parameters: {k: 2 + sin(3*x + 2*y)}
 equation: diff(k*u_x, x) + diff(k*u_y, y) = 0
 exact: exp(-x)*sin(2*x + 3*y)
 source: from exact
-conditions: from exact
-"""
-HEAT = """
-domain: {x: [0, 1], y: [0, 1], t: [0, 0.1]}
-equation: u_t = laplace(u)
-exact: sin(pi*x)*sin(pi*y)*exp(-2*pi^2*t) + sin(2*pi*x)*sin(3*pi*y)*exp(-13*pi^2*t)/2
 conditions: from exact
 """
 
@@ -143,43 +136,3 @@ def gauss_seidel() -> Iterator[Row]:
     x, b = np.zeros(127**2), np.ones(127**2)
     bare = seconds(lambda: pyamg.relaxation.relaxation.gauss_seidel(matrix, x, b, iterations=sweeps), 3)
     yield within(f"Gauss–Seidel, 129², {sweeps:,} sweeps", solution.seconds, "pyamg's bare sweeps", bare, 1.3)
-
-
-def marching() -> Iterator[Row]:
-    import pde
-
-    def least(problem: pdebench.Problem, equation: object, sizes: list[int], limit: Callable, l2: bool) -> float:
-        """py-pde's best time after compiling, over its explicit steppers, on the coarsest grid that suffices."""
-        *space, time = problem.axes
-        times, truth = np.linspace(time.lo, time.hi, 21), pdebench.solve(problem, "fdm", tol=1e-7)["u"]
-        best = inf
-        for kind, shares in ((pde.solvers.EulerSolver, (0.95, 0.3, 0.1)), (pde.solvers.RungeKuttaSolver, (1.3,))):
-            for n, share in ((n, share) for n in sizes for share in shares):
-                grid = pde.CartesianGrid([(a.lo, a.hi) for a in space], n)
-                exact = np.array([truth(*np.moveaxis(grid.cell_coords, -1, 0), t) for t in times])
-                dt = times[1] / np.ceil(times[1] / (share * limit(space[0].length / n)))
-                stepper = kind(equation, backend="numba", adaptive=False).make_stepper(pde.ScalarField(grid), dt)
-
-                def march(grid: object = grid, stepper: Callable = stepper, start: np.ndarray = exact[0]) -> np.ndarray:
-                    state, frames = pde.ScalarField(grid, start.copy()), [start]
-                    for a, b in pairwise(times):
-                        stepper(state, a, b)
-                        frames.append(state.data.copy())
-                    return np.array(frames)
-
-                gap = march() - exact
-                if (np.linalg.norm(gap) / np.linalg.norm(exact) if l2 else np.abs(gap).max()) <= 1e-4:
-                    best = min(best, seconds(march, 3))
-                    break
-        return best
-
-    nu = 0.01 / np.pi
-    heat, shock = loads(HEAT)[0], pdebench.load("burgers-shock")
-    burgers = pde.PDE({"u": f"{nu}*laplace(u) - u*d_dx(u)"}, bc={"value": 0})
-    for work, problem, equation, sizes, limit, l2 in (
-        ("Heat in 2D to 1e-4", heat, pde.DiffusionPDE(bc={"value": 0}), [64, 96, 128, 192], lambda h: h * h / 4, False),
-        ("Burgers shock to relative L2 1e-4", shock, burgers, [2048, 3072, 4096, 6144], lambda h: h * h / 2 / nu, True),
-    ):
-        truth = establish(problem, 10)
-        ours = min(time_to(1e-4, truth, "fdm", problem, l2) for _ in range(3))
-        yield faster(work, ours, "py-pde, compiled", least(problem, equation, sizes, limit, l2), 5)

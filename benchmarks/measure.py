@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 
 import pdebench
+from benchmarks.truths import Case
 from pdebench.bench.truth import Truth
+
+_ENOUGH = 5  # seconds of samples
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,21 @@ class Row:
     met: bool
 
 
+def typical(measure: Callable[[], float], repeats: int = 5) -> float:
+    """The median of some times. Work that takes seconds is repeated less."""
+    samples = [measure()]
+    while len(samples) < repeats and sum(samples) < _ENOUGH:
+        samples.append(measure())
+    return median(samples)
+
+
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The median. Work that takes seconds is repeated less."""
-    samples: list[float] = []
-    while len(samples) < repeats and (len(samples) < 1 or sum(samples) < 5):
+    def once() -> float:
         start = perf_counter()
         work()
-        samples.append(perf_counter() - start)
-    return median(samples)
+        return perf_counter() - start
+
+    return typical(once, repeats)
 
 
 def peak_bytes(work: Callable[[], object]) -> float:
@@ -48,7 +58,7 @@ def peak_bytes(work: Callable[[], object]) -> float:
 
 
 def time_to(
-    error: float, truth: Truth, method: Any, problem: pdebench.Problem, l2: bool = False, **options: Any
+    error: float, truth: Truth | Case, method: Any, problem: pdebench.Problem, l2: bool = False, **options: Any
 ) -> float:
     """Seconds until a rung truly has this maximum (or relative L2) error; set-up and earlier rungs count."""
     reached = inf
@@ -59,7 +69,7 @@ def time_to(
             reached = spent
         return reached < inf
 
-    pdebench.solve(problem, method, observe=observe, tol=error, **options)
+    pdebench.solve(problem, method, observe=observe, **{"tol": error, **options})
     return reached
 
 
