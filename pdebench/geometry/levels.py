@@ -10,7 +10,7 @@ import numpy as np
 
 from pdebench.geometry.box import Box, lengths, space_axes
 from pdebench.symbolic.calculus import differentiate
-from pdebench.symbolic.expression import Expr, add, const, mul, step, substitute, transform, walk
+from pdebench.symbolic.expression import ZERO, Expr, add, const, mul, step, substitute, transform, walk
 from pdebench.symbolic.program import Array, Program, evaluate
 
 TOUCH = 1e-9
@@ -18,6 +18,7 @@ TOUCH = 1e-9
 
 _NEWTON_STEPS = 40  # from afar each halves the distance to a small circle; the last few double the digits
 _SETTLED = 1e-9  # of the box: after a Newton step this short, the next is round-off
+_RIDGE = 1e-10  # keeps the step toward parallel levels finite, and free of round-off
 _LONGEST_STEP = 0.5  # of the box: where a gradient vanishes, Newton's step says nothing
 
 
@@ -81,11 +82,13 @@ def unit_normal(level: Expr, dimension: int) -> list[Expr]:
 class Levels:
     """Formulas φ with their gradients. Lengths are shares of the box, so that no unit or aspect ratio matters."""
 
-    def __init__(self, formulas: Sequence[Expr], box: Box) -> None:
+    def __init__(self, formulas: Sequence[Expr], box: Box, moving: Sequence[int] | None = None) -> None:
+        """With `moving`, the other coordinates are held fixed."""
         self.formulas, self.box, self.lengths = tuple(formulas), box, lengths(box)
+        self.moving = range(len(box)) if moving is None else moving
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Levels, (self.formulas, self.box)  # without the compiled programs
+        return Levels, (self.formulas, self.box, self.moving)  # without the compiled programs
 
     def __len__(self) -> int:
         return len(self.formulas)
@@ -96,7 +99,9 @@ class Levels:
 
     @cached_property
     def _gradients(self) -> Program:
-        return Program([differentiate(z, d) for z in self.formulas for d in range(len(self.box))])
+        return Program(
+            [differentiate(z, d) if d in self.moving else ZERO for z in self.formulas for d in range(len(self.box))]
+        )
 
     def values(self, points: Array) -> Array:
         """Of shape (points, levels)."""
@@ -110,9 +115,12 @@ class Levels:
     def linearised(self, points: Array) -> tuple[Array, Array]:
         """The signed distances φ / |∇φ| and the unit normals in the unit box. Far away where they are not defined."""
         gradients = self.gradients(points) * self.lengths
-        sizes = np.sqrt((gradients**2).sum(axis=2))
-        distances = np.nan_to_num(self.values(points) / sizes, nan=-1.0, posinf=1.0, neginf=-1.0)
-        return distances, np.nan_to_num(gradients / sizes[..., None], posinf=0, neginf=0)
+        sizes = np.sqrt(np.einsum("pld,pld->pl", gradients, gradients))
+        values = self.values(points)
+        distances, normals = values / sizes, gradients / sizes[..., None]
+        if (undefined := ~np.isfinite(distances * sizes)).any():
+            distances[undefined], normals[undefined] = np.where(values[undefined] > 0, 1.0, -1.0), 0
+        return distances, normals
 
     def onto(self, points: Array, chosen: Any = 0, offsets: Any = 0.0) -> Array:
         """Newton's method to the zero of a level, or to `offsets` from it.
@@ -120,14 +128,17 @@ class Levels:
         `chosen` numbers the level. With shape (points, k), it names k levels for each point, which are met together.
         """
         chosen = np.broadcast_to(chosen, (len(points), np.shape(chosen)[-1] if np.ndim(chosen) else 1))
-        rows, ridge = np.arange(len(points))[:, None], np.finfo(float).eps * 4 * np.eye(chosen.shape[1])
+        points, offsets = points.copy(), np.broadcast_to(offsets, chosen.shape)
+        live, ridge = np.arange(len(points)), _RIDGE * np.eye(chosen.shape[1])
         for _ in range(_NEWTON_STEPS):
-            distances, normals = (part[rows, chosen] for part in self.linearised(points))
-            gaps = (distances - offsets)[..., None]
+            if not len(live):
+                break
+            own = np.arange(len(live))[:, None], chosen[live]
+            distances, normals = (part[own] for part in self.linearised(points[live]))
+            gaps = (distances - offsets[live])[..., None]
             if chosen.shape[1] > 1:
                 gaps = np.linalg.solve(normals @ normals.transpose(0, 2, 1) + ridge, gaps)
             steps = np.clip((gaps * normals).sum(axis=1), -_LONGEST_STEP, _LONGEST_STEP)
-            points = points - steps * self.lengths
-            if np.abs(steps).max(initial=0) < _SETTLED:
-                break
+            points[live] -= steps * self.lengths
+            live = live[np.abs(steps).max(axis=1) >= _SETTLED]
         return points

@@ -1,36 +1,71 @@
-"""Integration over shapes and their parts, with points that lie inside them."""
+"""Integration over shapes and their parts, with points that lie inside them.
+
+A region is integrated along lines, the lines across a plane, and the planes across space. Each of these integrands is
+smooth between the positions at which levels meet or turn (Saye, 2015), and takes a Gauss rule there.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from pdebench.geometry.box import space_axes
-from pdebench.geometry.curves import velocity
+from pdebench.geometry.box import Box, sample
+from pdebench.geometry.curves import Curve, velocity
 from pdebench.geometry.levels import TOUCH, Levels, levels_in
 from pdebench.geometry.outline import outline
 from pdebench.geometry.parts import Part
 from pdebench.geometry.points import quasi_random
 from pdebench.geometry.roots import crossings, segments
 from pdebench.geometry.shape import Shape
-from pdebench.symbolic.expression import Expr, coord
+from pdebench.symbolic.calculus import differentiate
+from pdebench.symbolic.expression import ZERO, Expr, coord, step
+from pdebench.symbolic.intervals import Bounds
 from pdebench.symbolic.program import Array
 
 Rule = tuple[Array, Array]
 """Points, and weights that sum to the measure."""
 
 _LINE_SAMPLES = 33  # at which a line is searched for levels
-_LEAST_NODES = 4
+_LEAST_NODES = 3
+_STARTS = 16  # of Newton's method toward each kind of point at which levels meet or turn
+_MOST_LEVELS = 24  # in space: more would meet in too many points, and lines are then spread quasi-randomly
 
 
 @cache
 def gauss(n: int) -> Rule:
     """On [0, 1], in the variable u of x = sin²(πu/2): a square root at either end, as at a tangent, is then smooth."""
     u, weights = np.polynomial.legendre.leggauss(n)
-    return np.sin(np.pi / 4 * (u + 1)) ** 2, weights * np.pi / 4 * np.sin(np.pi / 2 * (u + 1))
+    weights = weights * np.sin(np.pi / 2 * (u + 1))
+    return np.sin(np.pi / 4 * (u + 1)) ** 2, weights / weights.sum()
+
+
+def _between(line: Any, s: Array) -> tuple[Any, Array, Array]:
+    """From cuts of several lines, to the pieces between them: each one's line, start and width."""
+    order = np.lexsort([s, line])
+    line, s = line[order], s[order]
+    is_last = np.diff(line, append=-1) != 0
+    distinct = (np.diff(line, prepend=-1) != 0) | (np.diff(s, prepend=0) > TOUCH)
+    end = s[is_last][is_last.cumsum() - is_last]  # cuts that coincide become the first of them, or the line's end
+    s = np.where(end - s <= TOUCH, end, s)
+    line, s = line[distinct], s[distinct]
+    is_piece = (line[1:] == line[:-1]) & (np.diff(s) > 0)
+    return line[1:][is_piece], s[:-1][is_piece], np.diff(s)[is_piece]
+
+
+def _gauss_on(line: Any, start: Array, width: Array, n: int) -> tuple[Any, Array, Array]:
+    nodes, weights = gauss(n)
+    return np.repeat(line, n), (start[:, None] + width[:, None] * nodes).ravel(), np.outer(width, weights).ravel()
+
+
+def _cutting(shape: Shape, data: Sequence[Expr]) -> list[Expr]:
+    """The levels of the shape, of the data and of the box's breakpoints."""
+    breaks = [coord(d) - x for d, axis in enumerate(shape.box) for x in axis.breaks]
+    return list(dict.fromkeys([*shape.levels.formulas, *levels_in(data, shape.box), *breaks]))
 
 
 def along(shape: Shape, points: Array, d: int, n: int, data: Sequence[Expr] = ()) -> tuple[Array, Array, Any]:
@@ -40,46 +75,113 @@ def along(shape: Shape, points: Array, d: int, n: int, data: Sequence[Expr] = ()
     """
     axis, starts, stops = shape.box[d], points.copy(), points.copy()
     starts[:, d], stops[:, d] = axis.lo, axis.hi
-    paths, count = segments(starts, stops), len(points)
-    cutting = [z for z in dict.fromkeys([*shape.levels.formulas, *levels_in(data, shape.box)]) if z.depends_on(d)]
-    cutting += [coord(d) - x for x in (axis.lo, *axis.breaks, axis.hi)]
-    line, _, s = crossings(Levels(cutting, shape.box), paths, count, _LINE_SAMPLES)
-    order = np.lexsort([s, line])
-    line, s = line[order], s[order]
-    is_chord = (line[1:] == line[:-1]) & (np.diff(s) > TOUCH / 100)
-    line, start, width = line[1:][is_chord], s[:-1][is_chord], np.diff(s)[is_chord]
+    paths = segments(starts, stops)
+    cutting = [z for z in _cutting(shape, data) if z.depends_on(d)] + [coord(d) - axis.lo, coord(d) - axis.hi]
+    line, _, s = crossings(Levels(cutting, shape.box), paths, len(points), _LINE_SAMPLES)
+    line, start, width = _between(line, s)
     kept = shape.contains(paths(line, start + width / 2))
-    (nodes, weights), line = gauss(n), np.repeat(line[kept], n)
-    s = (start[kept, None] + width[kept, None] * nodes).ravel()
-    return paths(line, s), np.outer(width[kept] * axis.length, weights).ravel(), line
+    line, s, weights = _gauss_on(line[kept], start[kept], width[kept], n)
+    return paths(line, s), weights * axis.length, line
+
+
+def _on_curves(curves: Sequence[Curve], levels: Levels, n: int) -> Rule:
+    """By arc length, between the levels that cross them."""
+    points, weights = [], []
+    for curve in curves:
+        s = np.append(crossings(levels, _as_paths(curve), 1, 4 * _LINE_SAMPLES).s, [0, 1])
+        _, s, shares = _gauss_on(*_between(np.zeros(len(s)), s), n)
+        points.append(curve.at(s))
+        weights.append(shares * np.linalg.norm(velocity(curve, s), axis=1))
+    return np.concatenate(points), np.concatenate(weights)
+
+
+def _as_paths(curve: Curve) -> Any:
+    return lambda path, s: curve.at(s)
 
 
 @lru_cache(maxsize=8)
 def _strips(shape: Shape, data: tuple[Expr, ...]) -> Array:
     """The positions on the plane's first axis between which the chords along the second vary smoothly."""
-    d, found = shape.space[0], []
+    d, found = shape.space[0], list(shape.box[shape.space[0]].breaks)
+    across = Levels([coord(shape.space[1]) - x for x in shape.box[shape.space[1]].breaks], shape.box)
     for arc in outline(shape, data=data).arcs:
-        found += arc.ends[:, d].tolist()
-        if not arc.is_straight:
-            slope = Levels([arc.normal[shape.space[1]]], shape.box)
-            turns = crossings(slope, lambda path, s, arc=arc: arc.at(s), 1, 8 * _LINE_SAMPLES).s  # type: ignore[misc]
-            found += arc.at(turns)[:, d].tolist()
-    x = np.sort(found)
-    return np.asarray(x[np.append(True, np.diff(x) > TOUCH * shape.box[d].length)])
+        turning = [] if arc.is_straight else [arc.normal[shape.space[1]]]
+        turns = crossings(Levels([*turning, *across.formulas], shape.box), _as_paths(arc.curve), 1, 8 * _LINE_SAMPLES)
+        found += arc.at(np.append(turns.s, [0, 1]))[:, d].tolist()
+    return np.array(found)
+
+
+def _events(levels: Sequence[Expr], box: Box, points: Array, outer: int, inner: Sequence[int]) -> tuple[Any, Array]:
+    """For each point: where on axis `outer` the levels meet or turn, as seen along the one or two inner axes.
+
+    These are the extremes of that coordinate on each level, on each edge of two, and at each vertex of three.
+    Returns the points' numbers, and the positions as shares of the axis, with its ends.
+    """
+    moving = [outer, *inner]
+    slopes = {z: [differentiate(z, d) for d in inner] for z in levels}
+    systems = [(z, *slopes[z]) for z in levels if any(z.depends_on(d) for d in moving)]
+    systems += combinations(levels, len(moving))
+    for a, b in combinations(levels, 2) if len(inner) == 2 else ():
+        systems.append((a, b, slopes[a][0] * slopes[b][1] - slopes[a][1] * slopes[b][0]))
+    systems = [s for s in systems if all(f is ZERO or any(f.depends_on(d) for d in moving) for f in s)]
+    formulas = list(dict.fromkeys(f for system in systems for f in system))
+    tries = [_starts_needed(system, moving) for system in systems]
+    chosen = np.reshape([[formulas.index(f) for f in system] for system in systems], (-1, len(moving))).astype(int)
+    chosen = np.repeat(chosen, tries, axis=0)
+    owners, found = np.repeat(np.arange(len(points)), len(chosen)), Levels(formulas, box, moving)
+    starts, chosen = points[owners], np.tile(chosen, (len(points), 1))
+    starts[:, moving] = sample(box, len(starts))[:, moving]
+    ends = found.onto(starts, chosen)
+    rows = np.arange(len(ends))[:, None]
+    is_met = ((np.abs(found.linearised(ends)[0]) < TOUCH) | (found.values(ends) == 0))[rows, chosen].all(axis=1)
+    unit = (ends - [a.lo for a in box]) / found.lengths
+    is_met &= (np.abs(unit[:, moving] - 0.5) < 0.5 + TOUCH).all(axis=1)
+    every = np.arange(len(points))
+    s = np.concatenate([unit[is_met, outer].clip(0, 1), np.zeros(len(every)), np.ones(len(every))])
+    return np.concatenate([owners[is_met], every, every]), s
+
+
+def _starts_needed(system: Sequence[Expr], moving: Sequence[int]) -> int:
+    """Planes meet at once, and parallel ones never."""
+    gradients = [[differentiate(f, d) for d in moving] for f in system if f is not ZERO]
+    planes = [[g.value for g in gradient] for gradient in gradients if all(g.op == "const" for g in gradient)]
+    if planes and np.linalg.matrix_rank(planes) < len(planes):
+        return 0
+    return 1 if len(planes) == len(gradients) else _STARTS
+
+
+def _lines(shape: Shape, levels: Sequence[Expr], last: int, n: int) -> Rule:
+    """A point of each line along axis `last`, with the share of the cross-section that it stands for."""
+    (lo, hi), across = shape.corners, [d for d in shape.space if d != last]
+    points, weights = lo[None].copy(), np.ones(1)
+    is_tensor = all(z.axes.bit_count() == 1 for z in levels)
+    if len(across) > 2 + is_tensor or (len(levels) > _MOST_LEVELS and not is_tensor):
+        points = np.tile(lo, ((4 * n) ** 2, 1))
+        points[:, across] += (hi - lo)[across] * quasi_random(len(points), len(across), seed=n)
+        return points, np.full(len(points), (hi - lo)[across].prod() / len(points))
+    for k, d in enumerate(across):
+        if is_tensor:
+            points, shares, line = along(Shape(shape.box), points, d, n, list(map(step, levels)))
+        else:
+            line, s = _events(levels, shape.box, points, d, [*across[k + 1 :], last])
+            line, s, shares = _gauss_on(*_between(line, s), n)
+            points, shares = points[line], shares * shape.box[d].length
+            points[:, d] = shape.box[d].lo + s * shape.box[d].length
+        weights = weights[line] * shares
+    return points, weights
 
 
 def over_space(shape: Shape, n: int, data: Sequence[Expr] = ()) -> Rule:
-    """At the lower end of time, with n nodes across each smooth piece. Beyond the plane, lines are quasi-random."""
-    space, (lo, hi) = shape.space, shape.corners
+    """At the lower end of time, with n nodes across each smooth piece; in three dimensions, with half as many."""
+    space = shape.space
     if len(space) == 2:
-        edges, (nodes, shares) = _strips(shape, tuple(data)), gauss(n)
-        weights = np.outer(np.diff(edges), shares).ravel()
-        points = np.tile(lo, (len(weights), 1))
-        points[:, space[0]] = (edges[:-1, None] + np.outer(np.diff(edges), nodes)).ravel()
+        edges = _strips(shape, tuple(data))
+        _, x, weights = _gauss_on(*_between(np.zeros(len(edges)), edges / shape.box[space[0]].length), n)
+        points, weights = np.tile(shape.corners[0], (len(x), 1)), weights * shape.box[space[0]].length
+        points[:, space[0]] = x * shape.box[space[0]].length
     else:
-        count = (2 * n) ** 2 if len(space) > 1 else 1
-        points, weights = np.tile(lo, (count, 1)), np.full(count, (hi - lo)[space[:-1]].prod() / count)
-        points[:, space] += (hi - lo)[space] * quasi_random(count, len(space), seed=n)
+        n = max(_LEAST_NODES, n // 2) if len(space) > 2 else n
+        points, weights = _lines(shape, _cutting(shape, data), space[-1], n)
     nodes, chords, line = along(shape, points, space[-1], n, data)
     return nodes, chords * weights[line]
 
@@ -88,20 +190,39 @@ def over_region(shape: Shape, budget: int) -> Rule:
     """Over space and time, with roughly `budget` points."""
     n = max(_LEAST_NODES, round((budget / 4) ** (1 / min(len(shape.box), 4))))
     points, weights = over_space(shape, min(n, budget // 200 + _LEAST_NODES))
-    for d in set(range(len(shape.box))) - set(space_axes(shape.box)):
-        (nodes, shares), axis = gauss(n), shape.box[d]
-        points, weights = np.repeat(points, n, axis=0), np.outer(weights, shares * axis.length).ravel()
-        points[:, d] = np.resize(axis.lo + axis.length * nodes, len(points))
+    for d in (d for d, axis in enumerate(shape.box) if axis.is_time):
+        points, shares, line = along(Shape(shape.box), points, d, n)
+        weights = weights[line] * shares
     return points, weights
 
 
-def over_part(part: Part, n: int) -> Rule:
-    """At the lower end of time."""
-    if not part.curves:
-        points, weights = part.cut_by_lines((4 * n) ** 2, seed=n)
-        for d in set(range(points.shape[1])) - set(part.shape.space):
-            points[:, d], weights = part.shape.box[d].lo, weights / part.shape.box[d].length
-        return points, weights
-    nodes, shares = gauss(n)
-    speeds = [np.linalg.norm(velocity(curve, nodes), axis=1) * shares for curve in part.curves]
-    return np.concatenate([curve.at(nodes) for curve in part.curves]), np.concatenate(speeds)
+def over_part(part: Part, n: int, box: Box) -> Rule:
+    """At the lower end of time. The box's breakpoints cut it too."""
+    shape = replace(part.shape, box=box, window=None)
+    levels = _cutting(shape, part.selectors)
+    least, most = Bounds(levels)(part.window[:1], part.window[1:])[..., 0].T
+    levels = [z for z, reaches in zip(levels, (least <= 0) & (most >= 0), strict=True) if reaches]
+    if part.curves:
+        return _on_curves(part.curves, Levels(levels, box), n)
+    # Lines along axis d take the share n_d² of the area, which vanishes where they graze it. A plane needs one axis.
+    normals, found = np.abs(part.normals(part.seen)), []
+    is_flat = all(n.op == "const" for n in part.normal)
+    for d in [int(normals[0].argmax())] if is_flat else [d for d in shape.space if part.level.depends_on(d)]:
+        starts, weights = _lines(shape, levels, d, max(_LEAST_NODES, n // 2))
+        stops = starts.copy()
+        starts[:, d], stops[:, d] = part.window[:, d]
+        paths = segments(starts, stops)
+        line, _, s = crossings(Levels([part.level], box), paths, len(starts), _LINE_SAMPLES)
+        points = paths(line, s)
+        kept, slant = part.holds(points), np.abs(part.normals(points)[:, d])
+        found.append((points[kept], (weights[line] * (1 / slant if is_flat else slant))[kept]))
+    points, weights = map(np.concatenate, zip(*found, strict=True))
+    return points, weights
+
+
+def turning_points(shape: Shape, d: int, data: Sequence[Expr] = ()) -> Array:
+    """The positions on axis d between which the cross-sections of a plane or a solid vary smoothly."""
+    axis, others = shape.box[d], [k for k in shape.space if k != d]
+    if len(others) not in (1, 2):
+        return np.zeros(0)
+    return axis.lo + axis.length * np.unique(_events(_cutting(shape, data), shape.box, shape.corners[:1], d, others)[1])

@@ -44,6 +44,8 @@ def crossings(levels: Levels, paths: Paths, count: int, samples: int) -> Crossin
     A level that turns toward zero is followed to its extreme, which finds tangents and close pairs of zeros.
     A path that runs along a level does not cross it.
     """
+    if not (count and len(levels)):
+        return Crossings(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
     s = np.linspace(0, 1, samples)
     points = paths(np.repeat(np.arange(count), samples), np.tile(s, count))
     distances, normals = levels.linearised(points)

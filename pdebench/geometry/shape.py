@@ -74,13 +74,14 @@ class Shape(Interior):
         distances, normals = self.levels.linearised(points)
         result = self.inside(points)
         near = np.flatnonzero((np.abs(distances) < TOUCH).any(axis=1))
-        count = min(_WEDGE, len(self.levels))
-        closest = np.argsort(np.abs(distances[near]), axis=1)[:, :count]
-        is_met = np.abs(distances[near[:, None], closest]) < TOUCH
-        inverse = np.linalg.pinv(normals[near[:, None], closest] * is_met[..., None], rcond=TOUCH)
+        met = np.minimum((np.abs(distances[near]) < TOUCH).sum(axis=1), _WEDGE)
         result[near] = False
-        for signs in product((-1.0, 1.0), repeat=count) if len(near) else ():
-            result[near] |= self.inside(points[near] + 2 * TOUCH * (inverse @ signs) * self.levels.lengths)
+        for count in np.unique(met).tolist():
+            rows = near[met == count]
+            wedges = normals[rows[:, None], np.argsort(np.abs(distances[rows]), axis=1)[:, :count]]
+            inverse = np.linalg.pinv(wedges, rcond=TOUCH) if count > 1 else wedges.transpose(0, 2, 1)
+            for signs in product((-1.0, 1.0), repeat=count):
+                result[rows] |= self.inside(points[rows] + 2 * TOUCH * (inverse @ signs) * self.levels.lengths)
         return result
 
     def sample(self, count: int, seed: int = 0) -> Sample:

@@ -7,9 +7,9 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from pdebench.geometry.box import Box, Seam, faces, sample, sample_face, seams
+from pdebench.geometry.box import Box, Seam, faces, lengths, sample, sample_face, seams, space_axes
 from pdebench.problem.misfit import misfit
-from pdebench.problem.model import Clash, Condition, Problem
+from pdebench.problem.model import Clash, Condition, Edge, Problem
 from pdebench.problem.structure import continuous_quantities
 from pdebench.symbolic.calculus import differentiate, insert, is_linear, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, fields_in, substitute
@@ -19,6 +19,7 @@ BLIND_RADIUS = 0.005
 """Errors are not judged within this share of the box from a jump in the solution, which no smooth function fits."""
 
 _ROUND_OFF = 1e-9  # of the data's size: a smaller gap comes from rounded constants, and is no clash
+_EDGE_MARGIN = 0.05  # of their extent: an edge reaches beyond the points at which it was seen
 _SAMPLES = 32  # points at which data are compared
 
 
@@ -130,5 +131,14 @@ def judged(problem: Problem, points: Array) -> NDArray[np.bool_]:
     keep = np.ones(len(points), bool)
     for clash in (clash for clash in problem.clashes if clash.jump):
         distances = [abs(points[:, d] - x) / problem.axes[d].length for d, x in clash.position.items()]
+        if clash.edge:
+            distances += _distances_from(clash.edge, points, problem.axes)
         keep &= np.max(distances, axis=0) >= BLIND_RADIUS
     return keep
+
+
+def _distances_from(edge: Edge, points: Array, box: Box) -> list[Array]:
+    """From each of its levels, and from the box round its points. All are shares of the domain."""
+    lo, hi = edge.points.min(axis=0), edge.points.max(axis=0)
+    beyond = (np.maximum(lo - points, points - hi) - _EDGE_MARGIN * (hi - lo)) / lengths(box)
+    return [*np.abs(edge.levels.linearised(points)[0]).T, beyond[:, space_axes(box)].max(axis=1)]

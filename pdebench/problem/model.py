@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from pdebench.errors import ProblemError
 from pdebench.geometry.box import Face, Interior, Point, Seam, faces
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.geometry.regions import Region
@@ -18,9 +19,11 @@ from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
 if TYPE_CHECKING:  # boxes never load these
+    from pdebench.geometry.levels import Levels
     from pdebench.geometry.outline import Outline
     from pdebench.geometry.parts import Contact, Part
     from pdebench.geometry.shape import Shape
+    from pdebench.problem.quantities import Quantity
 
 Where = TypeVar("Where", bound=Region, covariant=True)
 Some = TypeVar("Some", bound=Region)
@@ -89,13 +92,22 @@ class Evolution(NamedTuple):
         return -1 if self.backward else 1
 
 
+@dataclass(frozen=True, eq=False)
+class Edge:
+    """A stretch of a shape's boundary: the common zeros of some levels, as far as these points reach."""
+
+    levels: Levels
+    points: Array
+
+
 @dataclass(frozen=True)
 class Clash:
     """A corner or edge at which data contradict each other, or at which one condition's data jump or kink."""
 
-    conditions: tuple[int, ...]  # by index
-    position: Mapping[int, float]  # on two axes
+    conditions: tuple[int, ...]  # by index; none on a shape
+    position: Mapping[int, float]  # on two axes, or fewer with an edge
     jump: bool  # in the solution's value, not only in a derivative
+    edge: Edge | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +145,7 @@ class Problem:
     part_conditions: tuple[PartCondition, ...] = ()  # with the normal written out in the coordinates
     contacts: tuple[Constraint[Contact], ...] = ()  # across the interfaces in space, in place of seams
     outline: Outline | None = None  # in the plane; see `outline_of`
+    outputs: Mapping[str, Quantity] = field(default_factory=dict)
     # What analysis has found.
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()
@@ -146,6 +159,10 @@ class Problem:
     def blind(self) -> Problem:
         """The mathematics alone, without what a file adds to it: no exact solution, no name, no text."""
         return Problem(**{part.name: getattr(self, part.name) for part in fields(Problem)})
+
+    def quantity(self, text: str) -> Quantity:
+        """A formula of the solution, in the names that the problem's file declares."""
+        raise ProblemError("Only a loaded problem can read formulas.", f"Known: {', '.join(self.unknowns)}.")
 
     @property
     def constraints(self) -> tuple[Constraint[Region], ...]:

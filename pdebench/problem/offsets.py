@@ -9,6 +9,7 @@ from pdebench.geometry.box import lengths, sample
 from pdebench.problem.corners import robin_form
 from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.scaling import derivative_sizes, term_size
+from pdebench.problem.states import prescribed, values_of
 from pdebench.problem.structure import governing_equations
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import field, fields_in, substitute
@@ -22,6 +23,8 @@ def find_offsets(problem: Problem) -> Array:
     offsets = np.zeros(len(problem.unknowns))
     if problem.has_fronts:  # these count on values near 0
         return offsets
+    if not problem.is_box:
+        return _on_shape(problem)
     forms = [form for c in problem.conditions if (form := robin_form(c)) and form.is_value]
     values = evaluate([form.data for form in forms], sample(problem.axes, 32))
     for m in {form.unknown for form in forms}:
@@ -46,6 +49,15 @@ def _stays_near(problem: Problem, start: Array) -> Array:
         scale = term_size(slopes, derivative_sizes(own, np.abs(start), 1 / lengths(problem.axes)))
         near[m] = (_DOMINANT * np.abs(residual) < scale).all()
     return near
+
+
+def _on_shape(problem: Problem) -> Array:
+    offsets, given = np.zeros(len(problem.unknowns)), [(c.region, prescribed([c])) for c in problem.all_conditions]
+    for m, u in enumerate(values_of(problem)):
+        if own := [evaluate([known[u]], region.sample(8).points) for region, known in given if u in known]:
+            values = np.concatenate(own)
+            offsets[m] = values[0, 0] if np.abs(values).min() > _DOMINANT * np.ptp(values) else 0
+    return offsets
 
 
 def shifted(problem: Problem, offsets: Array) -> Problem:

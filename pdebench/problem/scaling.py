@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.geometry.box import lengths, sample
+from pdebench.geometry.box import lengths
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import governing_equations
 from pdebench.symbolic.calculus import partial
@@ -36,7 +36,7 @@ def driven_ranges(problem: Problem) -> Callable[[Array, Array], Array]:
         result, wavenumbers = np.zeros(len(means)), 1 / lengths(problem.axes)
         for m, (variables, program) in enumerate(slopes() if len(means) > 1 else ()):
             state = {v: np.float64(0 if v.order else means[v.unknown]) for v in variables}
-            c = np.median(np.abs(program.at(sample(problem.axes, 5), state)), axis=1)
+            c = np.median(np.abs(program.at(problem.interior.sample(5).points, state)), axis=1)
             is_own = 1.0 * (np.arange(len(means)) == m)
             own, others = (c @ derivative_sizes(variables, U, wavenumbers) for U in (is_own, ranges * (1 - is_own)))
             result[m] = others / own if 0 < own < np.inf and others < np.inf else 0

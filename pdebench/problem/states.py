@@ -1,11 +1,12 @@
 """The values that an evolution's conditions prescribe, from which its kind is judged before it is solved."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from pdebench.geometry.box import Face, faces, sample
-from pdebench.problem.model import Condition, Problem
+from pdebench.problem.model import Constraint, Problem
 from pdebench.symbolic.calculus import derivative, partial
 from pdebench.symbolic.expression import ZERO, Expr, field, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
@@ -38,7 +39,7 @@ def start_of(problem: Problem) -> Face:
     return faces(problem.axes, problem.evolution.time)[problem.evolution.backward]
 
 
-def prescribed(conditions: Iterable[Condition]) -> dict[Expr, Expr]:
+def prescribed(conditions: Iterable[Constraint[Any]]) -> dict[Expr, Expr]:
     """The fields that the conditions give outright, or one after another as h = 1 and h u = 2 do, with their data."""
     known: dict[Expr, Expr] = {}
     residuals = [condition.residual for condition in conditions]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.geometry.box import lengths, sample
+from pdebench.geometry.box import lengths
 from pdebench.problem.corners import robin_form
 from pdebench.problem.model import Modes, Problem
 from pdebench.problem.structure import governing_equations
@@ -38,7 +38,7 @@ def modes_at_start(problem: Problem) -> Modes:
     forms.sort(key=lambda form: problem.evolution is not None and form.along == problem.evolution.time)
     data = {form.unknown: form.data for form in forms}
     state = problem.guess or [data.get(m, ZERO) for m in range(len(problem.unknowns))]
-    points, variables = sample(problem.axes, 16), [] if problem.linear else fields_in(*problem.residuals)
+    points, variables = problem.interior.sample(16).points, [] if problem.linear else fields_in(*problem.residuals)
     values = evaluate([derivative(state[v.unknown], v.alpha) if v.order < 2 else ZERO for v in variables], points).T
     return modes_about(problem, points, dict(zip(variables, values, strict=True)))
 

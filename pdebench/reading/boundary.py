@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pdebench.errors import ProblemError, located
-from pdebench.geometry.box import Box, Face, faces, space_axes
+from pdebench.geometry.box import Box, Face, space_axes
 from pdebench.geometry.parts import Part
-from pdebench.geometry.selection import on_face
 from pdebench.geometry.survey import survey
+from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.contacts import find_contacts, has_curved_flux
+from pdebench.problem.fronts import has_fronts, may_have_fronts
 from pdebench.problem.model import Constraint, PartCondition
 from pdebench.problem.structure import degree, multipliers
 from pdebench.reading.conditions import stated_on
@@ -17,10 +18,10 @@ from pdebench.reading.jumps import check_differentiated, position
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.normals import along_normal, with_normal
 from pdebench.reading.parameters import Usage
-from pdebench.reading.selectors import REST
+from pdebench.reading.selectors import REST, named_by, on_boundary, touches_nothing
 from pdebench.reading.statements import Statement
 from pdebench.symbolic.calculus import expand, insert
-from pdebench.symbolic.expression import ONE, Expr, field, fields_in, mul, substitute, walk
+from pdebench.symbolic.expression import ONE, Expr, field, fields_in
 from pdebench.symbolic.printing import Latex, Text
 
 
@@ -44,7 +45,7 @@ def with_boundary(
 ) -> LoadedProblem:
     """`names` are those of the file's own unknowns, and `lines` those of its keys `region` and `conditions`."""
     box = problem.axes
-    selectors = _selectors(problem, statements)
+    selectors = [on_boundary(named_by(statement), statements, box) for statement in statements]
     rules = [(selector, s.residual) for selector, s in zip(selectors, statements, strict=True)]
     with located(line=lines[0]):
         shape, parts, outline = survey(box, region, rules, [equation.residual for equation in problem.equations])
@@ -76,31 +77,24 @@ def with_boundary(
         ),
     )
     _check_counts(problem, lines[1])
+    if has_fronts(problem) or (not problem.linear and may_have_fronts(problem) and is_first_order(problem)):
+        raise ProblemError(
+            "The solution may have shocks or free fronts, which are supported only on a box.",
+            "Use a box with conditions on whole faces, or smooth the data and add diffusion.",
+            line=problem.equations[0].line,
+        )
     return replace(problem, contacts=find_contacts(problem, [part for part in parts if part.is_interface]))
-
-
-def _selectors(problem: LoadedProblem, statements: Sequence[Statement]) -> list[Expr]:
-    """The ends of a periodic axis are no boundary."""
-    box = problem.axes
-    written = [on_face(s.face) if s.face else s.on[0] for s in statements]
-    rest = mul(*(1 - selector for selector in written if REST not in walk([selector])))
-    ends = [face for d in space_axes(box) if box[d].periodic for face in faces(box, d)]
-    return [mul(substitute(selector, {REST: rest}), *(1 - on_face(end) for end in ends)) for selector in written]
 
 
 def _touches_nothing(statement: Statement) -> ProblemError:
     if face := statement.face:
-        cause = f"The face {face.coordinate.name} = {face.position:g} is no part of the region's boundary"
-        remedy = "The region does not reach it, or its axis is periodic. Put the condition 'on' a shape, or remove it."
-    elif statement.on[0] is REST:
-        cause, remedy = "The other conditions leave no 'rest' of the boundary", "Remove it, or write 'on boundary'."
+        error = touches_nothing(f"The face {face.coordinate.name} = {face.position:g}", "condition")
+        error.remedy = "The region does not reach it, or its axis is periodic. Put the condition 'on' a shape."
     else:
-        cause = f"'{statement.on[1]}' is no part of the region's boundary"
-        remedy = (
-            "A shape names the boundary that it makes: see that 'region' uses it and that it lies in the domain. "
-            "A face or curve is named by an equality, such as y = 0."
-        )
-    return ProblemError(f"{cause}, so this condition touches nothing.", remedy, line=statement.line)
+        error = touches_nothing(f"'{statement.on[1]}'", "condition")
+        if statement.on[0] is REST:
+            error.remedy = "The other conditions name all of it. Remove this one, or write 'on boundary'."
+    return ProblemError(error.cause, error.remedy, line=statement.line)
 
 
 def _on_whole_face(statement: Statement, face: Face, names: Sequence[str]) -> Constraint[Face]:

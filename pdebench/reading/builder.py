@@ -15,7 +15,7 @@ from pdebench.reading.consistency import check_balance, check_exact, check_finit
 from pdebench.reading.declarations import Entries, declare, implied_unknowns, read_box
 from pdebench.reading.document import Entry
 from pdebench.reading.jumps import check_differentiated, check_fluxes
-from pdebench.reading.loaded import LoadedProblem
+from pdebench.reading.loaded import LoadedProblem, Names
 from pdebench.reading.pins import with_pins
 from pdebench.reading.roles import acting_time, check_laplace, named_time
 from pdebench.reading.scope import Scope
@@ -56,6 +56,7 @@ def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
         guess=guess or None,
         name=name,
         exact=exact or None,
+        names=Names(scope, complex_unknowns, stated),
     )
     check_equations(problem)
     problem = with_data_located(_with_conditions(problem, draft, complex_unknowns, entries))
@@ -64,7 +65,12 @@ def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
     if exact:
         check_exact(problem, exact, entries["exact"].line, forced=forced is not None)
     check_balance(problem)
-    return with_singularities_located(problem)
+    problem = with_singularities_located(problem)
+    if outputs := entries.get("outputs", Entry("")).mapping("outputs: {heat: integral(u)}"):
+        from pdebench.reading.outputs import read_outputs  # which other files never load
+
+        problem = replace(problem, outputs=read_outputs(outputs, problem, Names(scope, complex_unknowns, stated)))
+    return problem
 
 
 def _read(entries: Entries, parameters: Entries, time: int | None) -> _Draft:

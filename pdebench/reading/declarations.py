@@ -49,18 +49,21 @@ def _is_differentiated(name: str, equations: str) -> bool:
     return bool(re.search(rf"\b{name}['′’_]|[d∂][^/]{{0,2}}{name}\s*/|diff\([^,]*\b{name}\s*,", equations))
 
 
-def declare(domain: Entries, unknowns: Entry, parameters: Entries, time: int | None, shapes: Entries = {}) -> Scope:
+def declare(
+    domain: Entries, unknowns: Entry, parameters: Entries, time: int | None, shapes: Entries | None = None
+) -> Scope:
+    shapes = shapes or {}
     limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
     limits.enforce(len(unknowns.items()), limits.UNKNOWNS, "The number of unknowns", "Use fewer.")
     named = [(plain_name(item.text("a name")), item) for item in unknowns.items()]
     if not (domain and named):
         raise unknowns.error("There is no coordinate or no unknown.", "Write domain: {x: [0, 1]} and unknowns: [u].")
     declared = [*domain.items(), *named, *((split_key(key)[0], entry) for key, entry in parameters.items())]
-    _check_names([*declared, *shapes.items()])
+    check_names([*declared, *shapes.items()])
     scope = Scope(list(domain), [name for name, _ in named], time=time, shapes=dict(shapes))
     for key, entry in parameters.items():
         name, arguments = split_key(key)
-        _check_names([(argument, entry) for argument in arguments])
+        check_names([(argument, entry) for argument in arguments])
         with located(line=entry.line):
             scope.define(name, arguments, entry.text("a number or a formula"))
         if name == "pi" and _is_pi(scope):
@@ -73,7 +76,7 @@ def declare(domain: Entries, unknowns: Entry, parameters: Entries, time: int | N
     return scope
 
 
-def _check_names(declared: Sequence[tuple[str, Entry]]) -> None:
+def check_names(declared: Sequence[tuple[str, Entry]]) -> None:
     seen = set()
     for name, entry in declared:
         if not re.fullmatch(NAME, name) or re.search("[Δπ]|^(and|or)$", name) or name in RESERVED:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import lengths, sample
+from pdebench.geometry.box import lengths
 from pdebench.problem.model import Evolution, Problem
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import ZERO, Expr, field, fields_in
@@ -33,7 +33,7 @@ def check_growth(problem: Problem, evolution: Evolution) -> None:
         return
     if len(residuals) > 1 and not all(_is_complex_linear(residuals, v) for v in variables if v.order):
         return
-    points = sample(box, _SAMPLES)
+    points = problem.interior.sample(_SAMPLES).points
     parts = np.nan_to_num([evaluate(slopes[v], points) for v in variables], posinf=0, neginf=0)
     for coefficients in (parts @ np.array([1, 1j])[: len(residuals)]).T:
         low, high = (_rate(variables, coefficients, k, lengths(box), evolution) for k in _WAVENUMBERS)

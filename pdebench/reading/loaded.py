@@ -1,12 +1,28 @@
 """A problem together with all else that its file says."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pdebench.problem.model import Problem
-from pdebench.symbolic.expression import Expr
+from pdebench.reading.scope import Scope
+from pdebench.reading.statements import Statement
+from pdebench.symbolic.expression import Expr, bounded_work
 from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:
+    from pdebench.problem.quantities import Quantity
+
+
+@dataclass(frozen=True)
+class Names:
+    """What it takes to read one more formula as the file's own were read."""
+
+    scope: Scope
+    complex_unknowns: Collection[int]
+    conditions: Sequence[Statement]  # which tell what `rest` is
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +54,11 @@ class LoadedProblem(Problem):
     parameters: Mapping[str, str] = field(default_factory=dict)  # as typed, after overrides
     text: str = ""  # of the file
     overrides: Mapping[str, str] = field(default_factory=dict)
+    names: Names | None = None
+
+    def quantity(self, text: str) -> Quantity:
+        from pdebench.reading.outputs import read_quantity  # which plain values never load
+
+        assert self.names
+        with bounded_work():
+            return read_quantity(text, self, self.names)

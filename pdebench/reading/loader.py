@@ -21,7 +21,7 @@ from pdebench.symbolic.expression import bounded_work
 
 KEYS = (
     *("name", "domain", "parameters", "unknowns", "equation", "equations", "conditions"),
-    *("shapes", "region", "exact", "source", "guess", "reference", "methods"),
+    *("shapes", "region", "exact", "source", "guess", "reference", "outputs", "methods"),
 )
 _LONGEST_NAME = 200  # characters: it heads tables and figures
 Overrides = Mapping[str, object]

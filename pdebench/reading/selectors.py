@@ -1,14 +1,17 @@
 """What follows `on`, as a selector of the boundary: see `geometry.selection`."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from pdebench.errors import ProblemError
+from pdebench.geometry.box import Box, faces, space_axes
 from pdebench.geometry.figures import any_of
-from pdebench.geometry.selection import rim_of, within
+from pdebench.geometry.selection import on_face, rim_of, within
 from pdebench.reading.scope import Scope
 from pdebench.reading.spelling import ON_LEVEL
-from pdebench.symbolic.expression import ONE, Expr, mul, step
+from pdebench.reading.statements import Statement
+from pdebench.symbolic.expression import ONE, Expr, mul, step, substitute, walk
 
 REST = Expr("name", (), "rest")
 """Stands for all that the other conditions leave, until those are known."""
@@ -31,6 +34,27 @@ def selector(tree: Any, scope: Scope) -> Expr:
             sides = pairwise(in_space(scope.meaning(part), scope) for part in parts[::2])
             return mul(*(_compared(a, sign, b, dimension) for (a, b), sign in zip(sides, parts[1::2], strict=True)))
     return rim_of(in_space(scope.test(tree), scope), dimension)
+
+
+def named_by(condition: Statement) -> Expr:
+    """Nothing, for a condition in time or at a point."""
+    face = condition.face
+    return on_face(face) if face and not face.coordinate.is_time else condition.on[0]
+
+
+def on_boundary(written: Expr, conditions: Sequence[Statement], box: Box) -> Expr:
+    """With `rest` filled in, and without the ends of periodic axes, which are no boundary."""
+    rest = mul(*(1 - named for named in map(named_by, conditions) if REST not in walk([named])))
+    ends = [face for d in space_axes(box) if box[d].periodic for face in faces(box, d)]
+    return mul(substitute(written, {REST: rest}), *(1 - on_face(end) for end in ends))
+
+
+def touches_nothing(part: str, user: str) -> ProblemError:
+    return ProblemError(
+        f"{part} is no part of the region's boundary, so this {user} touches nothing.",
+        "A shape names the boundary that it makes: see that 'region' uses it and that it lies in the domain. "
+        "A face or curve is named by an equality, such as y = 0.",
+    )
 
 
 def _compared(a: Expr, sign: str, b: Expr, dimension: int) -> Expr:

@@ -35,6 +35,7 @@ class _Climb:
         self.problem, self.goal, self.observe, self.witness = problem, goal, observe, witness
         self.best: Rung | None = None
         self.judged: Rung | None = None  # the last rung that was compared with another
+        self.before: Rung | None = None  # that other
         self.fault: str | None = None  # why it was not trusted, though it agreed
         self.fronts = problem.has_fronts
 
@@ -80,6 +81,7 @@ class _Climb:
     def _judge(self, rung: Rung) -> Solution | None:
         if not self.goal.refines or rung.partial:
             return None
+        self.before = self.judged
         values, self.judged, self.fault = self.agreement.add(rung, self.fronts), rung, None
         tolerances, estimate = self.goal.tolerances(values.T), self.agreement.estimate
         self.audit.screen(rung)
@@ -157,6 +159,7 @@ class _Climb:
             tols=tols,
             estimates=estimates,
             norm="mean" if self.fronts else "max",
+            before=self.before,
             **flags,
         )
 

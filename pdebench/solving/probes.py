@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pdebench.geometry.box import from_unit, lengths, sample
+from pdebench.geometry.box import Box, from_unit, lengths, sample
 from pdebench.geometry.points import quasi_random, toward_faces
 from pdebench.problem.corners import BLIND_RADIUS, judged
 from pdebench.problem.features import NARROW, around
@@ -23,6 +23,18 @@ _START_DECADES = (2, 12)  # of the duration: a transient can be very short besid
 def probe_points(problem: Problem, count: int, seed: int) -> Array:
     """About `count` points where a maximum error may lie. The first half are spread evenly."""
     box = problem.axes
+    if problem.is_box:
+        spread = _spread_in_box(box, count, seed)
+    else:
+        from pdebench.solving.shape_probes import spread_in_shape  # which boxes never load
+
+        spread = spread_in_shape(problem, count, seed)
+    points = np.concatenate([spread, around(problem.features, box, count // 2, seed), *_near_rough_data(problem, seed)])
+    points = points if problem.is_box else points[problem.interior.contains(points)]
+    return points[judged(problem, points)]
+
+
+def _spread_in_box(box: Box, count: int, seed: int) -> Array:
     unit = quasi_random(count, len(box), seed)
     if count > _JITTERED:  # the sequence is a lattice, whose rows can run along a straight front
         unit = (unit + np.random.default_rng(seed).random(unit.shape) * count ** (-1 / len(box))) % 1
@@ -33,9 +45,7 @@ def probe_points(problem: Problem, count: int, seed: int) -> Array:
     # Singularities sit at corners, so these are approached at every scale: along the diagonal, and along each edge.
     directions = np.vstack([np.ones(len(box)), np.eye(len(box))])[np.arange(_APPROACH) % (len(box) + 1)]
     near = np.abs(corners[:4, None] - _decades(*_CORNER_DECADES, seed) * directions).reshape(-1, len(box))
-    parts = [from_unit(box, np.vstack([unit, corners, near])), around(problem.features, box, count // 2, seed)]
-    points = np.concatenate([*parts, *_near_rough_data(problem, seed)])
-    return points[judged(problem, points)]
+    return from_unit(box, np.vstack([unit, corners, near]))
 
 
 def _decades(first: float, last: float, seed: int) -> Array:
@@ -45,7 +55,7 @@ def _decades(first: float, last: float, seed: int) -> Array:
 def _near_rough_data(problem: Problem, seed: int) -> Iterator[Array]:
     """Round each clash, on each narrow piece between breakpoints, and just after the start."""
     box, rng = problem.axes, np.random.default_rng(seed)
-    for clash in problem.clashes:
+    for clash in (clash for clash in problem.clashes if not clash.edge):
         points, axes = sample(box, 2 * _APPROACH, seed), list(clash.position)
         closest = -np.log10(BLIND_RADIUS) if clash.jump else _CORNER_DECADES[1]
         distances = np.vstack([_decades(1, closest, seed), np.full((_APPROACH, 1), 1.01 * 10**-closest)])
@@ -59,7 +69,7 @@ def _near_rough_data(problem: Problem, seed: int) -> Iterator[Array]:
             points[:, d] = rng.uniform(lo, hi, len(points))
             yield points
     if problem.evolution:
-        (t, backward), points = problem.evolution, sample(box, _APPROACH, seed)
+        (t, backward), points = problem.evolution, problem.interior.sample(_APPROACH, seed).points
         delays = box[t].length * _decades(*_START_DECADES, seed)[:, 0]
         points[:, t] = box[t].end(backward) + problem.evolution.direction * delays
         yield points

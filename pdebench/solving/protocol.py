@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from pdebench.problem.gauge import Fields
-from pdebench.problem.model import Problem
+from pdebench.problem.model import Derivatives, Problem
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
@@ -31,6 +31,7 @@ class Rung:
     fronts: bool = False  # shocks have formed, so that its mean error is judged
     # Called with the tolerance once rungs agree. Returns a reason not to trust them, or None.
     doubt: Callable[[float], str | None] | None = None
+    derivative: Derivatives | None = None  # exact ones, of order 1 and up. Without it, values are differenced.
     # Only for the audit's own second discretisation: whether its grid holds waves of these wavenumbers.
     holds: Callable[[Array | float], bool] | None = None
 

@@ -1,18 +1,40 @@
 """What `solve` returns."""
 
-from collections.abc import Callable, Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pdebench.errors import SolveError, suggest
+from pdebench.errors import ProblemError, SolveError
+from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
 from pdebench.solving.protocol import Rung
 from pdebench.symbolic.program import Array
 
+if TYPE_CHECKING:
+    from pdebench.problem.quantities import Quantity
+    from pdebench.solving.quantities import Estimator
+
 Status = Literal["converged", "stopped", "failed"]
+Function = Callable[..., NDArray[Any]]
+"""Of coordinates, by name or in their order. The arrays broadcast."""
+
+
+def masked(problem: Problem, fields: Fields) -> Fields:
+    """NaN outside the region, where the fields are never asked."""
+
+    def inside_only(points: Array) -> Array:
+        values, inside = np.full((len(points), len(problem.unknowns)), np.nan), problem.interior.contains(points)
+        if inside.any():
+            values[inside] = fields(points[inside])
+        return values
+
+    return fields if problem.is_box else inside_only
 
 
 @dataclass(frozen=True)
@@ -30,33 +52,98 @@ class Solution:
     tols: Mapping[str, float] = field(default_factory=dict)  # by unknown; `tol` is the largest
     estimates: Mapping[str, float] = field(default_factory=dict)  # likewise
     norm: Literal["max", "mean"] = "max"  # of the absolute error that they refer to; the mean where there are fronts
+    before: Rung | None = None  # the rung that the best was compared with, which tells the errors of derivatives
 
     def evaluate(self, points: Array) -> Array:
         """All unknowns at points of shape (n, axes), as a real array with a column for each of `problem.unknowns`.
 
-        A complex psi has two columns, psi_re and psi_im.
+        A complex psi has two columns, psi_re and psi_im. Points of the domain outside the region give NaN.
         """
+        fields = masked(self.problem, self._best.evaluate)
+        self._check_domain(points)
+        return fields(points) if len(points) else np.empty((0, len(self.problem.unknowns)))
+
+    def __getitem__(self, formula: str) -> Function:
+        """An unknown, or any formula that an output could be, as a function. It gives float64 or complex128."""
+        dependents, every = self.problem.dependents, range(len(self.problem.axes))
+        columns = [m for m, dependent in enumerate(dependents) if formula in (dependent.name, dependent.part_of)]
+        if not columns:
+            return self._of_quantity(self._quantity(formula), errors=False)
+
+        def unknown(points: Array) -> NDArray[Any]:
+            real, *imaginary = self.evaluate(points)[:, columns].T
+            return np.asarray(real + 1j * imaginary[0] if imaginary else real)
+
+        return partial(self._called, formula, every, unknown)
+
+    def error(self, formula: str) -> Function:
+        """The estimated absolute error of `solution[formula]`; NaN if the solution itself has no estimate."""
+        return self._of_quantity(self._quantity(formula), errors=True)
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The file's outputs by name: numbers, and for curves functions."""
+        return {name: value for name, (value, _) in self._outputs.items()}
+
+    @property
+    def output_errors(self) -> dict[str, Any]:
+        """Their estimated absolute errors, in the same form."""
+        return {name: error for name, (_, error) in self._outputs.items()}
+
+    @cached_property
+    def _outputs(self) -> dict[str, tuple[Any, Any]]:
+        found: dict[str, tuple[Any, Any]] = {}
+        for name, quantity in self.problem.outputs.items():
+            if quantity.free(len(self.problem.axes)):
+                found[name] = self._of_quantity(quantity, errors=False), self._of_quantity(quantity, errors=True)
+            else:
+                value, error = self.estimator(quantity, self.problem.interior.sample(1).points, True)
+                found[name] = value.item(), error.item()
+        return found
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        from pdebench.solving.quantities import Estimator  # which plain values never load
+
+        estimates = np.array([self.estimates.get(name, np.nan) for name in self.problem.unknowns])
+        return Estimator(self.problem, self._best, self.before, estimates)
+
+    @property
+    def _best(self) -> Rung:
         if self.rung is None:
             raise SolveError(f"There is no solution to evaluate. {self.message}")
+        return self.rung
+
+    def _check_domain(self, points: Array) -> None:
         for axis, x in zip(self.problem.axes, points.T, strict=True):
             axis.check_inside(x.min(initial=axis.hi), x.max(initial=axis.lo))
-        return self.rung.evaluate(points) if len(points) else np.empty((0, len(self.problem.unknowns)))
 
-    def __getitem__(self, unknown: str) -> Callable[..., NDArray[Any]]:
-        """The unknown as a function of the coordinates, whose arrays broadcast. It gives float64 or complex128."""
-        dependents, coordinates = self.problem.dependents, self.problem.coordinates
-        columns = [m for m, dependent in enumerate(dependents) if unknown in (dependent.name, dependent.part_of)]
-        if not columns:
-            known = [dependent.part_of or dependent.name for dependent in dependents]
-            raise KeyError(f"'{unknown}' is not an unknown. {suggest(unknown, known)}")
+    def _quantity(self, formula: str) -> Quantity:
+        try:
+            return self.problem.quantity(formula)
+        except ProblemError as error:
+            raise KeyError(f"'{formula}' is not an unknown, nor a formula of them. {error}") from None
 
-        def function(*positional: ArrayLike, **named: ArrayLike) -> NDArray[Any]:
-            given = dict(zip(coordinates, positional, strict=False)) | named
-            if set(given) != set(coordinates) or len(positional) + len(named) != len(coordinates):
-                raise TypeError(f"Give each coordinate once: {unknown}({'=..., '.join(coordinates)}=...).")
-            arrays = np.broadcast_arrays(*(np.asarray(given[name], float) for name in coordinates))
-            values = self.evaluate(np.stack([array.ravel() for array in arrays]).T)
-            real, *imaginary = values[:, columns].T
-            return np.reshape(real + 1j * imaginary[0] if imaginary else real, arrays[0].shape)
+    def _of_quantity(self, quantity: Quantity, errors: bool) -> Function:
+        free = quantity.free(len(self.problem.axes))
 
-        return function
+        def at(points: Array) -> NDArray[Any]:
+            self._check_domain(points)
+            values = self.estimator(quantity, points, errors)[errors]
+            is_field = set(free) >= {d for d in range(points.shape[1]) if d != self.problem.time}
+            return np.where(self.problem.interior.contains(points), values, np.nan) if is_field else values
+
+        return partial(self._called, quantity.text, free, at)
+
+    def _called(
+        self, name: str, free: Sequence[int], at: Callable[[Array], Any], /, *positional: ArrayLike, **named: ArrayLike
+    ) -> NDArray[Any]:
+        """Coordinates on which it does not depend may be given too."""
+        coordinates = self.problem.coordinates
+        needed = [coordinates[d] for d in free]
+        order = coordinates if len(positional) > len(needed) else needed
+        given = dict(zip(order, positional, strict=False)) | named
+        if not set(needed) <= set(given) <= set(coordinates) or len(positional) + len(named) != len(given):
+            raise TypeError(f"Give each coordinate once: {name}({', '.join(f'{c}=...' for c in needed)}).")
+        arrays = np.broadcast_arrays(*(np.asarray(given.get(a.name, a.lo), float) for a in self.problem.axes))
+        return np.reshape(at(np.stack([array.ravel() for array in arrays]).T), arrays[0].shape)

@@ -68,8 +68,6 @@ def solve(
             driven=driven_ranges(blind),
         )
         rungs = partial(_without_offsets, solver) if built_in else solver.rungs
-        if not problem.is_box:
-            return Solution(problem, "failed", "Shapes are not solved yet.", 0.0, applies=False)
         return climb(lambda: iter(rungs(blind, settings, goal)), problem, goal, observe, partial(_witness, blind, goal))
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from pdebench.errors import IllPosed
 from pdebench.geometry.box import lengths
+from pdebench.geometry.regions import Region
 from pdebench.problem.gauge import Fields
-from pdebench.problem.model import Modes, Problem
+from pdebench.problem.model import Constraint, Modes, Problem
 from pdebench.problem.pieces import needed_spacing
 from pdebench.problem.symbol import modes_about
 from pdebench.solving.audit.fronts import front_fault
 from pdebench.solving.audit.patches import NODES, Finding, WeakResiduals
-from pdebench.solving.audit.pointwise import PointResiduals, Stencil
+from pdebench.solving.audit.pointwise import PointResiduals, stencil_for
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
 from pdebench.symbolic.expression import fields_in
@@ -100,9 +101,8 @@ class Auditor:
     @cached_property
     def _pointwise(self) -> PointResiduals:
         problem = self.problem
-        return PointResiduals(
-            problem, [*problem.conditions, *problem.interfaces, *problem.equations * (not self._weak)]
-        )
+        joins: list[Constraint[Region]] = [*problem.all_conditions, *problem.interfaces, *problem.contacts]
+        return PointResiduals(problem, [*joins, *problem.equations * (not self._weak)])
 
     def _modes(self, fields: Fields) -> Modes:
         problem = self.problem
@@ -110,7 +110,7 @@ class Auditor:
             return problem.modes
         points = problem.interior.sample(_STATES, seed=3).points
         variables = fields_in(*(equation.expanded for equation in problem.equations))
-        stencils = [Stencil(problem, v, points) for v in variables]
+        stencils = [stencil_for(problem, v, points) for v in variables]
         parts = [stencil.points for stencil in stencils]
         values = np.split(fields(np.concatenate(parts)), np.cumsum(list(map(len, parts))))
         exact = np.zeros(len(problem.unknowns))

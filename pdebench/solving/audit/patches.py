@@ -63,7 +63,7 @@ class WeakResiduals:
 
     def findings(self, fields: Fields, tolerances: Array, ranges: Array) -> Iterator[Finding]:
         patches, rng = self._first_patches(), np.random.default_rng(0)
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if len(patches) else 0):
             points = self._points(patches)
             u = np.moveaxis(fields(points.reshape(-1, self.dimension)).reshape(*points.shape[:-1], -1), -1, 0)
             tails = np.array([self._tails(self._transformed(self.rule.moments, values)) for values in u])
@@ -81,6 +81,8 @@ class WeakResiduals:
         """The pieces between breakpoints, and boxes round the features' landmarks."""
         box = self.problem.axes
         centres = [tensor([np.mean(a.intervals, axis=1) for a in box])]
+        if not self.problem.is_box:
+            centres = [self.problem.interior.sample(self.most, seed=3).points]
         reaches = [np.tile(lengths(box), (len(centres[0]), 1))]
         for feature in self.problem.features:
             centres.append(feature.landmarks[spread_over(len(feature.landmarks), 4)])
@@ -89,7 +91,12 @@ class WeakResiduals:
         centre, reach = np.concatenate(centres)[chosen], np.concatenate(reaches)[chosen]
         reach = np.minimum(reach, len(self.rule.nodes) / 2 / np.array(self.problem.wavenumbers))  # or waves would alias
         pieces = pieces_at(self.problem, centre)
-        return Cells(np.maximum(centre - reach, pieces.lo), np.minimum(centre + reach, pieces.hi))
+        cells = Cells(np.maximum(centre - reach, pieces.lo), np.minimum(centre + reach, pieces.hi))
+        if self.problem.is_box:
+            return cells
+        from pdebench.solving.audit.shapes import fitted  # which boxes never load
+
+        return fitted(self.problem, centre, cells)
 
     def _smaller(self, patches: Cells, unresolved: Any, rng: np.random.Generator) -> Cells:
         """Inside those that do not resolve the candidate, and shorter along the axes on which they do not."""

@@ -4,8 +4,11 @@ Derivatives come from one-sided stencils, so an error e changes each by at most 
 that proves an error. A much shorter stencil gives each derivative again, and their difference is allowed for too.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,6 +25,9 @@ from pdebench.solving.audit.stencils import lobatto
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import Expr, fields_in
 from pdebench.symbolic.program import Array, Program
+
+if TYPE_CHECKING:
+    from pdebench.solving.audit.shapes import RayStencil
 
 _NODES = 7  # of a stencil: exact enough for fourth derivatives, with weights that are not yet large
 _POINTS = {False: 48, True: 8}  # for a constraint on values alone, and for one that takes stencils
@@ -57,12 +63,20 @@ class Stencil:
         return estimates[0], noise + 2 * np.abs(estimates[0] - estimates[-1])
 
 
+def stencil_for(problem: Problem, variable: Expr, points: Array) -> Stencil | RayStencil:
+    if problem.is_box or not variable.order:
+        return Stencil(problem, variable, points)
+    from pdebench.solving.audit.shapes import RayStencil  # which boxes never load
+
+    return RayStencil(problem, variable, points)
+
+
 class _Side:
     """One side of a constraint's region."""
 
     def __init__(self, problem: Problem, formula: Expr, points: Array) -> None:
         self.points, self.variables = points, fields_in(formula)
-        self.stencils = [Stencil(problem, v, points) for v in self.variables]
+        self.stencils = [stencil_for(problem, v, points) for v in self.variables]
         self.program = Program([formula, *(partial(formula, v) for v in self.variables)])
 
     def __call__(self, values: Iterator[Array], tolerances: Array) -> tuple[Array, Array]:
@@ -76,7 +90,8 @@ class PointResiduals:
     def __init__(self, problem: Problem, constraints: Sequence[Constraint[Region]]) -> None:
         self.checks: list[tuple[Constraint[Region], list[tuple[float, _Side]]]] = []
         on_features = around(problem.features, problem.axes, 32, seed=3)
-        for constraint in (constraints[i] for i in spread_over(len(constraints), _MOST_CONSTRAINTS)):
+        most = _MOST_CONSTRAINTS + len(problem.part_conditions)
+        for constraint in (constraints[i] for i in spread_over(len(constraints), most)):
             region, count = constraint.region, _POINTS[any(v.order for v in fields_in(constraint.expanded))]
             points = np.concatenate([region.sample(count, seed=3).points, region.project(on_features)])
             if len(points := points[judged(problem, points)]) and constraint.expanded.has_field:

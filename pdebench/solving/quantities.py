@@ -1,0 +1,145 @@
+"""A formula of a solution, with an estimate of its error.
+
+The errors of values and derivatives are carried through the formula to first order, in absolute value, so that no
+cancellation is counted on. Those of differencing and of quadrature are added.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pdebench.problem.integration import Rules
+from pdebench.problem.model import Problem
+from pdebench.problem.quantities import Integral, Quantity, Reduction
+from pdebench.problem.scaling import term_size
+from pdebench.solving.protocol import Rung
+from pdebench.solving.rays import Rays
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import Alpha, Expr, fields_in
+from pdebench.symbolic.program import Array, evaluate
+
+Estimated = tuple[Array, Array]
+"""Values, and their errors."""
+
+_REACH = {1: 0.02, 2: 0.04, 3: 0.1, 4: 0.2}  # of the box, by order: the longest rays. Round-off grows as reach^-order.
+_SHARES = 1, 1 / 5, 1 / 25, 1 / 125  # of those, for solutions that vary on smaller scales
+_BATCH = 2000  # points whose rays are laid at once, which bounds the memory
+_SLOWER = 2  # derivatives converge more slowly than values, so their change from rung to rung counts this often
+_TYPICAL = 32  # points at which that change is taken as a floor, since at any one point it may vanish by chance
+_FIRST_NODES, _MOST_NODES = 8, 256  # across a piece; they are doubled
+_MOST_POINTS = 60_000  # of one integral: no rule is doubled once it has this many
+_NEGLIGIBLE = 0.1  # of the solution's own error: a quadrature that is this good is done
+_ROUND_OFF = 1e-13  # of the sum of the terms' sizes
+_INTEGRALS = 8  # that are taken at once
+
+
+@dataclass
+class Estimator:
+    problem: Problem
+    rung: Rung
+    before: Rung | None  # the rung with which it was compared
+    estimates: Array  # of each unknown's error; NaN where there is none
+    _floors: dict[Alpha, Array] = field(default_factory=dict)
+    _rules: dict[int, tuple[Integral, Rules]] = field(default_factory=dict)
+
+    def __call__(self, quantity: Quantity, points: Array, with_errors: bool) -> Estimated:
+        """Outside the region both are NaN."""
+        with np.errstate(all="ignore"):
+            real, *imaginary = (self._formula(f, quantity.reductions, points, with_errors) for f in quantity.formulas)
+        return (real[0] + 1j * imaginary[0][0], np.hypot(real[1], imaginary[0][1])) if imaginary else real
+
+    def _formula(self, formula: Expr, reductions: Mapping[int, Reduction], points: Array, errors: bool) -> Estimated:
+        variables = fields_in(formula)
+        alphas = dict.fromkeys(v.alpha for v in variables if v.unknown not in reductions)
+        jets = {alpha: self._jet(alpha, points, errors) for alpha in alphas}
+        values, changes = {}, []
+        for v in variables:
+            if v.unknown in reductions:
+                values[v], change = self._reduced(reductions[v.unknown], reductions, points)
+            else:
+                values[v], change = (part[:, v.unknown] for part in jets[v.alpha])
+            changes.append(change)
+        value, *slopes = evaluate([formula, *(partial(formula, v) for v in variables)], points, values).T
+        return value, term_size(slopes, changes) + 0 * value
+
+    def _reduced(self, reduction: Reduction, reductions: Mapping[int, Reduction], points: Array) -> Estimated:
+        """Once for each value of its free coordinates."""
+        keys = np.where(np.isin(range(points.shape[1]), list(reduction.free)), points, 0)
+        _, first, rows = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        operation, distinct = reduction.operation, points[first]
+        if isinstance(operation, Integral):
+            batches = np.split(distinct, range(_INTEGRALS, len(distinct), _INTEGRALS))
+            values, errors = np.hstack([self._integral(operation, reductions, batch) for batch in batches])
+        else:
+            values, errors = self._formula(operation.variable, {}, evaluate(operation.arguments, distinct), True)
+        return values[rows.ravel()], errors[rows.ravel()]
+
+    def _integral(self, integral: Integral, reductions: Mapping[int, Reduction], points: Array) -> Estimated:
+        rules = self._rules.setdefault(id(integral), (integral, Rules(self.problem, integral)))[1]
+        n, previous, gaps = _FIRST_NODES, None, np.full((2, len(points)), np.inf)
+        while True:
+            sums, count = np.zeros((4, len(points))), 0
+            for integrand, nodes, weights, owners in rules(points, n):
+                values, errors = self._formula(integrand, reductions, nodes, True)
+                terms = values, errors, np.abs(values), np.ones(len(values))
+                sums += [np.bincount(owners, weights * term, len(points)) for term in terms]
+                count += len(nodes)
+            value, error, size, _ = sums / sums[3] if integral.is_mean else sums
+            if previous is not None:
+                gaps = np.array([gaps[1], np.abs(value - previous)])
+            # Two rules may agree by chance, so the step before counts too, unless it shows fast convergence.
+            own = np.where(gaps[1] < _NEGLIGIBLE**3 * gaps[0], gaps[1], gaps[1] + gaps[0] / 2)
+            own = np.where(np.isfinite(gaps[0]), own, np.inf)
+            is_done = not (own > _NEGLIGIBLE * np.nan_to_num(error) + _ROUND_OFF * size).any()
+            if is_done or n >= _MOST_NODES or (count > _MOST_POINTS * len(points) and previous is not None):
+                return value, error + np.where(np.isfinite(own), own, gaps[1]) + _ROUND_OFF * size
+            n, previous = 2 * n, value
+
+    def _jet(self, alpha: Alpha, points: Array, with_errors: bool) -> Estimated:
+        """A derivative of every unknown, of shape (points, unknowns)."""
+        values, errors = np.full((2, len(points), len(self.estimates)), np.nan)
+        inside = np.flatnonzero(self.problem.interior.contains(points))
+        for rows in np.split(inside, range(_BATCH, len(inside), _BATCH)) if len(inside) else ():
+            values[rows], change, differencing = self._change(alpha, points[rows], with_errors)
+            if with_errors:
+                errors[rows] = np.maximum(change, self._floor(alpha)) + differencing
+        return values, errors
+
+    def _change(self, alpha: Alpha, points: Array, with_errors: bool) -> tuple[Array, Array, Array]:
+        """The derivative, how far it moved since the rung before, and the error of its differences."""
+        rungs = [self.rung, self.before] if with_errors and self.before else [self.rung]
+        (values, differencing), *others = _derivatives(self.problem, rungs, alpha, points)
+        change = np.abs(values - others[0][0]) if others else np.zeros_like(values)
+        return values, change * (_SLOWER if any(alpha) else 1), differencing
+
+    def _floor(self, alpha: Alpha) -> Array:
+        """The solution's own estimate, and for a derivative its typical change over the region."""
+        if alpha not in self._floors:
+            floor = self.estimates / np.prod([a.length**k for a, k in zip(self.problem.axes, alpha, strict=True)])
+            if any(alpha):
+                change = self._change(alpha, self.problem.interior.sample(_TYPICAL, seed=5).points, True)[1]
+                floor = np.maximum(floor, np.nanmean(change, axis=0))
+            self._floors[alpha] = floor
+        return self._floors[alpha]
+
+
+def _derivatives(problem: Problem, rungs: Sequence[Rung], alpha: Alpha, points: Array) -> list[Estimated]:
+    """For each rung. Of stencils of several lengths, each point takes the one that is closest to the next shorter."""
+    count = len(problem.unknowns)
+    if not any(alpha):
+        return [(rung.evaluate(points), np.zeros((len(points), count))) for rung in rungs]
+    offered = [rung.derivative for rung in rungs if rung.derivative]
+    if len(offered) == len(rungs) and not (problem.pins and problem.time is not None and alpha[problem.time]):
+        exact = [np.array([derivative(m, alpha, points) for m in range(count)], float).T for derivative in offered]
+        return [(values, np.zeros_like(values)) for values in exact]
+    nodes, weights = Rays(problem, alpha, points, _REACH[sum(alpha)]).stencil(_SHARES)
+    found = []
+    for rung in rungs:
+        samples = rung.evaluate(nodes.reshape(-1, len(alpha))).reshape(*weights.shape, count)
+        candidates = (weights[..., None] * (samples - samples[:, :, :1])).sum(axis=2)
+        noise = np.finfo(float).eps * np.abs(weights[..., None] * samples).sum(axis=2)
+        gaps = np.abs(np.diff(candidates, axis=0)) + noise[:-1]
+        best = np.nan_to_num(gaps, nan=np.inf).argmin(axis=0)[None]
+        found.append((np.take_along_axis(candidates, best, 0)[0], np.take_along_axis(gaps, best, 0)[0]))
+    return found
