@@ -104,6 +104,8 @@ class Refinement:
             # Once the gap there is the least, more units elsewhere help only against more than ringing.
             if spacing is not layer.spacing or excess.max() * share < _RINGING * LEAST_GAP:
                 return spacing
+            for x, own in nearby.items():  # the cause lies in the blind zone, as a front that has just set out
+                excess = np.where(self._near(d, layer, x, t), own, excess)
         envelope = maximum_filter1d(excess, 2 * _RINGING_GAPS + 1, mode="wrap" if layer.wraps else "nearest")
         shares = np.clip(1 + np.log10(envelope / excess.max()) / _REACH_DECADES, 0, 1)
         return spacing.divided(layer.edges, 1 + _PER_DECADE * decades * shares)

@@ -60,8 +60,9 @@ class Spacing:
         return self._graded(x, np.where((lo <= x) & (x <= hi), np.minimum(self(x), gap), self(x)))
 
     def divided(self, x: Array, factors: Array | float) -> Spacing:
-        """By factors at positions that run from end to end, about a gap apart."""
-        return self._graded(x, np.maximum(self(x) / factors, LEAST_GAP * self.coordinate.length))
+        """By factors at positions that run from end to end, about a gap apart. The same object if no gap can shrink."""
+        h = np.maximum(self(x) / factors, LEAST_GAP * self.coordinate.length)
+        return self if np.allclose(h, self(x), atol=0) else self._graded(x, h)
 
     def _graded(self, x: Array, h: Array) -> Spacing:
         """The largest gaps below h whose slope is within the grading: min over y of h(y) + grading · |x - y|."""
