@@ -23,6 +23,8 @@ from pdebench.numerics.elimination import Matrix
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
+_CHUNK = 2**16  # entries of A that are made and eliminated at once, so that they stay in cache
+
 
 class Linearised:
     """The Jacobian, patch by patch. It serves any number of shifts."""
@@ -32,22 +34,26 @@ class Linearised:
         self.count, self.patches, self.inner = len(metric.layout.lowered), len(metric.tiling), metric.square.inner
         self.traces: dict[Expr, LocalDerivative] = {}  # what the rows on the sides are made of
 
-    def blocks(self, dtype: type) -> tuple[Any, Any]:
-        """A and B, of shapes (patches, rows, columns)."""
-        square, n, full = self.metric.square, self.inner, self.skeleton.full
-        factors: dict[tuple[int, int], Array] = {}
+    @cached_property
+    def _factors(self) -> dict[tuple[int, int], tuple[slice, Array]]:
+        """By equation and unknown: the square's derivatives that are there, and their factors on the inner nodes."""
+        totals: dict[tuple[int, int], Array] = {}
+        ends: dict[tuple[int, int], int] = {}
         for p in (p for p in self.jacobian.products if p.block.is_equation):
-            derivative = cast(LocalDerivative, p.derivative)
-            total = factors.setdefault((p.block.unknown, derivative.unknown), np.zeros((len(ORDERS), self.patches, n)))
+            derivative, key = cast(LocalDerivative, p.derivative), (p.block.unknown, p.variable.unknown)
+            total = totals.setdefault(key, np.zeros((len(ORDERS), self.patches, self.inner)))
             total[derivative.orders] += derivative.factors * np.broadcast_to(p.coefficient, p.block.nodes.shape)
-        a: Any = np.zeros((self.patches, self.count * n, self.count * n), dtype)
-        b: Any = np.zeros((self.patches, self.count * n, self.skeleton.width), dtype)
-        for (i, j), total in factors.items():
-            block = combined(total, square.derivatives(j not in full)[:n])
+            ends[key] = max(ends.get(key, 0), derivative.orders.stop)
+        return {key: (slice(ends[key]), total[: ends[key]]) for key, total in totals.items()}
+
+    def fill(self, patches: slice, a: Any, b: Any) -> None:
+        """Write A and B of these patches, of shapes (patches, rows, columns), over zeros."""
+        n, full = self.inner, self.skeleton.full
+        for (i, j), (orders, factors) in self._factors.items():
+            block = combined(factors[:, patches], self.metric.square.derivatives(j not in full)[:n, orders])
             a[:, i * n : (i + 1) * n, j * n : (j + 1) * n] = block[..., :n]
             if j in full:
                 b[:, i * n : (i + 1) * n, self.skeleton.columns(j)] = block[..., n:]
-        return a, b
 
     @cached_property
     def weights(self) -> Matrix:
@@ -71,44 +77,56 @@ class Condensation:
 
         A floating unknown is pinned at one node, whose column takes up the imbalance of the data instead.
         """
-        self.linearised, self.skeleton, n = linearised, linearised.skeleton, linearised.inner
-        a, b = linearised.blocks(float if shifts is None else complex)
-        if shifts is not None:
-            np.einsum("eii->ei", a)[...] -= np.repeat(shifts, n)
-        held, means = (
-            self.skeleton.held,
-            np.arange(self.skeleton.width)[self.skeleton.width - len(self.skeleton.held) :],
-        )
-        self._constraints, constraints = a[:, held], b[:, held]
-        a[:, held], b[:, held] = 0, 0
-        a[:, held, held], b[:, held, means] = 1, -1
-        factor, self._substitute = get_lapack_funcs(("getrf", "getrs"), (a,))
-        self._factors = [factor(block.T, overwrite_a=True) for block in a]
-        if any(info for _, _, info in self._factors):
-            raise np.linalg.LinAlgError("singular")
-        self._extension = -self._locally(b)
-        matrix = self.skeleton.assembled(
-            linearised.weights, self._traces(), constraints + self._constraints @ self._extension
-        )
+        self.linearised, self.skeleton, weights = linearised, linearised.skeleton, linearised.weights
+        patches, size, width = linearised.patches, linearised.count * linearised.inner, self.skeleton.width
+        dtype, held = float if shifts is None else complex, len(self.skeleton.held)
+        self._factor, self._substitute = get_lapack_funcs(("getrf", "getrs"), dtype=dtype)
+        self._factors: list[tuple[Any, Any]] = []  # of each A's transpose, which is how LAPACK sees it
+        self._extension: Any = np.empty((patches, size, width), dtype)  # U
+        self._constraints: Any = np.empty((patches, held, size), dtype)  # the held rows of A
+        traces: Any = np.zeros((len(linearised.traces), patches, 4 * self.skeleton.q, width), dtype)
+        constraints: Any = np.empty((patches, held, width), dtype)
+        chunk = max(1, _CHUNK // size**2)
+        for part in (slice(start, start + chunk) for start in range(0, patches, chunk)):
+            constraints[part] = self._eliminate(part, shifts)
+            self._trace(part, traces[:, part])
+        matrix = self.skeleton.assembled(weights, traces, constraints)
         sources = [self._condensed(self._uniform(m)) for m in floating]
         self._responses = [inner for inner, _ in sources]
         self._outer = self.skeleton.factored(matrix, floating, [outer for _, outer in sources])
 
+    def _eliminate(self, patches: slice, shifts: Any) -> Any:
+        """Factor A and find U for these patches. Returns the constraints' held rows of D + C U."""
+        held, b = self.skeleton.held, np.zeros_like(self._extension[patches])
+        count, size, width = b.shape
+        a = np.zeros((count, size, size), b.dtype)
+        self.linearised.fill(patches, a, b)
+        if shifts is not None:
+            np.einsum("eii->ei", a)[...] -= np.repeat(shifts, self.linearised.inner)
+        self._constraints[patches], own = a[:, held], b[:, held]
+        a[:, held], b[:, held] = 0, 0
+        a[:, held, held], b[:, held, np.arange(width - len(held), width)] = 1, -1
+        for block, sides, extension in zip(a, b, self._extension[patches], strict=True):
+            lu, pivots, info = self._factor(block.T, overwrite_a=True)
+            if info:
+                raise np.linalg.LinAlgError("singular")
+            self._factors.append((lu, pivots))
+            np.negative(self._substitute(lu, pivots, sides, 1)[0], out=extension)
+        return own + self._constraints[patches] @ self._extension[patches]
+
     def _locally(self, f: Any) -> Any:
         """A⁻¹ f."""
-        return np.array(
-            [self._substitute(lu, pivots, own, 1)[0] for (lu, pivots, _), own in zip(self._factors, f, strict=True)]
-        )
+        return np.array([self._substitute(*factors, own, 1)[0] for factors, own in zip(self._factors, f, strict=True)])
 
-    def _traces(self) -> list[Any]:
-        """Each as a map from a patch's own part of y."""
-        n, found = self.linearised.inner, []
-        for trace in self.linearised.traces.values():
-            m, matrices = trace.unknown, trace.matrices()
-            found.append(matrices[..., :n] @ self._extension[:, m * n : (m + 1) * n])
+    def _trace(self, patches: slice, traces: Any) -> None:
+        """Write each as a map from the patches' own parts of y, over zeros."""
+        n = self.linearised.inner
+        for result, trace in zip(traces, self.linearised.traces.values(), strict=True):
+            m, matrices = trace.unknown, combined(trace.factors[:, patches], trace.operators)
+            if not trace.is_plain:
+                np.matmul(matrices[..., :n], self._extension[patches, m * n : (m + 1) * n], out=result)
             if not trace.lowered:
-                found[-1][..., self.skeleton.columns(m)] += matrices[..., n:]
-        return found
+                result[..., self.skeleton.columns(m)] += matrices[..., n:]
 
     def _uniform(self, unknown: int) -> Array:
         source = np.zeros((self.linearised.count, *self.linearised.metric.z.shape))

@@ -112,11 +112,11 @@ class LocalDerivative:
         self.factors, self.square = factors[:, :, self.part], metric.square
         self.lowered = metric.layout.lowered[self.unknown] and not nodes.as_stored
         self.operators = self.square.derivatives(self.lowered)[self.part, self.orders]
-        self._is_plain = not variable.order and (not self.lowered or self.part.stop == self.square.inner)
+        self.is_plain = not variable.order and (not self.lowered or self.part.stop == self.square.inner)
 
     def __call__(self, u: Array) -> Array:
         values = u[self.unknown]
-        if self._is_plain:
+        if self.is_plain:
             return np.asarray(values[..., self.part])
         rows = values.reshape(-1, values.shape[-1])
         if self.orders.start:  # on a tiny patch, the round-off of a constant would swamp the derivative
@@ -126,14 +126,10 @@ class LocalDerivative:
         )
         return np.asarray(sum(parts))
 
-    def matrices(self) -> Array:
-        """Of shape (patches, these nodes, all nodes)."""
-        return combined(self.factors, self.operators)
-
     @cached_property
     def matrix(self) -> Matrix:
         """On one unknown's values."""
-        blocks = self.matrices()
+        blocks = combined(self.factors, self.operators)
         matrix = sparse.bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1))).tocsr()
         matrix.eliminate_zeros()
         return matrix

@@ -40,9 +40,9 @@ class Skeleton:
     def numbers(self, unknown: int, nodes: Indices) -> Indices:
         return self.full.index(unknown) * self._nodes + nodes
 
-    def assembled(self, weights: Matrix, traces: Sequence[Any], constraints: Any) -> Matrix:
+    def assembled(self, weights: Matrix, traces: Any, constraints: Any) -> Matrix:
         """D + C U, from each patch's maps from its part of y to the traces, and to the constraints' held rows."""
-        blocks = np.concatenate([*traces, constraints.swapaxes(0, 1)], axis=None)
+        blocks = np.append(traces, constraints.swapaxes(0, 1)) if self.multipliers else traces.ravel()
         by_trace = np.repeat(self.by_patch, 4 * self.q, axis=0)
         columns = np.concatenate([*[by_trace] * len(traces), *[self.by_patch] * len(self.multipliers)], axis=None)
         local = sparse.csr_array(
