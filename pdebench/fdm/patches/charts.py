@@ -6,7 +6,7 @@ chart for each of its vertices, which is the image of (0, 0). Only the two sides
     z(ξ, η) = bilinear(ξ, η) + (1 - η) c₁(ξ) + (1 - ξ) c₂(η)        (Gordon and Hall's transfinite interpolation)
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -34,8 +34,8 @@ Cell = Sequence[int]
 class Charts:
     """Sides are numbered η = 0, η = 1, ξ = 0, ξ = 1. Each lies on a line, which two charts share inside the region."""
 
-    def __init__(self, curves: Sequence[Curve]) -> None:
-        mesh = Triangulation(curves)
+    def __init__(self, curves: Sequence[Curve], twins: Mapping[int, int]) -> None:
+        mesh = Triangulation(curves, twins)
         for _ in range(_MOST_ATTEMPTS):
             mesh.refine()
             cells = list(_paired(mesh))
@@ -51,6 +51,10 @@ class Charts:
     def _build(self, mesh: Triangulation, cells: Sequence[Cell], numbers: dict[Curve, int]) -> None:
         lines: dict[tuple[int, ...], int] = {}
         corners, bulges, sides, curves = [], [], [], {}
+        same: dict[tuple[int, ...], tuple[int, ...]] = {}  # one of two twins stands for both
+        for segment, twin in mesh.twins.items():
+            if segment.ends < twin.ends:
+                same |= {twin.ends: segment.ends[::-1], twin.ends[::-1]: segment.ends}
         for c, cell in enumerate(cells):
             n, z = len(cell), mesh.z[list(cell)]
             edges = [(cell[k], cell[(k + 1) % n]) for k in range(n)]
@@ -60,12 +64,17 @@ class Charts:
                 corners.append([z[k], middles[k], middles[k - 1], centre])
                 bulges.append([ahead[k], behind[k - 1]])
                 keys = edges[k], (-1, c, (k - 1) % n), edges[k - 1][::-1], (-1, c, k)
-                sides.append([lines.setdefault(key, len(lines)) for key in keys])
-                curves.update({lines[key]: numbers[mesh.along[key].curve] for key in keys[::2] if key in mesh.along})
+                sides.append([lines.setdefault(same.get(key, key), len(lines)) for key in keys])
+                along = zip(sides[-1][::2], map(mesh.along.get, keys[::2]), strict=True)
+                curves.update({line: numbers[segment.curve] for line, segment in along if segment})
         self.corners: Points = np.array(corners)  # at (0, 0), (1, 0), (0, 1) and (1, 1)
         self.lines: Indices = np.array(sides)  # by chart and side. All run as ξ and η do.
         self.curves: Indices = np.array([curves.get(line, -1) for line in range(len(lines))])  # by line; -1 for none
-        self.vertices: Indices = np.concatenate(cells)
+        names = np.arange(len(mesh.z))
+        for (i, *_), (j, *_) in same.items():
+            names[names == max(names[i], names[j])] = min(names[i], names[j])
+        self.vertices: Indices = names[np.concatenate(cells)]  # by chart. Periodic images are one.
+        self.is_periodic = np.isin(self.curves, [numbers[segment.curve] for segment in mesh.twins])  # by line
         self.junctions: Points = mesh.z[: mesh.junctions]
         self.size = mesh.size
         modes = np.array(bulges) @ weights.chebyshev_modes(SAMPLES).T

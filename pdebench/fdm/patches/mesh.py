@@ -34,8 +34,6 @@ from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
 _FIRST_DEGREE = 6  # the least at which the decay of modes can be told
-_HIGHEST_BLOCK = 450  # inner values of a patch: past this, halving is cheaper than a higher degree
-_HIGHEST_DEGREE = 18
 _DENSITY = np.pi / 2  # Gauss points are this much further apart in the middle than on average
 _ON_FEATURES = 400  # points at which the patches are held to the features' spacing
 _MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
@@ -204,9 +202,8 @@ class Patches:
         sizes, decays = refinement.tails(square(self.degree), values)
         is_judged = self._is_judged(time)
         found = refinement.Tails(sizes * is_judged * (1 if time is None else _ANTICIPATION), decays)
-        highest = min(_HIGHEST_DEGREE, int(np.sqrt(_HIGHEST_BLOCK / len(self.plane.rules.lowered))))
         rise, halved, rings = refinement.plan(
-            self.tiling, self.degree, found, self.plane.exponents, time is None, highest
+            self.tiling, self.degree, found, self.plane.exponents, time is None, len(self.plane.rules.lowered)
         )
         if time is None:  # what a jump spoils outside its blind zone falls only with more rings
             rings[np.isin(np.arange(len(rings)), self.tiling.junction[~is_judged])] = 1

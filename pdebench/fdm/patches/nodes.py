@@ -162,6 +162,7 @@ class Sides:
         None  # terms: one of these sides, by position; a side; a q × q matrix
     )
     inward: int = 0  # data are taken just inside the own patch for 1, and just inside the one opposite for -1
+    periods: Array | float = 0.0  # by side: how far along its normal the one opposite lies
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -181,7 +182,7 @@ class Sides:
     def coordinates(self) -> list[Array]:
         z, normals = self.metric.z[self.key].reshape(self.shape), self.metric.normals[self.sides].reshape(self.shape)
         nudge = self.inward * _NUDGE * np.abs(self.metric.tiling.charts.corners).max()
-        return [*self.metric.layout.coordinates(z - nudge * normals), normals.real, normals.imag]
+        return [*self.metric.layout.coordinates(z + (self.periods - nudge) * normals), normals.real, normals.imag]
 
     @cached_property
     def gathered(self) -> tuple[Indices, Indices, Array]:
@@ -199,7 +200,10 @@ class Sides:
         return sparse.csr_array((shares, (own, others)), (self.numbers.size, self.metric.normals.size))
 
     def opposite(self, own: Indices, others: Indices, matrices: Array) -> "Sides":
-        return replace(self, sources=(own, others, matrices), inward=-self.inward)
+        rims, periods = self.metric.z[:, self.metric.square.inner :: self.metric.square.q].ravel(), np.zeros((len(self.sides), 1))
+        gaps = dot(rims[others] - rims[self.sides[own]], self.metric.normals[self.sides[own], 0])
+        periods[own, 0] = np.where(self.metric.tiling.are_periodic(others), gaps, 0)
+        return replace(self, sources=(own, others, matrices), inward=-self.inward, periods=periods)
 
     def derivative(self, variable: Expr) -> "SideDerivative":
         return SideDerivative(self, variable)

@@ -1,5 +1,6 @@
 """What all the patches of one solve share: the charts of the region, and the rules of the equations."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,8 +11,8 @@ from pdebench.fdm.patches.charts import Charts
 from pdebench.fdm.patches.nodes import Layout
 from pdebench.fdm.patches.rules import find_rules
 from pdebench.fdm.patches.segments import Curve, Points
-from pdebench.geometry.box import space_axes
-from pdebench.geometry.outline import Arc
+from pdebench.geometry.box import lengths, space_axes
+from pdebench.geometry.outline import SAME_VERTEX, Arc
 from pdebench.numerics.elimination import Indices
 from pdebench.problem.evolution import first_order
 from pdebench.problem.model import Problem
@@ -30,14 +31,24 @@ class Plane:
         self.problem, self.form, self.compiled = problem, form, cache(Formula)
         x, y = self.space = space_axes(problem.axes)
         conditions = [[c.residual for c in problem.conditions_on(arc.part)] if arc.part else [] for arc in arcs]
-        if any(not own and not arc.is_interface for own, arc in zip(conditions, arcs, strict=True)):
-            raise Unsupported("On a shape or with a pressure, 'fdm' needs conditions on the whole boundary. Use 'ann'.")
+        twins = self._twins(arcs)
+        if any(not (conditions[k] or arc.is_interface or k in (*twins, *twins.values())) for k, arc in enumerate(arcs)):
+            raise Unsupported("On a shape or with a pressure, 'fdm' needs conditions on the whole boundary, or periodic ends that look alike. Use 'ann'.")
         self.rules = find_rules(problem, form, self.space, conditions)
         self.layout = Layout(
             (x, y), [axis.end(bool(form and form.backward)) for axis in problem.axes], self.rules.lowered
         )
-        self.charts = Charts([self._curve(arc) for arc in arcs])
+        self.charts = Charts([self._curve(arc) for arc in arcs], twins)
         self._located: tuple[Points, tuple[Indices, Points]] | None = None
+
+    def _twins(self, arcs: Sequence[Arc]) -> dict[int, int]:
+        """For each arc on the lower end of a periodic axis, the one on the upper end."""
+        box, ends, twins = self.problem.axes, np.array([arc.ends for arc in arcs]), {}
+        for d in (d for d in self.space if box[d].periodic):
+            gaps = (ends[:, None] + box[d].length * np.eye(len(box))[d] - ends[:, ::-1]) / lengths(box)
+            pairs = np.argwhere(np.abs(gaps).max(axis=(2, 3)) < SAME_VERTEX).tolist()
+            twins |= {i: j for i, j in pairs if arcs[i].is_straight and arcs[j].is_straight}
+        return twins
 
     def _curve(self, arc: Arc) -> Curve:
         return Curve(lambda s: self.flat(arc.at(s)), arc.is_interface)

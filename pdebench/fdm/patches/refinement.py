@@ -12,8 +12,10 @@ from pdebench.symbolic.program import Array
 
 _DECAYS = (0.1, 0.85)  # the least and the most that one mode is believed to be of the one before
 _MOST_RISE = 4  # of the degree in one step: a decay holds no further
-_FAR_OFF = 1e3  # a tail this many times too large is so far from the goal that the degree need not rise yet
-_COST_POWER = 4  # a patch's work grows as about this power of its degree
+_HIGHEST_BLOCK = 450  # inner values of a patch: past this, halving is cheaper than a higher degree
+_HIGHEST_DEGREE = 18
+_FAR_OFF = 100  # a tail this many times too large is so far from the goal that the degree need not rise yet
+_COST = (1 / 150, 1, 20)  # a patch's work, as measured: a polynomial in the count of its inner values
 _SINGULAR = 0.45  # modes that decay more slowly in a patch at a junction are those of a singularity
 _MOST_RINGS = 8  # added in one step
 _SMALLEST = 1e-13  # of a chart: in a smaller patch, the nodes' coordinates run together
@@ -42,18 +44,18 @@ class Plan(NamedTuple):
     rings: Indices  # by junction
 
 
-def plan(tiling: Tiling, q: int, found: Tails, exponents: Array, must_rise: bool, highest: int) -> Plan:
+def plan(tiling: Tiling, q: int, found: Tails, exponents: Array, must_rise: bool, unknowns: int) -> Plan:
     """The cheapest that is expected to bring all tails below 1. The solution goes as r^exponent at each junction."""
     at_junction = tiling.junction >= 0
     is_singular = at_junction & (found.decays > _SINGULAR)
     least = int(must_rise and found.sizes.max() < _FAR_OFF)
-    options = []
+    highest, options = min(_HIGHEST_DEGREE, int(np.sqrt(_HIGHEST_BLOCK / unknowns))), []
     for rise in range(least, max(least, min(_MOST_RISE, highest - q)) + 1):
         left = (found.sizes * np.where(is_singular, 1, found.decays**rise)).max(axis=0)
         halvings = np.ceil(np.log2(np.maximum(left, 1)) / _halving_gain(q + rise))
         rings = _rings(tiling, left, is_singular.any(axis=(0, 1)), exponents, q + rise)
         patches = np.where(at_junction, 1 + 2 * np.append(rings, 0)[tiling.junction], 2 ** halvings.sum(axis=0)).sum()
-        options.append((patches * (q + rise) ** _COST_POWER, Plan(rise, (left > 1) & _can_halve(tiling), rings)))
+        options.append((patches * np.polyval(_COST, unknowns * (q + rise) ** 2), Plan(rise, (left > 1) & _can_halve(tiling), rings)))
     return min(options, key=lambda option: option[0])[1]
 
 

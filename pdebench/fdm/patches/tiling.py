@@ -137,6 +137,9 @@ class Tiling:
         known = np.append(self.charts.curves, -1)
         return known[np.minimum(self.lines.ravel()[sides], len(known) - 1)]
 
+    def are_periodic(self, sides: Indices) -> NDArray[np.bool_]:
+        return np.isin(self.lines.ravel()[sides], np.flatnonzero(self.charts.is_periodic))
+
     @cached_property
     def _shared(self) -> list[tuple[int, Indices, Enclosures]]:
         """The charts that hold several patches."""

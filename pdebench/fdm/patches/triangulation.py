@@ -4,7 +4,7 @@ Two things differ from his method. Angles are those between the true tangents. A
 may be as thin as it likes, if it is not obtuse: so tangent faces and sharp corners need only a few.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -17,10 +17,10 @@ from pdebench.fdm.patches.segments import Curve, Points, Segment, cross, dot
 from pdebench.numerics.elimination import Indices
 from pdebench.symbolic.program import Array
 
-WIDEST = np.radians(138)
+WIDEST = np.radians(150)
 """The largest angle of a cell. A patch's map is singular at 180°."""
 
-_NARROWEST = np.radians(17)  # of a triangle that spans no gap: sizes then grow about threefold from ring to ring
+_NARROWEST = np.radians(12)  # of a triangle that spans no gap: sizes then grow about fourfold from ring to ring
 _PINCH = 0.3  # the least share of a straight triangle's angle that a curved side may leave
 _SHORTEST = 2e-7  # of the region's size: Delaunay's test squares lengths, and cannot tell closer vertices apart
 _MOST_VERTICES, _MOST_PASSES = 4000, 120
@@ -39,7 +39,8 @@ class Triangulation:
     triangles: Indices  # of shape (n, 3), counterclockwise
     angles: Array  # at each of their vertices, between the tangents
 
-    def __init__(self, curves: Sequence[Curve]) -> None:
+    def __init__(self, curves: Sequence[Curve], twins: Mapping[int, int]) -> None:
+        """`twins` pairs straight curves on the opposite ends of a periodic axis, which are to be split alike."""
         outline = np.array([curve.at(np.linspace(0, 1, 9)) for curve in curves])
         self.centre, self.size = outline.mean(), float(max(np.ptp(outline.real), np.ptp(outline.imag)))
         ends = outline[:, [0, -1]].ravel()
@@ -48,6 +49,7 @@ class Triangulation:
         self.vertices: list[complex] = ends[kept].tolist()
         self.junctions = len(kept)  # the first vertices are those at which curves end
         self.segments = [Segment(c, (0, 1), (i, j)) for c, (i, j) in zip(curves, numbers.reshape(-1, 2), strict=True)]
+        self.twins = {self.segments[i]: self.segments[j] for pair in twins.items() for i, j in (pair, pair[::-1])}
         while rough := [segment for segment in self.segments if not segment.is_simple]:
             self.split(dict.fromkeys(rough, 0.5))
 
@@ -72,14 +74,18 @@ class Triangulation:
         )
 
     def split(self, shares: dict[Segment, float]) -> None:
-        self.segments = [segment for segment in self.segments if segment not in shares]
+        for segment in [segment for segment in shares if segment in self.twins]:
+            shares[self.twins[segment]] = 1 - shares[segment]
+        self.segments, made = [segment for segment in self.segments if segment not in shares], {}
         for segment, share in shares.items():
-            parts = segment.split(share, len(self.vertices))
+            parts = made[segment] = segment.split(share, len(self.vertices))
             self.segments += parts
             self.vertices.append(complex(parts[1].points[0]))
             shortest = min(np.abs(part.points - part.points[0]).max() for part in parts)
             if not shortest > _SHORTEST * self.size or len(self.vertices) > _MOST_VERTICES:
                 self.give_up(self.vertices[-1])
+        for segment in (segment for segment in shares if segment in self.twins):
+            self.twins.update(zip(made[segment], made[self.twins.pop(segment)][::-1], strict=True))
 
     def _sight(self, points: Points) -> Array:
         """The angle under which each point sees each segment's chord, of shape (points, segments). 0 at its ends."""
