@@ -25,11 +25,11 @@ class Solved:
     def __init__(self, problem: Problem, system: System, values: Array, setting: Setting, solver: Solver) -> None:
         self.problem, self.system, self.values, self.setting, self.mesh = problem, system, values, setting, setting.mesh
         self._solver = solver if solver.exact or solver.name.endswith("diagonalised") else None
-        self._has_multipliers = isinstance(self.mesh, Condensing) and bool(self.mesh.multipliers)
+        self._multipliers = list(self.mesh.multipliers) if isinstance(self.mesh, Condensing) else []
 
     @cached_property
     def sizes(self) -> Array:
-        return np.asarray(np.abs(self.values).reshape(len(self.values), -1).max(axis=1))
+        return np.asarray(np.abs(self.judged).reshape(len(self.values), -1).max(axis=1))
 
     @property
     def size(self) -> float:
@@ -38,7 +38,7 @@ class Solved:
     @cached_property
     def judged(self) -> Array:
         """The values that give the ranges. A pressure has no bound where the velocity jumps, so blind zones are out."""
-        if not self._has_multipliers:
+        if not self._multipliers:
             return self.values
         return self.values.reshape(len(self.values), -1)[:, judged(self.problem, points_of(self.mesh))]
 
@@ -52,7 +52,7 @@ class Solved:
 
     @cached_property
     def _units(self) -> Array:
-        if self._has_multipliers:  # whose size is in other units than the rest's, and may be far from theirs
+        if self._multipliers:  # whose size is in other units than the rest's, and may be far from theirs
             units = np.maximum(self.sizes, self.setting.goal.driven(0 * self.sizes, self.sizes))
             return np.where(units > 0, units, self.size or 1)
         return np.where(self.sizes > _NEGLIGIBLE * self.size, self.sizes, self.size or 1)
@@ -80,7 +80,8 @@ class Solved:
                 change = self.problem.gauge.centre(solver.solve(forcing.copy(), 0, _ROUGHLY)[0])
             except SolveError:
                 continue
-            response = (np.abs(change).reshape(len(change), -1).max(axis=1) / self._units).max()
+            shares = np.abs(change).reshape(len(change), -1).max(axis=1) / self._units
+            response = np.delete(shares, self._multipliers).max()  # theirs has no bound at a sharp corner
             return float(np.nan_to_num(response, nan=np.inf))
         return np.inf
 

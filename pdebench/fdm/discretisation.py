@@ -105,6 +105,10 @@ class Condensing(Discretisation, Protocol):
     """One that factors its whole Jacobian faster than a sparse solver could, and has room for a pressure."""
 
     @property
+    def degree(self) -> int:
+        """Of all its pieces. Only a rise changes every one."""
+
+    @property
     def multipliers(self) -> Sequence[int]: ...
 
     def pencil(self, jacobian: Jacobian, mass: Array, floating: Sequence[int]) -> Callable[[Any], Solve]:

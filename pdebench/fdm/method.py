@@ -74,7 +74,9 @@ class FiniteDifferences:
 def _first_patches(problem: Problem) -> "Patches | None":
     """In the plane: for a shape, and for a box with a pressure or a curved interface if they take its equations."""
     is_wanted = not problem.is_box or multipliers(problem) or (problem.has_curves and not problem.has_fronts)
-    if not is_wanted or len(space_axes(problem.axes)) != 2:
+    space = space_axes(problem.axes)
+    is_fourier = problem.is_box and problem.time is not None and all(problem.axes[d].periodic for d in space)
+    if not is_wanted or is_fourier or len(space) != 2:
         return None
     from pdebench.fdm.patches.mesh import Patches  # which most boxes never load
     from pdebench.fdm.patches.plane import Plane

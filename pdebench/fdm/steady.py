@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -36,6 +37,8 @@ _SUSPECT = 1e4  # past this, a solution that triples on each mesh is a resonance
 _UNSETTLED = 2  # the growth of the response from mesh to mesh that withholds trust
 _SETTLED = 1e-3  # an imbalance that changes less from mesh to mesh is the problem's own
 _UNBALANCED = 100  # tolerances of source that a floating unknown may need added, as quadrature is inexact
+_SWAMPED = 1e6  # times the solution: after such an imbalance is taken off, only noise is left, on which no rungs agree
+_NO_BALANCE = "The source and the fluxes through the boundary do not balance: there is no solution."
 
 
 class Steady:
@@ -72,6 +75,8 @@ class Steady:
         is_unchecked = not self.goal.refines and len(root.values) > 1  # no other rung would show spurious modes
         if self._blows_up() or ((is_unchecked or self.problem.modes.amplifies) and latest.response > _SINGULAR):
             raise self._singular()
+        if isinstance(mesh, Condensing) and self.problem.gauge and latest.imbalances().max() > _SWAMPED * latest.size:
+            raise IllPosed(_NO_BALANCE)
         name = root.solver.name if self.problem.linear else f"Newton, {root.solver.name}"
         steps = None if self.problem.linear and root.solver.exact else root.steps
         tails = np.array([mesh.tail(values[None]) for values in root.values])
@@ -99,13 +104,19 @@ class Steady:
         tolerances = self.goal.tolerances(latest.judged)
         if (tails > np.maximum(_RESOLVED * tolerances, _ROUND_OFF * latest.sizes)).any():
             return "The grid does not resolve the solution everywhere."  # a front can lie between the probes
+        if (
+            before
+            and isinstance(latest.mesh, Condensing)
+            and latest.mesh.degree == cast(Condensing, before.mesh).degree
+        ):
+            return "Some patches are the same as on the rung before."
         if latest.response > _SINGULAR:
             raise self._singular()
         if before and latest.response > _UNSETTLED * before.response:
             return "The operator looks singular: its inverse grows as the grid is refined."
         if self.problem.gauge and (latest.imbalances() > _UNBALANCED * tolerances).any():
             if before and np.allclose(before.imbalances(), latest.imbalances(), rtol=_SETTLED, atol=0):
-                raise IllPosed("The source and the fluxes through the boundary do not balance: there is no solution.")
+                raise IllPosed(_NO_BALANCE)
             return "The source and the fluxes through the boundary do not balance on the grid."
         return None
 

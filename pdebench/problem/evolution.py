@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pdebench.geometry.box import faces
 from pdebench.problem.governing import Governing, governing
 from pdebench.problem.model import Problem, Unknown
-from pdebench.problem.structure import governing_equations, pure
+from pdebench.problem.structure import governing_equations, multipliers, pure
 from pdebench.symbolic.calculus import differentiate, insert, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, field, fields_in, mul, substitute
 
@@ -24,6 +24,7 @@ class FirstOrder:
     initial: Sequence[Expr]  # by component; for an algebraic one, only a guess
     conserved: Sequence[Expr]  # by component: what is continuous when the data switch, as momentum is
     floating: Sequence[int]  # the algebraic components that are fixed only up to a constant at each time
+    multipliers: Sequence[int]  # the algebraic components that, like a pressure, hold the others to a constraint
 
     def reduced(self, formula: Expr) -> Expr:
         """A formula in the unknowns as one in the components."""
@@ -90,7 +91,8 @@ def first_order(problem: Problem) -> FirstOrder | None:
     guess = problem.guess or [ZERO] * len(orders)
     start = [initial.get(pure(m, t, j, n), guess[m]) for m, j in components]
     algebraic, floating = [m in static for m, _ in components], [m for m in problem.gauge.floating if m in static]
-    return FirstOrder(t, problem.evolution.backward, components, parts, algebraic, start, conserved, floating)
+    bound = [m for m in multipliers(problem) if m in static and m not in {v.unknown for v in fields_in(static[m])}]
+    return FirstOrder(t, problem.evolution.backward, components, parts, algebraic, start, conserved, floating, bound)
 
 
 def _with_momenta(problem: Problem, t: int) -> Problem | None:

@@ -1,9 +1,12 @@
 """Maps from the unit square onto curved quadrilaterals that tile the region. They stay while the patches are refined.
 
 Each cell of the mesh, a triangle or a pair of them, is cut from its centre to the middles of its sides. That gives one
-chart for each of its vertices, which is the image of (0, 0). Only the two sides that meet there can be curved:
+chart for each of its vertices, which is the image of (0, 0). Only the two sides that meet there can lie on the outline:
 
-    z(ξ, η) = bilinear(ξ, η) + (1 - η) c₁(ξ) + (1 - ξ) c₂(η)        (Gordon and Hall's transfinite interpolation)
+    z(ξ, η) = bilinear(ξ, η) + (1 - η) c₁(ξ) + (1 - ξ) c₂(η) + ξη (A (1 - ξ) + B (1 - η) + C (1 - ξ)(1 - η)).
+
+This is Gordon and Hall's transfinite interpolation. A, B and C bend the cuts as a quadratic map of the whole cell
+would, without which they would cross a thin curved cell, such as the tip of a crescent.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,7 +53,7 @@ class Charts:
 
     def _build(self, mesh: Triangulation, cells: Sequence[Cell], numbers: dict[Curve, int]) -> None:
         lines: dict[tuple[int, ...], int] = {}
-        corners, bulges, sides, curves = [], [], [], {}
+        corners, bulges, bends, sides, curves = [], [], [], [], {}
         same: dict[tuple[int, ...], tuple[int, ...]] = {}  # one of two twins stands for both
         for segment, twin in mesh.twins.items():
             if segment.ends < twin.ends:
@@ -59,10 +62,14 @@ class Charts:
             n, z = len(cell), mesh.z[list(cell)]
             edges = [(cell[k], cell[(k + 1) % n]) for k in range(n)]
             middles, ahead, behind = zip(*(_halves(mesh, edge) for edge in edges), strict=True)
-            centre = z.mean() + (sum(middles) - z.sum()) * (4 / 9 if n == 3 else 1 / 2)  # where a quadratic map has it
+            sags = [middle - (z[k] + z[(k + 1) % n]) / 2 for k, middle in enumerate(middles)]
+            centre = z.mean() + sum(sags) * (4 / 9 if n == 3 else 1 / 2)
+            beside = [sags[k - 1] + sags[(k + 1) % n] for k in range(n)]
+            cuts = [(2 * both - sag) / 9 if n == 3 else both / 2 for both, sag in zip(beside, sags, strict=True)]
             for k in range(n):
                 corners.append([z[k], middles[k], middles[k - 1], centre])
                 bulges.append([ahead[k], behind[k - 1]])
+                bends.append([cuts[k - 1], cuts[k], -cuts[k - 2] * (n == 3)])
                 keys = edges[k], (-1, c, (k - 1) % n), edges[k - 1][::-1], (-1, c, k)
                 sides.append([lines.setdefault(same.get(key, key), len(lines)) for key in keys])
                 along = zip(sides[-1][::2], map(mesh.along.get, keys[::2]), strict=True)
@@ -73,13 +80,14 @@ class Charts:
         names = np.arange(len(mesh.z))
         for (i, *_), (j, *_) in same.items():
             names[names == max(names[i], names[j])] = min(names[i], names[j])
-        self.vertices: Indices = names[np.concatenate(cells)]  # by chart. Periodic images are one.
+        names[mesh.junctions :] = names[mesh.seams] = -1
+        self.junction: Indices = names[np.concatenate(cells)]  # at each chart's vertex, or -1. Periodic images are one.
         self.is_periodic = np.isin(self.curves, [numbers[segment.curve] for segment in mesh.twins])  # by line
-        self.junctions: Points = mesh.z[: mesh.junctions]
-        self.size = mesh.size
+        self.junctions = mesh.junctions  # their count
+        self._bends: Points = np.array(bends)
         modes = np.array(bulges) @ weights.chebyshev_modes(SAMPLES).T
         modes[..., [0, -1]] /= 2
-        self._is_curved = modes.any(axis=(1, 2))
+        self._is_curved = modes.any(axis=(1, 2)) | self._bends.any(axis=1)
         used = np.flatnonzero(np.abs(modes).max(axis=(0, 1)) > _NEGLIGIBLE * np.abs(self.corners).max())
         modes = modes[..., : max(used, default=1) + 1]
         slopes = np.pad(-2 * chebyshev.chebder(modes, axis=2), [(0, 0), (0, 0), (0, 1)])
@@ -95,9 +103,12 @@ class Charts:
             xi, eta = local[curved].real, local[curved].imag
             basis = chebyshev.chebvander(1 - 2 * np.stack([xi, eta], axis=1), self._series.shape[2] - 1)
             (c1, slope1), (c2, slope2) = (basis @ self._series[charts[curved]]).view(complex).transpose(1, 3, 0, 2)
-            z[curved] += (1 - eta) * c1 + (1 - xi) * c2
-            along[curved] += (1 - eta) * slope1 - c2
-            across[curved] += (1 - xi) * slope2 - c1
+            (a, b, c), left, below = self._bends[charts[curved]].T[..., None], 1 - xi, 1 - eta
+            by_xi, by_eta = a + c * below, b + c * left
+            bend = by_xi * left + b * below
+            z[curved] += below * c1 + left * c2 + xi * eta * bend
+            along[curved] += below * slope1 - c2 + eta * (bend - xi * by_xi)
+            across[curved] += left * slope2 - c1 + xi * (bend - eta * by_eta)
         return z, along, across
 
     def _folded(self) -> Indices:
@@ -116,9 +127,11 @@ class Charts:
 
     @cached_property
     def _enclosures(self) -> Enclosures:
-        s = np.linspace(0, 1, 33)
-        rims = self.map(np.arange(len(self)), np.tile(np.concatenate([s, 1j * s, [1 + 1j]]), (len(self), 1)))[0]
-        sags = np.abs(np.diff(rims[:, :-1].reshape(len(self), 2, -1), 2)).max(axis=(1, 2)) / 4  # between the samples
+        s = np.linspace(0, 1, 17)
+        rims = self.map(np.arange(len(self)), np.tile(np.concatenate([s, 1j * s, s + 1j, 1 + 1j * s]), (len(self), 1)))[
+            0
+        ]
+        sags = np.abs(np.diff(rims.reshape(len(self), 4, -1), 2)).max(axis=(1, 2)) / 4  # between the samples
         return Enclosures(self.corners, rims, sags)
 
     def locate(self, z: Points) -> tuple[Indices, Points]:
@@ -153,7 +166,7 @@ def _held(local: Points) -> Points:
 def _halves(mesh: Triangulation, edge: tuple[int, int]) -> tuple[complex, Points, Points]:
     """As `Segment.halves`, for any edge in either direction."""
     segment: Segment | None = mesh.along.get(edge)
-    if segment is None:
+    if segment is None or segment.is_straight:
         return complex(mesh.z[edge[0]] + mesh.z[edge[1]]) / 2, np.zeros(SAMPLES, complex), np.zeros(SAMPLES, complex)
     middle, first, second = segment.halves
     return (middle, first, second) if segment.ends == edge else (middle, second, first)

@@ -71,7 +71,20 @@ class Patches:
             if not marks.any():
                 break
             mesh = mesh._divided(marks)
+        while problem.time is None and (rings := mesh._at_jumps() * ~mesh._hidden()).any():
+            mesh = replace(mesh, tiling=mesh.tiling.graded(rings.astype(int)))
         return mesh
+
+    def _at_jumps(self) -> NDArray[np.bool_]:
+        """By junction: whether the solution jumps there."""
+        return self._junctions_of(~self._are_judged(self.tiling.map(np.zeros(1, complex))[0], None))
+
+    def _hidden(self) -> NDArray[np.bool_]:
+        """By junction: whether its own patches lie in a blind zone."""
+        return ~self._junctions_of(self._is_judged(None))
+
+    def _junctions_of(self, patches: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.isin(np.arange(self.plane.charts.junctions), self.tiling.junction[patches])
 
     def _too_long(self, densities: Array | float) -> NDArray[np.bool_]:
         """By axis and patch: whether it has fewer nodes for each unit length than these, by coordinate."""
@@ -80,8 +93,7 @@ class Patches:
         return np.asarray(_DENSITY * np.hypot(x * tangents.real, y * tangents.imag).max(axis=2) > self.degree)
 
     def _divided(self, marks: NDArray[np.bool_]) -> Patches:
-        rings = np.isin(np.arange(len(self.plane.charts.junctions)), self.tiling.junction[marks.any(axis=0)])
-        return replace(self, tiling=self.tiling.halved(marks).graded(rings.astype(int)))
+        return replace(self, tiling=self.tiling.halved(marks))
 
     @property
     def nodes(self) -> int:
@@ -176,7 +188,11 @@ class Patches:
 
     def _is_judged(self, time: float | None) -> NDArray[np.bool_]:
         """By patch: whether any of it lies outside the blind zones round the solution's jumps."""
-        problem, rims = self.plane.problem, self.metric.z[:, self.degree**2 :]
+        return self._are_judged(self.tiling.map(np.array([0, 1, 1j, 1 + 1j]))[0], time)
+
+    def _are_judged(self, rims: Points, time: float | None) -> NDArray[np.bool_]:
+        """Whether any of each row of points is."""
+        problem = self.plane.problem
         if not any(clash.jump for clash in problem.clashes):
             return np.ones(len(rims), bool)
         points = np.stack(np.broadcast_arrays(*self.plane.layout.coordinates(rims.ravel())), axis=1)
@@ -206,7 +222,7 @@ class Patches:
             self.tiling, self.degree, found, self.plane.exponents, time is None, len(self.plane.rules.lowered)
         )
         if time is None:  # what a jump spoils outside its blind zone falls only with more rings
-            rings[np.isin(np.arange(len(rings)), self.tiling.junction[~is_judged])] = 1
+            rings[self._at_jumps()] = 1
         return Patches(self.plane, self.tiling.halved(halved).graded(rings), self.degree + rise)
 
 

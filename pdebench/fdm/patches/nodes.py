@@ -200,7 +200,10 @@ class Sides:
         return sparse.csr_array((shares, (own, others)), (self.numbers.size, self.metric.normals.size))
 
     def opposite(self, own: Indices, others: Indices, matrices: Array) -> "Sides":
-        rims, periods = self.metric.z[:, self.metric.square.inner :: self.metric.square.q].ravel(), np.zeros((len(self.sides), 1))
+        rims, periods = (
+            self.metric.z[:, self.metric.square.inner :: self.metric.square.q].ravel(),
+            np.zeros((len(self.sides), 1)),
+        )
         gaps = dot(rims[others] - rims[self.sides[own]], self.metric.normals[self.sides[own], 0])
         periods[own, 0] = np.where(self.metric.tiling.are_periodic(others), gaps, 0)
         return replace(self, sources=(own, others, matrices), inward=-self.inward, periods=periods)

@@ -33,7 +33,9 @@ class Plane:
         conditions = [[c.residual for c in problem.conditions_on(arc.part)] if arc.part else [] for arc in arcs]
         twins = self._twins(arcs)
         if any(not (conditions[k] or arc.is_interface or k in (*twins, *twins.values())) for k, arc in enumerate(arcs)):
-            raise Unsupported("On a shape or with a pressure, 'fdm' needs conditions on the whole boundary, or periodic ends that look alike. Use 'ann'.")
+            raise Unsupported(
+                "On a shape or with a pressure, 'fdm' needs conditions on the whole boundary, or periodic ends that look alike. Use 'ann'."
+            )
         self.rules = find_rules(problem, form, self.space, conditions)
         self.layout = Layout(
             (x, y), [axis.end(bool(form and form.backward)) for axis in problem.axes], self.rules.lowered
@@ -70,8 +72,8 @@ class Plane:
         """
         charts, found = self.charts, []
         kinds = [{m: max(v.order for v in fields_in(c)) for m, c in own.items()} for own in self.rules.conditions]
-        for junction in range(len(charts.junctions)):
-            own = charts.vertices == junction
+        for junction in range(charts.junctions):
+            own = charts.junction == junction
             met = [kinds[curve] for curve in charts.curves[charts.lines[own, ::2]].ravel() if curve >= 0]
             found.append(np.pi / max(charts.angles[own].sum(), 1) / (1 if all(kind == met[0] for kind in met) else 2))
         return np.asarray(np.clip(found, *_EXPONENTS))

@@ -12,11 +12,12 @@ from pdebench.symbolic.program import Array
 
 _DECAYS = (0.1, 0.85)  # the least and the most that one mode is believed to be of the one before
 _MOST_RISE = 4  # of the degree in one step: a decay holds no further
-_HIGHEST_BLOCK = 450  # inner values of a patch: past this, halving is cheaper than a higher degree
+_HIGHEST_BLOCK = 600  # inner values of a patch: past this, halving is cheaper than a higher degree
 _HIGHEST_DEGREE = 18
 _FAR_OFF = 100  # a tail this many times too large is so far from the goal that the degree need not rise yet
 _COST = (1 / 150, 1, 20)  # a patch's work, as measured: a polynomial in the count of its inner values
 _SINGULAR = 0.45  # modes that decay more slowly in a patch at a junction are those of a singularity
+_SPILLED = 0.5  # of a neighbour's tail: a smaller one that decays as slowly is only that neighbour's error
 _MOST_RINGS = 8  # added in one step
 _SMALLEST = 1e-13  # of a chart: in a smaller patch, the nodes' coordinates run together
 _SHORTEST = 1e-9  # likewise, for halving
@@ -46,17 +47,27 @@ class Plan(NamedTuple):
 
 def plan(tiling: Tiling, q: int, found: Tails, exponents: Array, must_rise: bool, unknowns: int) -> Plan:
     """The cheapest that is expected to bring all tails below 1. The solution goes as r^exponent at each junction."""
-    at_junction = tiling.junction >= 0
+    at_junction, found = tiling.junction >= 0, _own(tiling, found)
     is_singular = at_junction & (found.decays > _SINGULAR)
     least = int(must_rise and found.sizes.max() < _FAR_OFF)
     highest, options = min(_HIGHEST_DEGREE, int(np.sqrt(_HIGHEST_BLOCK / unknowns))), []
     for rise in range(least, max(least, min(_MOST_RISE, highest - q)) + 1):
-        left = (found.sizes * np.where(is_singular, 1, found.decays**rise)).max(axis=0)
-        halvings = np.ceil(np.log2(np.maximum(left, 1)) / _halving_gain(q + rise))
-        rings = _rings(tiling, left, is_singular.any(axis=(0, 1)), exponents, q + rise)
-        patches = np.where(at_junction, 1 + 2 * np.append(rings, 0)[tiling.junction], 2 ** halvings.sum(axis=0)).sum()
-        options.append((patches * np.polyval(_COST, unknowns * (q + rise) ** 2), Plan(rise, (left > 1) & _can_halve(tiling), rings)))
+        left = found.sizes * np.where(is_singular, 1, found.decays**rise)
+        rings = _rings(tiling, (left * is_singular).max(axis=(0, 1)), exponents)
+        own_rings = np.append(rings, 0)[tiling.junction]
+        halvings = np.ceil(np.log2(np.maximum(left.max(axis=0), 1)) / _halving_gain(q + rise)) * (own_rings == 0)
+        patches = (2 * own_rings + 2 ** halvings.sum(axis=0)).sum()
+        cost = patches * np.polyval(_COST, unknowns * (q + rise) ** 2)
+        options.append((cost, Plan(rise, (halvings > 0) & _can_halve(tiling), rings)))
     return min(options, key=lambda option: option[0])[1]
+
+
+def _own(tiling: Tiling, found: Tails) -> Tails:
+    """Without what has spilled over from a neighbour, and will go when that one is refined."""
+    largest, beside = found.sizes.max(axis=(0, 1)), np.zeros(len(tiling))
+    short, long = tiling.joints.short // 4, tiling.joints.long // 4
+    np.maximum.at(beside, np.r_[short, long], largest[np.r_[long, short]])
+    return Tails(np.where((found.decays > _SINGULAR) & (found.sizes < _SPILLED * beside), 0, found.sizes), found.decays)
 
 
 def _halving_gain(q: int) -> float:
@@ -69,10 +80,9 @@ def _can_halve(tiling: Tiling) -> NDArray[np.bool_]:
     return np.asarray(np.abs(corners[1:3] - corners[0]) > _SHORTEST)
 
 
-def _rings(tiling: Tiling, left: Array, is_singular: NDArray[np.bool_], exponents: Array, q: int) -> Indices:
+def _rings(tiling: Tiling, left: Array, exponents: Array) -> Indices:
     own = np.flatnonzero(tiling.junction >= 0)
-    powers = np.where(is_singular[own], exponents[tiling.junction[own]], _halving_gain(q))
-    wanted = np.ceil(np.log(np.maximum(left[:, own].max(axis=0), 1)) / -np.log(GRADING) / powers)
+    wanted = np.ceil(np.log(np.maximum(left[own], 1)) / -np.log(GRADING) / exponents[tiling.junction[own]])
     room = np.floor(np.log(_SMALLEST / tiling.corners[own, 1].real) / np.log(GRADING))
     rings = np.zeros(len(exponents), int)
     np.maximum.at(rings, tiling.junction[own], np.minimum(wanted, np.minimum(room, _MOST_RINGS)).astype(int))

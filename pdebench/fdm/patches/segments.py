@@ -88,8 +88,6 @@ class Segment:
     @cached_property
     def halves(self) -> tuple[complex, Points, Points]:
         """The middle, and each half's distance from its own chord at the Chebyshev nodes, from its outer end."""
-        if self.is_straight:
-            return complex(self.points[0] + self.points[-1]) / 2, np.zeros(SAMPLES, complex), np.zeros(SAMPLES, complex)
         first, second = (self._samples(end, sum(self.span) / 2) for end in self.span)
         return complex(first[-1]), _bulge(first), _bulge(second)
 

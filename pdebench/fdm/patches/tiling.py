@@ -1,8 +1,8 @@
 """The patches: straight quadrilaterals in the charts' unit squares, which are refined in two ways.
 
-A patch is halved along one of its axes, whatever its neighbours do. The patches round a junction of the outline are
-never halved, but cut in three, all at once, a quarter of the way from it. So of two sides that overlap, one always
-holds the other, and all positions are exact binary fractions.
+A patch is halved along one of its axes, whatever its neighbours do. The patches round a junction of the outline
+change all at once: they are halved both ways, or cut in three a quarter of the way from it, which adds a ring. So of
+two sides that overlap, one always holds the other, and all positions are exact binary fractions.
 """
 
 from __future__ import annotations
@@ -55,8 +55,7 @@ class Tiling:
     @cached_property
     def junction(self) -> Indices:
         """For each patch, the junction that it touches at (0, 0); or -1."""
-        vertices = self.charts.vertices[self.chart]
-        return np.where((self.corners[:, 0] == 0) & (vertices < len(self.charts.junctions)), vertices, -1)
+        return np.where(self.corners[:, 0] == 0, self.charts.junction[self.chart], -1)
 
     def map(self, local: Points) -> tuple[Points, Points, Points]:
         """z and its derivatives along the patches' own axes, at the same points a + ib of each."""
@@ -74,8 +73,8 @@ class Tiling:
         )
 
     def halved(self, marks: NDArray[np.bool_]) -> Tiling:
-        """`marks` is by axis and patch. Those at junctions are passed over."""
-        tiling, marks = self, marks & (self.junction < 0)
+        """`marks` is by axis and patch."""
+        tiling, marks = self, marks | ((self.junction >= 0) & np.isin(self.junction, self.junction[marks.any(axis=0)]))
         for axis in (0, 1):
             parents = np.flatnonzero(marks[axis])
             marks = np.hstack([marks[:, ~marks[axis]], marks[:, parents], marks[:, parents]])

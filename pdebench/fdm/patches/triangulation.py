@@ -20,6 +20,7 @@ from pdebench.symbolic.program import Array
 WIDEST = np.radians(150)
 """The largest angle of a cell. A patch's map is singular at 180°."""
 
+_WIDEST_OPPOSITE = np.radians(110)  # of an angle that faces a segment, whose splitting leaves two right angles
 _NARROWEST = np.radians(12)  # of a triangle that spans no gap: sizes then grow about fourfold from ring to ring
 _PINCH = 0.3  # the least share of a straight triangle's angle that a curved side may leave
 _SHORTEST = 2e-7  # of the region's size: Delaunay's test squares lengths, and cannot tell closer vertices apart
@@ -48,6 +49,8 @@ class Triangulation:
         kept, numbers = np.unique(firsts, return_inverse=True)
         self.vertices: list[complex] = ends[kept].tolist()
         self.junctions = len(kept)  # the first vertices are those at which curves end
+        # A curve that closes on itself is smooth where it starts, unless another ends there.
+        self.seams = [i for i, j in numbers.reshape(-1, 2) if i == j and (numbers == i).sum() == 2]
         self.segments = [Segment(c, (0, 1), (i, j)) for c, (i, j) in zip(curves, numbers.reshape(-1, 2), strict=True)]
         self.twins = {self.segments[i]: self.segments[j] for pair in twins.items() for i, j in (pair, pair[::-1])}
         while rough := [segment for segment in self.segments if not segment.is_simple]:
@@ -142,7 +145,7 @@ class Triangulation:
             if pinched:
                 k = pinched[0] if segments[pinched[0]] else pinched[0] - 1
                 splits.setdefault(self.along[edges[k]], self._facing(self.along[edges[k]], vertices[k - 1]))
-            elif angles[widest] > WIDEST:
+            elif angles[widest] > WIDEST or (segments[widest - 2] and straight[t, widest] > _WIDEST_OPPOSITE):
                 self._divide_angle(corners[t], straight[t], segments, widest, splits, centres)
             elif straight[t, sharpest] < _NARROWEST and not is_gap:
                 self._fill_circle(corners[t], splits, centres)

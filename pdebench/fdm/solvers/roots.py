@@ -1,6 +1,6 @@
 """The root of a discrete system, by damped Newton steps. On a linear system they are iterative refinement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf
 
@@ -9,6 +9,7 @@ import numpy as np
 from pdebench.errors import SolveError, Stagnation
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.assembly.system import System
+from pdebench.fdm.discretisation import Condensing
 from pdebench.fdm.solvers.linear import SOLVERS, Setting, Singular, Solver, candidates
 from pdebench.numerics.newton import Damping, newton
 from pdebench.symbolic.program import Array
@@ -23,6 +24,7 @@ _CRAWL, _MOST_CRAWLS = 0.05, 3  # so many steps in a row, cut below this share, 
 
 # Halving, then faster: far from a root, a step may be too long by many orders.
 _SEARCH = Damping([1, 1 / 2, 1 / 4, 1 / 8, *(8.0**-k / 16 for k in range(11))], armijo=0.25)
+_CHORD = replace(_SEARCH, reuse=0.1)  # where a factorisation costs dozens of solves
 _REFINEMENT = Damping([1], armijo=-inf, reuse=inf)
 
 _BROKE_DOWN = "The iteration does not converge on this operator. Use 'solver: direct'."
@@ -68,6 +70,7 @@ class _Iteration:
     def __init__(self, system: System, linear: bool, accuracy: float, name: str, setting: Setting) -> None:
         self.system, self.linear, self.accuracy, self.name, self.setting = system, linear, accuracy, name, setting
         self.earlier_steps = 0  # of the solvers that have been replaced
+        self.drift = 0.0  # the lengths of the steps since the Jacobian was taken
         self.last_length, self.is_sure, self.converged = inf, False, False
 
     def run(self, start: Array | None, most: int) -> Root:
@@ -75,7 +78,8 @@ class _Iteration:
         if self.linear and self.solver.exact:
             return Root(self._solved(self.system.residual(None), 0)[0], self.solver, 1, True)
         u, crawls = np.zeros(self.system.shape) if start is None else start, 0
-        steps = newton(self, u, self.system.residual(start), _REFINEMENT if self.linear else _SEARCH)
+        search = _CHORD if isinstance(self.setting.mesh, Condensing) else _SEARCH
+        steps = newton(self, u, self.system.residual(start), _REFINEMENT if self.linear else search)
         for count, iterate in enumerate(islice(steps, most), 1):
             if iterate.settled:
                 return Root(iterate.x, self.solver, self.earlier_steps + self.solver.steps or count, self.converged)
@@ -88,7 +92,7 @@ class _Iteration:
         return self.system.residual(x)
 
     def linearise(self, x: Array) -> None:
-        self.earlier_steps, self.is_sure = self.earlier_steps + self.solver.steps, False
+        self.earlier_steps, self.is_sure, self.drift = self.earlier_steps + self.solver.steps, False, 0.0
         self.solver = SOLVERS[self.name](Jacobian(self.system, x), self.setting)
 
     def merit(self, f: Array) -> float:
@@ -110,7 +114,8 @@ class _Iteration:
         goal = self.setting.goal
         delta, error = self._solved(f, max(self.accuracy, _ROUND_OFF * _size(x)))
         length, size = _size(delta), _size(x + delta)
-        left = error if self.linear else max(error, length * min(1, _CURVATURE * length / (size or 1)))
+        self.drift += length
+        left = error if self.linear else max(error, length * min(1, _CURVATURE * self.drift / (size or 1)))
         is_accurate = left <= max(self.accuracy, _ROUND_OFF * size)
         is_noise = self.last_length / 2 < length < _NOISY * size
         self.converged, self.is_sure, self.last_length = is_accurate or is_noise, length <= _SURE * size, length

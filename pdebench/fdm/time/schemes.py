@@ -17,6 +17,7 @@ from pdebench.numerics.explicit import Explicit
 from pdebench.numerics.exponential import Exponential
 from pdebench.numerics.marching import Stepper
 from pdebench.numerics.newton import Damping, newton
+from pdebench.numerics.panels import radau_nodes
 from pdebench.numerics.radau import Radau, Semidiscrete
 from pdebench.problem.evolution import FirstOrder
 from pdebench.solving.goal import Goal
@@ -29,6 +30,8 @@ _BATCHED = (
 )
 _FACTORS = 8  # the cost of one step's complex factorisations, in real ones
 _INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own unknowns
+_PROJECTION = 1e8  # over the span, in its place where multipliers would grow with it and swamp the rest
+_BY_FFT = "FFT, semi-implicit Radau"
 _SETTLED = 1e-11  # of the state: the last correction toward consistency
 _MOST_STEPS = 40
 _SEARCH = Damping([4.0**-k for k in range(10)], armijo=0.1)
@@ -48,8 +51,10 @@ class Scheme:
 def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
     """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
     if isinstance(mesh, Condensing):
-        return _condensed(Condensed(mesh, form, clock, u), radau, goal)
+        return _condensed(mesh, form, clock, u, radau, goal)
     waves = mesh.waves()
+    if waves and form.multipliers:
+        return _of_index_two(Periodic(mesh, waves, form, clock), list(form.multipliers), _BY_FFT, radau)
     if waves and (mesh.dimension > 1 or _is_semilinear(form)):
         return _by_transform(
             Periodic(mesh, waves, form, clock), u.size > _BATCHED and _is_semilinear(form), radau, goal
@@ -106,19 +111,37 @@ def _implicit(system: Nodal | Periodic, name: str, radau: Implicit) -> Scheme:
     return Scheme(radau(system), name, state, lambda times, states: system.values(states), system.spread)
 
 
-def _condensed(system: Condensed, radau: Implicit, goal: Goal) -> Scheme:
-    memory, seconds = system.mesh.fast_cost()
-    goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
+def _of_index_two(system: Nodal | Periodic, bound: list[int], name: str, radau: Implicit) -> Scheme:
+    """With multipliers, such as a pressure. No step depends on their values at its start, and no constraint gives
+    those. So they are left out of the control of the steps, and on each panel they pass through the stages alone."""
+    clock = system.clock
+
+    def spread(by_component: Array) -> Array:
+        return system.spread(np.where(np.isin(range(len(by_component)), bound), np.inf, by_component))
 
     def state(t: float, u: Array) -> Any:
-        y = system.state(u)
-        return np.where(system.is_multiplier, y, _Consistency(system, t, system.instant).solve(y))
+        y, is_bound = system.state(u), np.isinf(spread(np.ones(len(u))))
+        return np.where(is_bound, y, _Consistency(system, t, _PROJECTION / (clock.end - clock.start)).solve(y))
 
-    return Scheme(radau(system), "Radau", state, system.on_panel, system.spread)
+    def values(times: Array, states: Any) -> Array:
+        found = np.array(system.values(states))
+        if len(times) > 1:  # Σ w_i p_i is the highest coefficient of the polynomial through all nodes
+            w = radau_nodes(len(times) - 1).barycentric
+            found[0, bound] = np.tensordot(-w[1:] / w[0], found[1:, bound], 1)
+        return found
+
+    return Scheme(radau(system), name, state, values, spread)
+
+
+def _condensed(mesh: Condensing, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
+    memory, seconds = mesh.fast_cost()
+    goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
+    system, bound = Condensed(mesh, form, clock, u), list(form.multipliers)
+    return _of_index_two(system, bound, "Radau", radau) if bound else _implicit(system, "Radau", radau)
 
 
 def _by_transform(system: Periodic, is_large: bool, radau: Implicit, goal: Goal) -> Scheme:
-    scheme = _implicit(system, "FFT, semi-implicit Radau", radau)
+    scheme = _implicit(system, _BY_FFT, radau)
     if not is_large or system.exact or (eigenvalues := system.eigenvalues) is None:
         return scheme
     stepper = Exponential(eigenvalues, system.rest, system.norm, goal.check_time)
@@ -136,8 +159,8 @@ def _explicit(system: Reduced, clock: Clock, goal: Goal) -> Scheme:
 class _Consistency:
     """The algebraic rows at one time, as the `Equations` of `newton`. The evolving values stay as they are."""
 
-    def __init__(self, system: Semidiscrete, t: float, shift: float | None = None) -> None:
-        self.system, self.t, self.times, self.shift = system, t, np.array([t]), shift or _INSTANT
+    def __init__(self, system: Semidiscrete, t: float, shift: float = _INSTANT) -> None:
+        self.system, self.t, self.times, self.shift = system, t, np.array([t]), shift
 
     def solve(self, y: Any) -> Any:
         try:
