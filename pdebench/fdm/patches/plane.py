@@ -34,7 +34,8 @@ class Plane:
         twins = self._twins(arcs)
         if any(not (conditions[k] or arc.is_interface or k in (*twins, *twins.values())) for k, arc in enumerate(arcs)):
             raise Unsupported(
-                "On a shape or with a pressure, 'fdm' needs conditions on the whole boundary, or periodic ends that look alike. Use 'ann'."
+                "On a shape or with a pressure, 'fdm' needs conditions on the whole boundary, "
+                "or periodic ends that look alike. Use 'ann'."
             )
         self.rules = find_rules(problem, form, self.space, conditions)
         self.layout = Layout(
@@ -45,7 +46,7 @@ class Plane:
 
     def _twins(self, arcs: Sequence[Arc]) -> dict[int, int]:
         """For each arc on the lower end of a periodic axis, the one on the upper end."""
-        box, ends, twins = self.problem.axes, np.array([arc.ends for arc in arcs]), {}
+        box, ends, twins = self.problem.axes, np.array([arc.ends for arc in arcs]), dict[int, int]()
         for d in (d for d in self.space if box[d].periodic):
             gaps = (ends[:, None] + box[d].length * np.eye(len(box))[d] - ends[:, ::-1]) / lengths(box)
             pairs = np.argwhere(np.abs(gaps).max(axis=(2, 3)) < SAME_VERTEX).tolist()

@@ -17,7 +17,7 @@ from pdebench.symbolic.expression import ZERO, Expr, add, fields_in
 from pdebench.symbolic.program import Array
 
 _ROUGHLY = 1e-3  # of the solution: the accuracy of each one on the way
-_PATIENCE = 9  # Newton steps: if more are needed, a shorter stride is cheaper
+_PATIENCE = 7  # Jacobians: if more are needed, a shorter stride is cheaper
 _SHRINK, _GROWTH = 0.3, 2.0  # of the stride, after a failure and after a success
 _MOST_FAILURES = 12
 _FOLD = 0.02  # of the way so far: if strides must be shorter, the branch turns back

@@ -48,7 +48,10 @@ def find_root(
     setting: Setting,
     most: int = _MOST_STEPS,
 ) -> Root:
-    """Solve F(u) = 0 until the iteration error is below `accuracy`, or round-off. `start` None stands for 0."""
+    """Solve F(u) = 0 until the iteration error is below `accuracy`, or round-off. `start` None stands for 0.
+
+    It takes the Jacobian `most` times at most.
+    """
     *first, last = candidates(name, setting.mesh, system.shape[0])
     for candidate in first:
         try:
@@ -80,11 +83,12 @@ class _Iteration:
         u, crawls = np.zeros(self.system.shape) if start is None else start, 0
         search = _CHORD if isinstance(self.setting.mesh, Condensing) else _SEARCH
         steps = newton(self, u, self.system.residual(start), _REFINEMENT if self.linear else search)
-        for count, iterate in enumerate(islice(steps, most), 1):
+        for count, iterate in enumerate(islice(steps, _MOST_STEPS), 1):
             if iterate.settled:
                 return Root(iterate.x, self.solver, self.earlier_steps + self.solver.steps or count, self.converged)
             crawls = crawls + 1 if iterate.share < _CRAWL else 0
-            if crawls > _MOST_CRAWLS:
+            most -= iterate.fresh
+            if crawls > _MOST_CRAWLS or not most:
                 break
         raise Stagnation(_BROKE_DOWN) if self.linear else SolveError(_NO_ROOT)
 
