@@ -62,6 +62,16 @@ class Step(Scored):
     spacing: float | None = None
 
 
+class Reading(BaseModel):
+    """An output's value; of a curve, at one position."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    at: dict[str, float] = {}
+    value: float | None = None
+    error: float | None = None  # estimated
+
+
 class Record(Scored, Stored):
     """One solve. A figure that does not apply is None."""
 
@@ -98,6 +108,7 @@ class Record(Scored, Stored):
     evaluation_seconds: float | None = None  # for each point
     at: list[dict[str, float | None]] = []
     blind: list[int] = []  # the entries of `at` that lie so near a jump that no error is judged there
+    outputs: dict[str, list[Reading]] = {}  # by name; a complex one has two, as an unknown has
     probe: list[float | None] = []  # the first test points' values, by which solutions are told apart
     rungs: list[Step] = []
     seed: int = 0
@@ -142,6 +153,9 @@ class Case(BaseModel):
     parameters: dict[str, str]
     text: str
     truth: TruthSummary = Field(validation_alias=AliasChoices("yardstick", "truth"), serialization_alias="yardstick")
+    is_shaped: bool = False  # not a box with conditions on whole faces
+    loops: list[list[tuple[float, float]]] = []  # of a plane shape's boundary, with the region on their left
+    velocity: dict[str, str] = {}  # of a flow: the unknown that is its component along each coordinate
     runs: list[str] = []  # the keys of its records
 
     @model_validator(mode="after")

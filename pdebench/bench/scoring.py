@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.bench.records import Record, finite, named
+from pdebench.bench.records import Reading, Record, finite, named
 from pdebench.bench.targets import Targets
-from pdebench.bench.truth import Truth, exact_fields, named_fields, on_lines, view_lines
+from pdebench.bench.truth import Truth, exact_fields, named_fields, on_view
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.protocol import Rung
+from pdebench.solving.solution import Solution
 from pdebench.symbolic.program import Array
 
 _PROBES = 24  # values kept in a record: enough to tell two branches of a solution apart
+_CURVE_POINTS = 41  # of an output that is a curve
 _MOST_NODES = 70_000  # 257x257 and no more, so that scoring stays cheaper than solving
 
 
@@ -41,7 +43,7 @@ def score(record: Record, rung: Rung, problem: LoadedProblem, truth: Truth) -> N
     lines = _lines(rung)
     if len(lines) == len(problem.axes) and prod(map(len, lines)) <= _MOST_NODES and (exact := exact_fields(problem)):
         nodes = tensor(lines)
-        nodes = nodes[judged(problem, nodes)]
+        nodes = nodes[judged(problem, nodes) & problem.interior.contains(nodes)]
         record.nodal_error = finite(np.nan_to_num(np.abs(rung.evaluate(nodes) - exact(nodes))).max(initial=0))
 
 
@@ -70,8 +72,24 @@ def read_points(record: Record, rung: Rung, problem: LoadedProblem, points: Arra
     record.blind = np.flatnonzero(~judged(problem, points)).tolist()
 
 
+def read_outputs(record: Record, solution: Solution) -> None:
+    problem = solution.problem
+    for name, quantity in problem.outputs.items():
+        free = quantity.free(len(problem.axes))
+        points = problem.interior.sample(1).points.repeat(_CURVE_POINTS if free else 1, axis=0)
+        for d in free:
+            points[:, d] = np.linspace(problem.axes[d].lo, problem.axes[d].hi, _CURVE_POINTS)
+        values, errors = solution.estimator(quantity, points, True)
+        parts = {f"{name}_re": values.real, f"{name}_im": values.imag} if np.iscomplexobj(values) else {name: values}
+        for key, part in parts.items():
+            record.outputs[key] = [
+                Reading(at={problem.coordinates[d]: point[d] for d in free}, value=finite(value), error=finite(error))
+                for point, value, error in zip(points.tolist(), part, errors, strict=True)
+            ]
+
+
 def kept_fields(rung: Rung, problem: LoadedProblem) -> dict[str, Array]:
-    arrays = named_fields(problem, on_lines(rung.evaluate, view_lines(problem)))
+    arrays = named_fields(problem, on_view(rung.evaluate, problem))
     return arrays | {"history.loss": as_numbers(rung.loss), "history.dw": as_numbers(rung.dw)}
 
 

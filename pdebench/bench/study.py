@@ -15,7 +15,10 @@ from pdebench.bench.records import Case, Manifest, Record, TruthSummary
 from pdebench.bench.store import Store
 from pdebench.bench.tasks import RACE_MEMORY, Task, problem_key
 from pdebench.bench.truth import Truth, establish, named_fields, no_truth
+from pdebench.bench.views import boundary_loops, velocity_of
+from pdebench.geometry.regions import Region
 from pdebench.problem.gauge import Gauge
+from pdebench.problem.model import Constraint
 from pdebench.reading.loaded import LoadedProblem
 
 Progress = Callable[[int, int, str], None]
@@ -131,7 +134,8 @@ def _find(store: Store, problem: LoadedProblem) -> Case | None:
 
 
 def _new_case(problem: LoadedProblem, truth: TruthSummary) -> Case:
-    statements = [(e.text, e.latex) for e in problem.equations] + [(c.text, c.latex) for c in problem.conditions]
+    stated: list[Constraint[Region]] = [*problem.equations, *problem.all_conditions, *problem.pins]
+    statements = list(dict.fromkeys((constraint.text, constraint.latex) for constraint in stated))
     return Case(
         key=problem_key(problem),
         name=problem.name,
@@ -143,6 +147,9 @@ def _new_case(problem: LoadedProblem, truth: TruthSummary) -> Case:
         parameters=dict(problem.parameters),
         text=problem.text,
         truth=truth,
+        is_shaped=not problem.is_box,
+        loops=boundary_loops(problem),
+        velocity=velocity_of(problem),
     )
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from pdebench.bench.machine import digest, machine, versions
 from pdebench.bench.records import Record, Step, finite, named
-from pdebench.bench.scoring import as_count, as_number, as_text, describe, kept_fields, read_points, score
+from pdebench.bench.scoring import as_count, as_number, as_text, describe, kept_fields, read_outputs, read_points, score
 from pdebench.bench.targets import TARGETS, Targets
 from pdebench.bench.truth import Truth
 from pdebench.errors import ProblemError
@@ -187,6 +187,8 @@ def _outcome(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
         return Outcome(record)
     describe(record, rung)
     score(record, rung, task.problem, task.truth)
+    if task.target is None:  # a race measures true errors, and makes no estimates
+        read_outputs(record, solution)
     if task.at:
         read_points(record, rung, task.problem, np.array(task.at))
     return Outcome(record, kept_fields(rung, task.problem) if task.keep_fields else {})

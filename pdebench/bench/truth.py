@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +16,7 @@ from pdebench.problem.trial import trial_functions
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.solving.goal import ROUND_OFF, Goal
 from pdebench.solving.probes import probe_points
+from pdebench.solving.solution import masked
 from pdebench.solving.solve import solve
 from pdebench.symbolic.program import Array, Program
 
@@ -30,6 +30,7 @@ _USEFUL_ACCURACY = 0.01  # a reference that is coarser could only bound the erro
 _SAFETY = 2  # a reference's own error is stated as this many times its estimate
 
 _VIEW_POINTS = {1: (801,), 2: (129, 129), 3: (65, 65, 3)}  # finer than a panel's eye, yet small on disk
+_STRETCH = 16  # of a shape's view at most, between its counts of points across and up
 SLICES = _VIEW_POINTS[3][-1]
 
 _TYPED_DIGITS, _MOST_DIGITS = 3, 12  # data with fewer digits are round numbers, and with more are unrounded
@@ -74,6 +75,10 @@ def view_lines(problem: LoadedProblem) -> list[Array]:
     if problem.time is not None:
         order.insert(2, problem.time)  # after a plane, so that it gives the snapshots
     counts = dict(zip(order, _VIEW_POINTS[min(len(order), 3)], strict=False))
+    if not problem.is_box and len(order) > 1 and order[1] != problem.time:
+        # Twice as fine, and with square cells as far as may be: holes are small, and are drawn to scale.
+        stretch = np.clip(problem.axes[order[0]].length / problem.axes[order[1]].length, 1 / _STRETCH, _STRETCH) ** 0.5
+        counts |= {d: round(2 * counts[d] * factor) for d, factor in zip(order, (stretch, 1 / stretch), strict=False)}
     lines = []
     for d, axis in enumerate(problem.axes):
         n = counts.get(d, 1)
@@ -82,9 +87,10 @@ def view_lines(problem: LoadedProblem) -> list[Array]:
     return lines
 
 
-def on_lines(fields: Fields, lines: Sequence[Array]) -> Array:
-    """Of shape (unknowns, *grid)."""
-    return fields(tensor(lines)).T.reshape(-1, *map(len, lines))
+def on_view(fields: Fields, problem: LoadedProblem) -> Array:
+    """Of shape (unknowns, *grid), and NaN outside the region."""
+    lines = view_lines(problem)
+    return masked(problem, fields)(tensor(lines)).T.reshape(-1, *map(len, lines))
 
 
 def named_fields(problem: LoadedProblem, values: Array | None) -> dict[str, Array]:
@@ -118,6 +124,8 @@ def establish(problem: LoadedProblem, seconds: float, memory: float | None = Non
     for target in TARGETS:
         allowed = _tolerances(problem, truth.values, target)
         summary.tolerances[target] = dict(zip(problem.unknowns, allowed.tolist(), strict=True))
+    if not problem.is_box:  # which has no lift of its boundary data
+        return truth
     lift = Program([trial.lift for trial in trial_functions(problem)])
     lifted = problem.gauge.fixed(lambda points: lift.at(points).T, problem.interior)(truth.points)
     summary.lift_error, summary.lift_l2 = map(finite, truth.errors(lifted) or (None, None))
@@ -140,7 +148,7 @@ def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary) -> T
     values = fields(points)
     keep = np.flatnonzero(np.isfinite(values).all(axis=1))  # an exact formula may be 0/0 on a face
     evenly = int((keep < count // 2).sum())
-    return Truth(summary, points[keep], values[keep], evenly, on_lines(fields, view_lines(problem)))
+    return Truth(summary, points[keep], values[keep], evenly, on_view(fields, problem))
 
 
 def _from_data(problem: LoadedProblem, data: Reference, norm: Norm) -> Truth:

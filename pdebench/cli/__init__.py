@@ -129,11 +129,15 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR")], json: Json = 
 
 
 @app.command()
-def check(file: File, settings: Set = None) -> None:
-    """Show a problem as it was understood, and its trial function."""
+def check(
+    file: File,
+    settings: Set = None,
+    figure: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a shape to this new file.")] = None,
+) -> None:
+    """Show a problem as it was understood: its region or trial function, and its conditions."""
     from pdebench.cli import files
 
-    files.check(file, settings or [])
+    files.check(file, settings or [], figure)
 
 
 @app.command("list")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from pdebench.errors import ProblemError, located
 from pdebench.problem.model import Problem
 from pdebench.reading.scope import Scope
@@ -26,4 +28,6 @@ def point(text: str, problem: Problem) -> tuple[float, ...]:
         values = tuple(Scope([]).number(given[name]) for name in problem.coordinates)
         for axis, x in zip(problem.axes, values, strict=True):
             axis.check_inside(x, x)
+        if not problem.interior.contains(np.array([values]))[0]:
+            raise ProblemError("The point lies outside the region.", "Move it; 'pdebench check' draws the region.")
         return values

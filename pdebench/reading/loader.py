@@ -14,7 +14,7 @@ from pdebench.reading.declarations import split_key
 from pdebench.reading.document import Entry, read
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.reading.methods import read_methods, sweep
-from pdebench.reading.reference import read_reference
+from pdebench.reading.reference import read_reference, within_region
 from pdebench.reading.spelling import plain_name
 from pdebench.solving.options import BUILT_IN
 from pdebench.symbolic.expression import bounded_work
@@ -108,7 +108,9 @@ def _reference(entry: Entry | None, path: Path | None, problem: LoadedProblem) -
         return None
     file = (path.parent if path else Path()) / entry.text("a file name").replace("\\", "/")
     with located(line=None if os.path.isfile(file) else entry.line):
-        return read_reference(file, problem.axes, problem.dependents)
+        reference = read_reference(file, problem.axes, problem.dependents)
+    with located(file=str(file)):
+        return reference if problem.is_box else within_region(reference, problem.interior)
 
 
 def option_overrides(problem: LoadedProblem) -> dict[str, dict[str, Entry]]:

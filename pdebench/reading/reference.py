@@ -16,7 +16,7 @@ import webencodings
 
 from pdebench import limits
 from pdebench.errors import ProblemError, located
-from pdebench.geometry.box import Box, to_unit
+from pdebench.geometry.box import Box, Interior, lengths, to_unit
 from pdebench.problem.model import Unknown
 from pdebench.reading.jumps import position
 from pdebench.reading.loaded import Reference
@@ -67,6 +67,16 @@ def read_reference(path: Path, box: Box, unknowns: Sequence[Unknown]) -> Referen
             point = position(box, points[outside.argmax()])
             raise ProblemError(f"The point {point} lies outside the domain.", "Check the units and the columns.")
     return Reference(path.name, np.clip(points, [a.lo for a in box], [a.hi for a in box]), table[:, len(box) :])
+
+
+def within_region(reference: Reference, region: Interior) -> Reference:
+    """Points of a curved boundary come rounded, and are moved onto it."""
+    points = region.project(reference.points)
+    outside = np.abs((points - reference.points) / lengths(region.box)).max(axis=1) > _END_SLACK
+    if outside.any():
+        point = position(region.box, reference.points[outside.argmax()])
+        raise ProblemError(f"The point {point} lies outside the region.", "Leave out such points, or check the units.")
+    return Reference(reference.name, points, reference.values)
 
 
 def _npz(path: Path, wanted: Sequence[_Column], dimension: int) -> Array:

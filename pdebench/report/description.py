@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pdebench.geometry.box import space_axes
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.trial import Trial, trial_functions
 from pdebench.reading.loaded import LoadedProblem
@@ -31,25 +32,41 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
         yield "domain", f"{axis.name} in [{axis.lo:.10g}, {axis.hi:.10g}]{', periodic' * axis.periodic}{breaks}"
     yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
     yield from (("equations", equation.text) for equation in problem.equations)
-    yield from (("conditions", condition.text) for condition in (*problem.all_conditions, *problem.pins))
+    texts = [condition.text for condition in problem.all_conditions] + [pin.text for pin in problem.pins]
+    yield from (("conditions", text) for text in dict.fromkeys(texts))
+    if not problem.is_box:
+        from pdebench.report.region import drawing  # which boxes never load
+
+        yield from (("region", line) for line in drawing(problem))
+    yield from (("outputs", f"{name} = {output.text}") for name, output in problem.outputs.items())
     for unknown, formula in zip(problem.unknowns, problem.exact or (), strict=False):
         yield "exact", f"{unknown} = {_short(formula, write)}, verified against the equations and conditions"
     if problem.reference:
         yield "reference", f"{len(problem.reference.points):,} points of {problem.reference.name}"
+    if problem.is_box:
+        yield from _trials(problem, write)
+    for clash in problem.clashes:
+        position = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.position.items()))
+        if clash.edge:
+            through = clash.edge.points[0]
+            names = [f"{problem.coordinates[d]} = {through[d]:.3g}" for d in space_axes(problem.axes)]
+            position = " and ".join(filter(None, [position, f"the boundary through {', '.join(names)}"]))
+        jump = f"the solution jumps, and errors are not judged within {BLIND_RADIUS:.1%} of the box from there"
+        yield "clashes", f"at {position}: {jump if clash.jump else 'only derivatives differ, and errors are judged'}"
+    if problem.has_fronts:
+        yield "note", "the solution has shocks or free fronts, so the mean absolute error is judged"
+    unpinned = [problem.unknowns[m] for m in problem.floating if m not in problem.gauge.pins]
+    yield from (("note", f"{name} is fixed by giving it zero mean") for name in unpinned)
+    for spec in problem.methods[:MOST_LISTED]:
+        yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
+
+
+def _trials(problem: LoadedProblem, write: Text) -> Iterator[tuple[str, str]]:
     trials = trial_functions(problem)
     for unknown, trial in zip(problem.unknowns, trials, strict=True):
         yield from (("trial function", line) for line in _trial_lines(problem, unknown, trial, write))
     carried = [condition for trial in trials for condition in trial.carried]
     yield from (("by penalty", c.text) for c in problem.conditions if c not in carried)
-    for clash in problem.clashes:
-        position = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.position.items()))
-        jump = f"the solution jumps, and errors are not judged within {BLIND_RADIUS:.1%} of the box from there"
-        yield "clashes", f"at {position}: {jump if clash.jump else 'only derivatives differ, and errors are judged'}"
-    if problem.has_fronts:
-        yield "note", "the solution has shocks or free fronts, so the mean absolute error is judged"
-    yield from (("note", f"{problem.unknowns[m]} is fixed by giving it zero mean") for m in problem.floating)
-    for spec in problem.methods[:MOST_LISTED]:
-        yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
 
 
 def _short(formula: Expr, write: Text) -> str:

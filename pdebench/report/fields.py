@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from pdebench.bench.records import Case
@@ -20,7 +22,10 @@ Arrays = Mapping[str, Array]
 MOST_PANELS = 12
 LEAST_SHARE = 1e-16  # of a solution's size: round-off, which stands in for 0 on a logarithmic scale
 
+MOST_STRETCH = 20  # a shape whose sides differ by more than this is not drawn to scale
+
 _PROFILES = 5  # times at which a solution in one space dimension is drawn
+_LABELS = 0.8, 0.85  # inches of a panel that its labels take, across and up
 _BAR_GAP, _BAR_WIDTH = 0.1, 0.12  # inches
 _OVERSHOOT = 0.01  # of a colour scale: values further beyond it put arrows on the bar
 _DARK_SHARE = 0.3  # of a map of errors may be black: the smallest errors are only where the sign changes
@@ -64,11 +69,57 @@ def draw_maps(figure: Figure, axes: Sequence[Any], maps: Sequence[Map], lines: A
     boxes = [ax.get_position() for ax in axes]
     left, bottom, inch = max(b.x1 for b in boxes), min(b.y0 for b in boxes), 1 / figure.get_figwidth()
     bar = figure.add_axes((left + _BAR_GAP * inch, bottom, _BAR_WIDTH * inch, max(b.y1 for b in boxes) - bottom))
-    beyond = any(np.nanmax(item.values) > norm.vmax + _OVERSHOOT * (norm.vmax - norm.vmin) for item in maps)
+    beyond = any((item.values > norm.vmax + _OVERSHOOT * (norm.vmax - norm.vmin)).any() for item in maps)
     figure.colorbar(image, bar, label=plain(label), extend="both" if beyond else "neither")
     bar.yaxis.set_minor_locator(NullLocator())
     for ax in axes[len(maps) :]:
         ax.remove()
+
+
+def region_path(loops: Sequence[Sequence[tuple[float, float]]]) -> Path:
+    return Path.make_compound_path(*(Path([*loop, loop[0]], closed=True) for loop in loops))
+
+
+def _stretch(case: Case, lines: Arrays) -> float | None:
+    """A map's width over its height, where it is drawn to scale: for a shape or a flow."""
+    width, height = (np.ptp(line) for line in lines.values())
+    to_scale = (case.is_shaped or case.velocity) and case.time not in lines
+    return float(width / height) if to_scale and 1 / MOST_STRETCH < width / height < MOST_STRETCH else None
+
+
+def _panel(case: Case, lines: Arrays, plain_size: tuple[float, float]) -> tuple[float, float]:
+    """In inches, with its labels. One that is drawn to scale keeps its area."""
+    if (stretch := _stretch(case, lines)) is None:
+        return plain_size
+    side = np.sqrt(np.prod(np.subtract(plain_size, _LABELS)))
+    return _LABELS[0] + side * stretch**0.5, _LABELS[1] + side / stretch**0.5
+
+
+def _trimmed(axes: Sequence[Any], case: Case, lines: Arrays) -> None:
+    """Cut the maps along the true outline. They are first continued a little, so that no step of the grid shows."""
+    for ax in axes:
+        if _stretch(case, lines):
+            ax.set_aspect("equal")
+        if case.loops:
+            rim = ax.add_patch(PathPatch(region_path(case.loops), fill=False, linewidth=0.6))
+            (image,) = ax.images
+            image.set(data=_continued(np.ma.filled(image.get_array(), np.nan)), clip_path=rim)
+
+
+def _continued(values: Array) -> Array:
+    """Each NaN takes the nearest value."""
+    from scipy.ndimage import distance_transform_edt  # slow to import
+
+    return np.asarray(values[tuple(distance_transform_edt(np.isnan(values), return_indices=True)[1])])
+
+
+def _streamlines(axes: Sequence[Any], case: Case, arrays: Arrays, lines: Arrays) -> None:
+    components = [slices(case, arrays, arrays[case.velocity[name]]) for name in lines]
+    for ax, across, up in zip(axes, *components, strict=False):
+        u, v = (np.ma.masked_invalid(item.values.T) for item in (across, up))
+        if u.any() or v.any():
+            ax.streamplot(*lines.values(), u, v, color="white", density=0.8, linewidth=0.5, arrowsize=0.6)
+            ax.set(xlim=ax.images[0].get_extent()[:2], ylim=ax.images[0].get_extent()[2:])
 
 
 def value_scale(maps: Sequence[Map]) -> Normalize:
@@ -88,11 +139,15 @@ def solution_figure(case: Case, name: str, arrays: Arrays) -> Figure:
         lines = {name: arrays[name] for name in plane(case, arrays)}
         rows = [slices(case, arrays, arrays[unknown]) for unknown in case.unknowns]
         profiles = len(case.coordinates) == 2 and case.time is not None
-        figure, axes = panels(len(rows), len(rows[0]) + profiles, (3.8, 3) if len(rows[0]) == 1 else (2.7, 2.4))
+        size = _panel(case, lines, (3.8, 3) if len(rows[0]) == 1 else (2.7, 2.4))
+        figure, axes = panels(len(rows), len(rows[0]) + profiles, size)
         for row, maps, unknown in zip(axes, rows, case.unknowns, strict=True):
             if profiles and case.time:
                 _snapshots(row[0], case.coordinates, case.time, arrays, unknown)
             draw_maps(figure, row[profiles:], maps, lines, value_scale(maps), unknown)
+            _trimmed(row[profiles:], case, lines)
+        if set(lines) <= set(case.velocity):
+            _streamlines(axes[case.unknowns.index(case.velocity[next(iter(lines))])], case, arrays, lines)
     figure.suptitle(f"{plain(case.name)} ({plain(name)})")
     return figure
 
@@ -118,6 +173,8 @@ def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> 
     for name, arrays in list(solutions.items())[:MOST_PANELS]:
         each = [np.abs(arrays[u] - truth[u]) / scale for u, scale in zip(case.unknowns, scales, strict=True)]
         errors[name] = np.fmax(np.nan_to_num(np.max(each, axis=0), posinf=0), floor)
+        if case.is_shaped:
+            errors[name][np.isnan(arrays[case.unknowns[0]])] = np.nan
     if len(case.coordinates) == 1:
         figure, axes = panels(1, 1, (5, 3.2), margin=2.9)
         for name, error in errors.items():
@@ -126,14 +183,18 @@ def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> 
         axes[0, 0].legend(loc="upper left", bbox_to_anchor=(1, 1))
     else:
         maps = [
-            Map(plain(name, 36), np.max([item.values for item in slices(case, truth, error)], axis=0))
+            Map(plain(name, 36), np.fmax.reduce([item.values for item in slices(case, truth, error)]))
             for name, error in errors.items()
         ]
-        columns = min(len(maps), 4 if len(maps) > 6 else 3)
-        figure, axes = panels(ceil(len(maps) / columns), columns, (3.6, 3) if columns == 1 else (2.7, 2.4))
-        top = max(item.values.max() for item in maps)
-        bottom = min(np.quantile(item.values, _DARK_SHARE) for item in maps)
         lines = {name: truth[name] for name in plane(case, truth)}
+        columns = min(len(maps), 4 if len(maps) > 6 else 3)
+        size = _panel(case, lines, (3.6, 3) if columns == 1 else (2.7, 2.4))
+        figure, axes = panels(ceil(len(maps) / columns), columns, size)
+        seen = [
+            np.append(item.values[~np.isnan(item.values)], [floor] * bool(np.isnan(item.values).all())) for item in maps
+        ]
+        top, bottom = max(values.max() for values in seen), min(np.quantile(values, _DARK_SHARE) for values in seen)
         draw_maps(figure, axes.ravel(), maps, lines, LogNorm(min(bottom, top / _LEAST_SPAN), top), quantity)
+        _trimmed(axes.ravel()[: len(maps)], case, lines)
     figure.suptitle(f"{plain(case.name)}: error" + ", greatest over the slices" * (len(case.coordinates) > 2))
     return figure

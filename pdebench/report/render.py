@@ -14,6 +14,7 @@ from pdebench.report.canvas import encode, styled
 from pdebench.report.comparison import Comparison, summary_table
 from pdebench.report.curves import history_figure, work_precision_figure
 from pdebench.report.fields import MOST_PANELS, Arrays, error_figure, solution_figure
+from pdebench.report.outputs import curves_figure, outputs_table
 from pdebench.report.runs import errors_table, method_names, provenance, run_table
 from pdebench.report.table import Table, latex_document, markdown_text, stacked
 from pdebench.report.values import values_table
@@ -45,7 +46,7 @@ def run_report(results: Results) -> Report:
     for case in results.manifest.cases:
         records = results.records[case.key]
         tables += filter(None, [run_table(case, records), errors_table(case, _numbered(records))])
-        tables += filter(None, [values_table(case, records)])
+        tables += filter(None, [values_table(case, records), outputs_table(case, records)])
     problems = [
         {"problem": case.name, "reference": case.truth.model_dump(mode="json", exclude={"format"})}
         for case in results.manifest.cases
@@ -110,6 +111,8 @@ def write_run(results: Results, report: Report) -> None:
             for key, quantity in (("loss", "loss (not the error)"), ("dw", "max Δw")):
                 if histories := {name: arrays[f"history.{key}"] for name, arrays in trained.items() if arrays}:
                     figures[key] = history_figure(case.name, quantity, histories)
+            if curves := curves_figure(case, named):
+                figures["outputs"] = curves
             _save(results, case, figures)
 
 

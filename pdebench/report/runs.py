@@ -73,7 +73,8 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
         ]
         for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)
     ]
-    rows.append(_lift_row(case))
+    if not case.is_shaped:
+        rows.append(_lift_row(case))
     remarks: dict[str, list[str]] = {}
     for i, record in enumerate(records, 1):
         # A met tolerance needs no remark, but what follows it in the message does.

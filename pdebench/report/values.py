@@ -43,7 +43,7 @@ def uncertainty(record: Record, unknown: str) -> float | None:
     return claimed if is_bound else max(claimed, measured)
 
 
-def _cell(value: float | None, error: float | None) -> Cell:
+def value_cell(value: float | None, error: float | None) -> Cell:
     if value is None:
         return DASH
     return Number(f"{value:.{_ROUGH_DIGITS}g}" if error is None else rounded(value, error), value)
@@ -58,8 +58,8 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
             errors, caveat = dict.fromkeys(errors), _DISPUTED
         for j, point in enumerate(record.at):
             blind = j in record.blind
-            position = [_cell(point.get(name), 0.0) for name in case.coordinates]
-            values = [_cell(point.get(name), None if blind else error) for name, error in errors.items()]
+            position = [value_cell(point.get(name), 0.0) for name in case.coordinates]
+            values = [value_cell(point.get(name), None if blind else error) for name, error in errors.items()]
             rows.append([str(i), record.method, *position, *values, _BLIND if blind else caveat])
     if not rows:
         return None

@@ -1,0 +1,40 @@
+"""What a figure needs to know of a problem beyond its fields: its outline, and which unknowns are a velocity."""
+
+import numpy as np
+
+from pdebench.geometry.box import space_axes
+from pdebench.problem.model import Problem
+from pdebench.problem.structure import multipliers
+from pdebench.symbolic.expression import fields_in
+
+Loop = list[tuple[float, float]]
+
+_ARC_POINTS = 65  # a whole circle then strays from its polygon by a thousandth of its radius
+
+
+def boundary_loops(problem: Problem) -> list[Loop]:
+    """Closed polygons along a plane shape's boundary, with the region on their left."""
+    space, loops = space_axes(problem.axes), []
+    arcs = [arc for arc in problem.outline.arcs if not arc.is_interface] if problem.outline else []
+    lines = [arc.at(np.linspace(0, 1, 2 if arc.is_straight else _ARC_POINTS))[:, space] for arc in arcs]
+    while lines:
+        loop = lines.pop(0)
+        while lines:
+            gaps = [np.abs(start - loop[-1]).max() for start in (loop[0], *(line[0] for line in lines))]
+            if np.argmin(gaps) == 0:
+                break
+            loop = np.vstack([loop, lines.pop(int(np.argmin(gaps)) - 1)[1:]])
+        loops.append([(x, y) for x, y in loop.tolist()])
+    return loops
+
+
+def velocity_of(problem: Problem) -> dict[str, str]:
+    """By coordinate of space: the unknown whose derivative along it stands in the constraint of a pressure."""
+    space, pressures = space_axes(problem.axes), multipliers(problem)
+    for equation in problem.equations if pressures and len(space) > 1 else ():
+        variables = fields_in(equation.expanded)
+        along = {v.alpha.index(1): v.unknown for v in variables if v.order == 1}
+        is_constraint = all(v.order <= 1 and v.unknown not in pressures for v in variables)
+        if is_constraint and sorted(along) == space and len(set(along.values())) == len(space):
+            return {problem.coordinates[d]: problem.unknowns[along[d]] for d in space}
+    return {}

@@ -1,0 +1,53 @@
+"""The table and the figure of a problem's outputs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pdebench.bench.records import Case, Record
+from pdebench.report.canvas import panels, plain
+from pdebench.report.fields import MOST_PANELS
+from pdebench.report.table import DASH, Cell, Table, scientific
+from pdebench.report.values import value_cell
+
+_LISTED = 5  # points of a curve in the table; the record has them all
+_ACROSS = 3  # panels in a row
+
+
+def outputs_table(case: Case, records: Sequence[Record]) -> Table | None:
+    rows: list[list[Cell]] = []
+    for i, record in enumerate(records, 1):
+        for name, readings in record.outputs.items():
+            for reading in readings[:: max(1, (len(readings) - 1) // (_LISTED - 1))]:
+                at = ", ".join(f"{axis} = {x:.6g}" for axis, x in reading.at.items())
+                error = None if case.truth.withdrawn else reading.error
+                rows.append(
+                    [str(i), record.method, name, at or DASH, value_cell(reading.value, error), scientific(error)]
+                )
+    unchecked = any(row[-1] == DASH for row in rows)
+    notes = ["With no estimate, no digit is promised. Give 'tol' or 'accuracy' that the method can meet."] * unchecked
+    columns = ["#", "method", "output", "at", "value", "estimated error"]
+    return Table(f"{case.name}: outputs", columns, rows, notes, "outputs").without_empty("at") if rows else None
+
+
+def curves_figure(case: Case, named: Mapping[str, Record]) -> Figure | None:
+    """One panel for each output that is a curve, with a band for each row's estimated error."""
+    curves = list(dict.fromkeys(name for r in named.values() for name, own in r.outputs.items() if len(own) > 1))
+    if not curves:
+        return None
+    curves = curves[:MOST_PANELS]
+    columns = min(len(curves), _ACROSS)
+    figure, axes = panels(-(-len(curves) // columns), columns, (3.6, 3), margin=2.9)
+    for ax, name in zip(axes.ravel(), curves, strict=False):
+        for label, record in list(named.items())[:MOST_PANELS]:
+            if readings := record.outputs.get(name):
+                x, y, error = np.array([[*r.at.values(), r.value, r.error] for r in readings], float).T
+                (line,) = ax.plot(x, y, label=plain(label), linewidth=1)
+                ax.fill_between(x, y - error, y + error, color=line.get_color(), alpha=0.2, linewidth=0)
+                ax.set(xlabel=plain(next(iter(readings[0].at))), title=plain(name))
+    axes[0, -1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    for ax in axes.ravel()[len(curves) :]:
+        ax.remove()
+    figure.suptitle(f"{plain(case.name)}: outputs")
+    return figure
