@@ -51,7 +51,7 @@ def with_boundary(
         shape, parts, outline = survey(box, region, rules, [equation.residual for equation in problem.equations])
     boundary = [part for part in parts if not part.is_interface]
     for k, statement in enumerate(statements):
-        if not any(part.selected[k] for part in boundary):
+        if not (statement.is_centre or any(part.selected[k] for part in boundary)):
             raise _touches_nothing(statement)
     named = {part.face for part in boundary}
     if None not in named and len(boundary) == len(shape.faces) and not has_curved_flux(problem):

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pdebench.errors import ProblemError, located, suggest
-from pdebench.geometry.box import Interior
+from pdebench.geometry.box import Interior, faces, space_axes
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.analysis import with_data_located, with_singularities_located
 from pdebench.problem.contacts import has_curved_flux
 from pdebench.problem.model import Condition, Constraint, Equation
+from pdebench.problem.structure import degree
 from pdebench.reading.checks import check_conditions, check_equation_count, check_equations
 from pdebench.reading.conditions import from_exact, stated_on
 from pdebench.reading.consistency import check_balance, check_exact, check_finite
@@ -69,7 +70,8 @@ def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
     if outputs := entries.get("outputs", Entry("")).mapping("outputs: {heat: integral(u)}"):
         from pdebench.reading.outputs import read_outputs  # which other files never load
 
-        problem = replace(problem, outputs=read_outputs(outputs, problem, Names(scope, complex_unknowns, stated)))
+        assert problem.names
+        problem = replace(problem, outputs=read_outputs(outputs, problem, problem.names))
     return problem
 
 
@@ -91,7 +93,7 @@ def _read(entries: Entries, parameters: Entries, time: int | None) -> _Draft:
             draft.conditions.append(item if _is_from_exact(text) else read_condition(text, item.line, scope, draft.box))
     if scope.time is None and len(domain) > 1:
         stated = [condition for condition in draft.conditions if not isinstance(condition, Entry)]
-        if (time := acting_time(scope.coordinates, draft.equations, stated, len(scope.unknowns))) is not None:
+        if (time := acting_time(draft.box, draft.equations, stated, len(scope.unknowns))) is not None:
             return _read(entries, parameters, time)
     if len(domain) > 1:
         check_laplace(scope.coordinates, scope.time, draft.equations)
@@ -169,11 +171,34 @@ def _with_conditions(
                 waiting += real_statements(stated, complex_unknowns)
     axes = tuple(replace(a, periodic=any(p.coordinate == a.name for p in periodic)) for a in problem.axes)
     problem = replace(problem, axes=axes, conditions=tuple(conditions))
+    if centres := _centres(problem, waiting, is_shaped):
+        assert problem.names
+        problem = replace(problem, names=replace(problem.names, conditions=[*problem.names.conditions, *centres]))
+        waiting += centres if is_shaped else []
+        conditions += [stated_on(centre.face, centre, names) for centre in centres if centre.face and not is_shaped]
+        problem = replace(problem, conditions=tuple(conditions))
     if is_shaped:
         problem = _with_shapes(problem, draft, [stated for stated in waiting if not stated.point], entries)
     check_conditions(problem, periodic, line)
     pinned = [stated for stated in waiting if stated.point]
     return with_pins(problem, pinned, names) if pinned else problem
+
+
+def _centres(problem: LoadedProblem, waiting: Sequence[Statement], is_shaped: bool) -> list[Statement]:
+    """Looked for only where a condition is missing, or may be."""
+    box, named = problem.axes, {*(c.region for c in problem.conditions), *(stated.face for stated in waiting)}
+    bare = [
+        face
+        for d in space_axes(box)
+        for face in faces(box, d)
+        if face not in named and not box[d].periodic and any(e.expanded.depends_on(d) for e in problem.equations)
+        if is_shaped or len(problem.conditions_on(*faces(box, d))) < degree(problem, d)
+    ]
+    if not bare:
+        return []
+    from pdebench.reading.centres import at_centre  # which other files never load
+
+    return [statement for face in bare for statement in at_centre(problem, face)]
 
 
 def _with_shapes(problem: LoadedProblem, draft: _Draft, stated: list[Statement], entries: Entries) -> LoadedProblem:

@@ -36,6 +36,9 @@ def on_face(
 
 
 def stated_on(face: Face, statement: Statement, unknowns: Sequence[str]) -> Condition:
+    if statement.is_centre:
+        text = f"{statement.shown[0].value} is smooth at {face.coordinate.name} = {face.position:.10g}"
+        return Constraint(statement.residual, face, text)
     check_differentiated(statement.usage.differentiated, face.box, face)
     residual = with_normal(statement.residual, normal_of(face))
     return on_face(residual, statement.shown, face, statement.line, unknowns, face.box)

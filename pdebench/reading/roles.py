@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pdebench.errors import ProblemError
+from pdebench.geometry.box import Box, Face
 from pdebench.reading.statements import Periodic, Statement
 
 _TIME_LIKE = ("tau", "τ", "T", "time", "Time")
@@ -15,9 +16,10 @@ def named_time(coordinates: Sequence[str]) -> int | None:
 
 
 def acting_time(
-    coordinates: Sequence[str], equations: Sequence[Statement], conditions: Sequence[Statement | Periodic], count: int
+    box: Box, equations: Sequence[Statement], conditions: Sequence[Statement | Periodic], count: int
 ) -> int | None:
     """In a PDE of `count` unknowns: the coordinate with a derivative written out and all its conditions at one end."""
+    coordinates = [axis.name for axis in box]
     written = {d for equation in equations for d in equation.usage.directions}
     laplace = next((equation for equation in equations if equation.usage.laplace), None)
     periodic = {c.coordinate for c in conditions if isinstance(c, Periodic)}
@@ -28,7 +30,7 @@ def acting_time(
         # With `conditions: from exact` there is only the name to go by.
         by_name = not own and name in _TIME_LIKE and (laplace is not None or name.lower() == "time")
         if d in written and name not in periodic and (len(set(own)) == 1 or by_name):
-            found.append(d)
+            found += [] if len(own) <= count and _is_radius(box, d, equations, own) else [d]
     has_parts = any(isinstance(c, Statement) and c.on[1] for c in conditions)  # which may hold at the other end
     if len(found) > 1 or has_parts:  # as in u_tau + u_x = 0, with its inflow
         found = [d for d in found if coordinates[d] in _TIME_LIKE]
@@ -43,6 +45,14 @@ def acting_time(
             line=laplace.line,
         )
     return found[0]
+
+
+def _is_radius(box: Box, d: int, equations: Sequence[Statement], named: Sequence[Face]) -> bool:
+    if not (named and any(equation.residual.depends_on(d) for equation in equations)):
+        return False
+    from pdebench.reading.centres import ends_in_centre  # which other files never load
+
+    return ends_in_centre(box, d, equations, named)
 
 
 def check_laplace(coordinates: Sequence[str], time: int | None, equations: Sequence[Statement]) -> None:

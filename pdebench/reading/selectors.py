@@ -43,9 +43,10 @@ def named_by(condition: Statement) -> Expr:
 
 
 def on_boundary(written: Expr, conditions: Sequence[Statement], box: Box) -> Expr:
-    """With `rest` filled in, and without the ends of periodic axes, which are no boundary."""
+    """With `rest` filled in, and without centres and the ends of periodic axes, which are no boundary."""
     rest = mul(*(1 - named for named in map(named_by, conditions) if REST not in walk([named])))
     ends = [face for d in space_axes(box) if box[d].periodic for face in faces(box, d)]
+    ends += [c.face for c in conditions if c.face and c.is_centre and written is not named_by(c)]
     return mul(substitute(written, {REST: rest}), *(1 - on_face(end) for end in ends))
 
 

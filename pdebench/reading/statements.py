@@ -32,6 +32,7 @@ class Statement:
     face: Face | None = None
     point: Point | None = None
     on: tuple[Expr, str] = (ZERO, "")  # a selector of the boundary, and its text
+    is_centre: bool = False  # the face is no boundary, and the equation itself gave this condition
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from string import ascii_letters
 
 import numpy as np
 
-from pdebench.geometry.box import lengths
+from pdebench.geometry.box import lengths, to_unit
 from pdebench.geometry.levels import TOUCH, Levels
 from pdebench.geometry.parts import Part
 from pdebench.geometry.points import tensor
@@ -37,6 +37,7 @@ def drawing(problem: Problem) -> Iterator[str]:
     lo, cell = np.array([box[d].lo for d in plane]), size / (counts - 1)
     smallest = min(problem.parts, key=lambda part: (part.face is not None, np.ptp(part.seen, axis=0).max()))
     through = problem.shape.corners.mean(axis=0) if smallest.face else smallest.window.mean(axis=0)
+    through = np.array([axis.lo for axis in box]) + lengths(box) * to_unit(box, through).round(2)
     points = np.tile(through, (counts.prod(), 1))
     points[:, plane] = lo + cell * tensor([np.arange(float(n)) for n in counts])
     canvas = np.where(problem.shape.contains(points), _INSIDE, " ").reshape(counts)

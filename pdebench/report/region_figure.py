@@ -1,6 +1,5 @@
 """A region with the conditions on each of its parts, as a figure."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -15,19 +14,20 @@ from pdebench.report.fields import MOST_STRETCH, region_path
 from pdebench.report.region import by_conditions
 
 _CURVE_POINTS, _SURFACE_POINTS = 200, 600
-_LABEL_WIDTH = 44  # characters
+_LABEL_WIDTH = 52  # characters
 _DISTINCT = [COLOURS[k] for k in (0, 3, 2, 4, 5, 1, 6, 7)]  # neighbours differ most
 
 
 def region_figure(problem: LoadedProblem) -> Figure:
     """In a plane the outline; beyond it, points of the surfaces in the first three coordinates."""
     box, space = problem.axes, space_axes(problem.axes)[:3]
-    figure = Figure((9, 4.5), layout="constrained")
-    ax: Any = figure.add_subplot(projection="3d" if len(space) == 3 else None)
+    figure = Figure((9.5, 4.5))
+    ax: Any = figure.add_axes((0.08, 0.12, 0.52, 0.78), projection="3d" if len(space) == 3 else None)
+    ax.locator_params(nbins=5)
     if problem.outline:
         ax.add_patch(PathPatch(region_path(boundary_loops(problem)), facecolor="0.93", edgecolor="none"))
     for k, (text, parts) in enumerate(by_conditions(problem).items()):
-        label = "\n".join(textwrap.wrap(plain(text, 4 * _LABEL_WIDTH), _LABEL_WIDTH))
+        label = "\n".join(plain(line, _LABEL_WIDTH) for line in text.split("; "))
         style = {"color": _DISTINCT[k % len(_DISTINCT)], "label": label, "clip_on": False}
         if problem.outline:
             s = np.append(np.linspace(0, 1, _CURVE_POINTS), np.nan)
@@ -39,6 +39,6 @@ def region_figure(problem: LoadedProblem) -> Figure:
     ax.set(**{f"{axis}label": plain(box[d].name) for axis, d in zip("xyz", space, strict=False)})
     if len(space) > 1 and lengths(box)[space].max() < MOST_STRETCH * lengths(box)[space].min():
         ax.set_aspect("equal")
-    figure.legend(loc="outside right center", markerscale=6 if len(space) > 2 else 1)
+    figure.legend(loc="center left", bbox_to_anchor=(0.63, 0.5), markerscale=6 if len(space) > 2 else 1)
     figure.suptitle(plain(problem.name))
     return figure
