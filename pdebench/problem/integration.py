@@ -37,7 +37,7 @@ class Rules:
         )
         problem = replace(self.problem, axes=box, features=(*self.problem.features, *find_peaks(self.data, box)))
         box = tuple(replace(axis, breaks=tuple(cuts(problem, d)[1:-1])) for d, axis in enumerate(box))
-        shape, d = replace(self.problem.shape or Shape(box), box=box), self.integral.axis
+        shape, d = replace(self.problem.shape or Shape(box), box=box), self.integral.along
         if d is None or self.integral.through is not None:
             return shape
         turns = turning_points(shape, d, self.data).tolist() if d in shape.space else []
@@ -48,10 +48,10 @@ class Rules:
     def __call__(self, points: Array, n: int) -> list[Nodes]:
         """For the integrals at these values of the free coordinates, with n nodes across each piece."""
         integral, space = self.integral, space_axes(self.problem.axes)
-        if integral.axis is not None:
+        if integral.along is not None:
             through, lines = integral.through or {}, points.copy()
             lines[:, list(through)] = list(through.values())
-            nodes, weights, owners = along(self.shape, lines, integral.axis, n, self.data)
+            nodes, weights, owners = along(self.shape, lines, integral.along, n, self.data)
             nodes[:, list(through)] = points[owners][:, list(through)]
             return [(integral.integrands[0], nodes, weights, owners)]
         rules = [over_part(part, n, self.shape.box) for part in integral.parts] or [

@@ -26,9 +26,9 @@ class Integral:
 
     integrands: tuple[Expr, ...]  # one; or one for each part, with its normal written out
     is_mean: bool
-    axis: int | None = None
+    along: int | None = None  # the coordinate
     parts: tuple[Part, ...] = ()
-    # The region cuts a line along `axis` that passes through these coordinates. None if space is integrated out.
+    # The region cuts that line, which passes through these coordinates. None if space is integrated out.
     through: Mapping[int, float] | None = None
 
 

@@ -25,7 +25,7 @@ def outputs_table(case: Case, records: Sequence[Record]) -> Table | None:
                 rows.append(
                     [str(i), record.method, name, at or DASH, value_cell(reading.value, error), scientific(error)]
                 )
-    unchecked = any(row[-1] == DASH for row in rows)
+    unchecked = any(row[-1] == DASH != row[-2] for row in rows)
     notes = ["With no estimate, no digit is promised. Give 'tol' or 'accuracy' that the method can meet."] * unchecked
     columns = ["#", "method", "output", "at", "value", "estimated error"]
     return Table(f"{case.name}: outputs", columns, rows, notes, "outputs").without_empty("at") if rows else None
