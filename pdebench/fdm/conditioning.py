@@ -25,7 +25,7 @@ class Solved:
     def __init__(self, problem: Problem, system: System, values: Array, setting: Setting, solver: Solver) -> None:
         self.problem, self.system, self.values, self.setting, self.mesh = problem, system, values, setting, setting.mesh
         self._solver = solver if solver.exact or solver.name.endswith("diagonalised") else None
-        self._multipliers = list(self.mesh.multipliers) if isinstance(self.mesh, Condensing) else []
+        self.multipliers = list(self.mesh.multipliers) if isinstance(self.mesh, Condensing) else []
 
     @cached_property
     def sizes(self) -> Array:
@@ -38,7 +38,7 @@ class Solved:
     @cached_property
     def judged(self) -> Array:
         """The values that give the ranges. A pressure has no bound where the velocity jumps, so blind zones are out."""
-        if not self._multipliers:
+        if not self.multipliers:
             return self.values
         return self.values.reshape(len(self.values), -1)[:, judged(self.problem, points_of(self.mesh))]
 
@@ -52,10 +52,11 @@ class Solved:
 
     @cached_property
     def _units(self) -> Array:
-        if self._multipliers:  # whose size is in other units than the rest's, and may be far from theirs
-            units = np.maximum(self.sizes, self.setting.goal.driven(0 * self.sizes, self.sizes))
-            return np.where(units > 0, units, self.size or 1)
-        return np.where(self.sizes > _NEGLIGIBLE * self.size, self.sizes, self.size or 1)
+        largest, bound = np.delete(self.sizes, self.multipliers).max(), self.multipliers
+        units = np.where(self.sizes > _NEGLIGIBLE * largest, self.sizes, largest or 1)
+        if bound:  # their sizes may be any number of times the rest's, or 0
+            units[bound] = np.maximum(self.sizes, self.setting.goal.driven(0 * units, units))[bound]
+        return np.where(units > 0, units, 1)
 
     @cached_property
     def _stiffness(self) -> Array:
@@ -81,7 +82,7 @@ class Solved:
             except SolveError:
                 continue
             shares = np.abs(change).reshape(len(change), -1).max(axis=1) / self._units
-            response = np.delete(shares, self._multipliers).max()  # theirs has no bound at a sharp corner
+            response = np.delete(shares, self.multipliers).max()  # theirs has no bound at a sharp corner
             return float(np.nan_to_num(response, nan=np.inf))
         return np.inf
 

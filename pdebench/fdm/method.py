@@ -156,6 +156,8 @@ class _Ladder:
                 raise
             seconds, climbed = self.goal.elapsed() - started, True
             yield self._rung(stage, adaptive=not mesh.order)
+            if stage.end:
+                return stage.end
             if mesh := engine.next_mesh():
                 self.goal.check_time(_OPTIMISM * seconds * mesh.nodes / stage.mesh.nodes)
         return "Finer grids and shorter steps no longer change the solution."

@@ -18,6 +18,7 @@ class Stage:
     solved: bool = True
     floor: Array | float = 0.0  # by unknown: errors that a comparison with another stage might not show
     doubt: Callable[[], str | None] = lambda: None
+    end: str | None = None  # why no further stage could meet the goal
 
 
 class Engine(Protocol):

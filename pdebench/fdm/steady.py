@@ -37,6 +37,7 @@ _SUSPECT = 1e4  # past this, a solution that triples on each mesh is a resonance
 _UNSETTLED = 2  # the growth of the response from mesh to mesh that withholds trust
 _SETTLED = 1e-3  # an imbalance that changes less from mesh to mesh is the problem's own
 _UNBALANCED = 100  # tolerances of source that a floating unknown may need added, as quadrature is inexact
+_PEAKED = 0.1  # of its size: a pressure with such a tail has its largest values in one unresolved patch
 _SWAMPED = 1e6  # times the solution: after such an imbalance is taken off, only noise is left, on which no rungs agree
 _NO_BALANCE = "The source and the fluxes through the boundary do not balance: there is no solution."
 
@@ -81,7 +82,25 @@ class Steady:
         steps = None if self.problem.linear and root.solver.exact else root.steps
         tails = np.array([mesh.tail(values[None]) for values in root.values])
         doubt = partial(self._doubt, latest, earlier[-1] if earlier else None, tails)
-        return Stage(mesh, mesh.interpolant(root.values), name, steps, root.solved, tails * _RESOLVED, doubt)
+        return Stage(
+            mesh,
+            mesh.interpolant(root.values),
+            name,
+            steps,
+            root.solved,
+            tails * _RESOLVED,
+            doubt,
+            self._unbounded(tails),
+        )
+
+    def _unbounded(self, tails: Array) -> str | None:
+        """Once all else is resolved: a multiplier that grows with the grading and is never resolved itself."""
+        first, latest = self.history[0], self.history[-1]
+        grows = (latest.sizes > _UNSETTLED * first.sizes) & (tails > _PEAKED * latest.sizes)
+        names = [self.problem.unknowns[m] for m in latest.multipliers if grows[m]]
+        if not names or np.delete(tails > _RESOLVED * self.goal.tolerances(latest.judged), latest.multipliers).any():
+            return None
+        return f"{names[0]} has no bound at a sharp corner, so no maximum error can be met. The rest is resolved."
 
     def _blows_up(self) -> bool:
         """Whether the solution's size follows the mesh, as that of a singular problem does."""
@@ -132,7 +151,13 @@ class Steady:
     def _accuracy(self, mesh: Discretisation) -> float:
         """By Richardson's rule from the two meshes before; 0, which asks for round-off, where they tell nothing."""
         if self.history and isinstance(mesh, Condensing):  # each step is a factorisation
-            return _NEWTON_SHARE * float(self.goal.tolerances(self.history[-1].judged).min())
+            before = self.history[-1]
+            shares = self.goal.tolerances(before.judged) / np.maximum(before.sizes, np.finfo(float).tiny)
+            tightest = min(
+                np.delete(shares * before.sizes, before.multipliers).min(),
+                shares.min() * np.delete(before.sizes, mesh.multipliers).max(),
+            )
+            return _NEWTON_SHARE * float(tightest)
         if mesh.order is None or len(self.history) < 2:
             return 0.0
         coarse, fine = self.history[-2:]

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from pdebench.errors import SolveError
+from pdebench.fdm.discretisation import Condensing
 from pdebench.fdm.solvers.linear import Setting
 from pdebench.fdm.solvers.roots import find_root
 from pdebench.geometry.box import space_axes
@@ -25,7 +27,8 @@ _FOLD = 0.02  # of the way so far: if strides must be shorter, the branch turns 
 
 def _solved(governing: Sequence[Governing], equations: Sequence[Expr], start: Array, setting: Setting) -> Array:
     system = setting.mesh.system([replace(own, equation=e) for own, e in zip(governing, equations, strict=True)], start)
-    return find_root(system, False, start, _ROUGHLY * float(np.ptp(start)), "auto", setting, _PATIENCE).values
+    size = np.ptp(np.delete(start, cast(Condensing, setting.mesh).multipliers, axis=0))
+    return find_root(system, False, start, _ROUGHLY * float(size), "auto", setting, _PATIENCE).values
 
 
 def lifted(problem: Problem, governing: Sequence[Governing], setting: Setting) -> Array:

@@ -18,6 +18,7 @@ _MOST_STEPS = 50
 _ROUND_OFF = 2e-14  # of the solution's size
 _NOISY = 1e-8  # of that size: steps this short that no longer halve are round-off, amplified by the Jacobian
 _SURE = 1e-6  # of that size: a step this short is taken whole, as its merit is mostly noise
+_AT_REST = 1e-4  # of the speed that a pressure would drive: the size of a flow in which a force balances it
 _CURVATURE = 30  # a step of relative length r is taken to leave an error of this times r²
 _LINEAR_REDUCTION, _NEWTON_REDUCTION = 1e-10, 1e-5  # asked of an iterative solver in each step
 _CRAWL, _MOST_CRAWLS = 0.05, 3  # so many steps in a row, cut below this share, are heading for a singular Jacobian
@@ -72,6 +73,7 @@ class _Iteration:
 
     def __init__(self, system: System, linear: bool, accuracy: float, name: str, setting: Setting) -> None:
         self.system, self.linear, self.accuracy, self.name, self.setting = system, linear, accuracy, name, setting
+        self.bound = list(setting.mesh.multipliers) if isinstance(setting.mesh, Condensing) else []
         self.earlier_steps = 0  # of the solvers that have been replaced
         self.drift = 0.0  # the lengths of the steps since the Jacobian was taken
         self.last_length, self.is_sure, self.converged = inf, False, False
@@ -92,6 +94,18 @@ class _Iteration:
                 break
         raise Stagnation(_BROKE_DOWN) if self.linear else SolveError(_NO_ROOT)
 
+    def _measured(self, values: Array) -> Array:
+        """Multipliers follow from the rest. They have other units, and may have no bound at a corner."""
+        return np.delete(values, self.bound, axis=0) if self.bound else values
+
+    def _scale(self, x: Array) -> float:
+        if not self.bound:
+            return _size(x)
+        typical = np.median(np.abs(x).reshape(len(x), -1), axis=1)
+        return max(
+            _size(self._measured(x)), _AT_REST * _size(self._measured(self.setting.goal.driven(0 * typical, typical)))
+        )
+
     def residual(self, x: Array) -> Array:
         return self.system.residual(x)
 
@@ -102,7 +116,7 @@ class _Iteration:
     def merit(self, f: Array) -> float:
         if self.linear or self.is_sure:
             return float(self.linear)
-        return float(np.linalg.norm(self.solver.approximate(f)))
+        return float(np.linalg.norm(self._measured(self.solver.approximate(f))))
 
     def _solved(self, f: Array, accuracy: float) -> tuple[Array, float]:
         """-J⁻¹ f, and the solver's estimate of its error."""
@@ -117,7 +131,7 @@ class _Iteration:
     def correction(self, x: Array, f: Array) -> tuple[Array, bool]:
         goal = self.setting.goal
         delta, error = self._solved(f, max(self.accuracy, _ROUND_OFF * _size(x)))
-        length, size = _size(delta), _size(x + delta)
+        length, size = _size(self._measured(delta)), self._scale(x + delta)
         self.drift += length
         left = error if self.linear else max(error, length * min(1, _CURVATURE * self.drift / (size or 1)))
         is_accurate = left <= max(self.accuracy, _ROUND_OFF * size)
