@@ -21,6 +21,7 @@ SAMPLES = 21
 _MOST_TURNING = 1.6  # radians: a quarter circle, and a little for rounding
 _FITTED = 1e-9  # of its length, for a segment's highest modes: those of its halves, which are mapped, are round-off
 _ROUND_OFF = 2e-14  # of the coordinates' size
+_CENTRAL = 0.25  # a split nearer to an end than this share would make a needlessly short segment
 _MOST_STRETCH = 3.0  # between the greatest and the least speed along a segment
 
 
@@ -91,12 +92,18 @@ class Segment:
         first, second = (self._samples(end, sum(self.span) / 2) for end in self.span)
         return complex(first[-1]), _bulge(first), _bulge(second)
 
-    def nearest(self, z: complex) -> float:
-        """The share of the segment at which it comes closest to z."""
+    def facing(self, z: complex, anywhere: bool = False) -> float:
+        """The share of the segment at which it comes closest to z; or its middle, if that is near an end.
+
+        With `anywhere`, near is measured against the distance from z, and else against the segment's length.
+        """
         starts, steps, shares = self.points[:-1], np.diff(self.points), weights.chebyshev(SAMPLES)[0]
         along = np.clip(((z - starts) / steps).real, 0, 1)
-        k = int(np.abs(starts + along * steps - z).argmin())
-        return float(shares[k] + along[k] * (shares[k + 1] - shares[k]))
+        distances = np.abs(starts + along * steps - z)
+        k = int(distances.argmin())
+        share = float(shares[k] + along[k] * (shares[k + 1] - shares[k]))
+        reach = min(1, 2 * distances[k] / np.abs(steps).sum()) if anywhere else 1
+        return share if min(share, 1 - share) > _CENTRAL * reach else 0.5
 
     def split(self, share: float, vertex: int) -> Sequence[Segment]:
         """At a new vertex of this number."""

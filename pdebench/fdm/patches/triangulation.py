@@ -4,6 +4,7 @@ Two things differ from his method. Angles are those between the true tangents. A
 may be as thin as it likes, if it is not obtuse: so tangent faces and sharp corners need only a few.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
@@ -29,7 +30,6 @@ _FRAME = 4 * np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])  # far vertices, so th
 _LENS = 0.7  # times its turning: a vertex that sees a segment under more than π less this is too near its bulge
 _ENCROACHING = np.radians(105)  # a new vertex may see no segment under a larger angle
 _CROWDED = 0.8  # of its circle's radius: a new vertex this close to another new one waits for the next pass
-_CENTRAL = 0.25  # a segment is split opposite a vertex if that is at least this share from its ends
 
 
 class TooThin(SolveError):
@@ -53,8 +53,13 @@ class Triangulation:
         self.seams = [i for i, j in numbers.reshape(-1, 2) if i == j and (numbers == i).sum() == 2]
         self.segments = [Segment(c, (0, 1), (i, j)) for c, (i, j) in zip(curves, numbers.reshape(-1, 2), strict=True)]
         self.twins = {self.segments[i]: self.segments[j] for pair in twins.items() for i, j in (pair, pair[::-1])}
-        while rough := [segment for segment in self.segments if not segment.is_simple]:
+        while rough := self._rough():
             self.split(dict.fromkeys(rough, 0.5))
+
+    def _rough(self) -> list[Segment]:
+        """Those that cannot be sides of cells. The two arcs of a lens would be one edge."""
+        counts = Counter(frozenset(segment.ends) for segment in self.segments)
+        return [s for s in self.segments if not s.is_simple or (counts[frozenset(s.ends)] > 1 and not s.is_straight)]
 
     def refine(self) -> None:
         for _ in range(_MOST_PASSES):
@@ -101,11 +106,7 @@ class Triangulation:
         sight = self._sight(self.z)
         for segment, vertex, angle in zip(self.segments, sight.argmax(axis=0), sight.max(axis=0), strict=True):
             if segment.ends not in edges or angle > np.pi - _LENS * segment.turning:
-                yield segment, segment.nearest(self.z[vertex]) if angle > WIDEST else self._facing(segment, vertex)
-
-    def _facing(self, segment: Segment, vertex: int) -> float:
-        share = segment.nearest(self.z[vertex])
-        return share if _CENTRAL < share < 1 - _CENTRAL else 0.5
+                yield segment, segment.facing(self.z[vertex], anywhere=angle > _WIDEST_OPPOSITE)
 
     def _inside(self, triangles: Indices, neighbours: Indices) -> Indices:
         """The triangles that can be reached from the left of a segment without crossing another."""
@@ -144,7 +145,7 @@ class Triangulation:
             is_gap = not segments[sharpest - 2] and on_outline.issuperset(edges[sharpest - 2])
             if pinched:
                 k = pinched[0] if segments[pinched[0]] else pinched[0] - 1
-                splits.setdefault(self.along[edges[k]], self._facing(self.along[edges[k]], vertices[k - 1]))
+                splits.setdefault(self.along[edges[k]], self.along[edges[k]].facing(corners[t, k - 1]))
             elif angles[widest] > WIDEST or (segments[widest - 2] and straight[t, widest] > _WIDEST_OPPOSITE):
                 self._divide_angle(corners[t], straight[t], segments, widest, splits, centres)
             elif straight[t, sharpest] < _NARROWEST and not is_gap:
@@ -165,7 +166,7 @@ class Triangulation:
         """Of vertex k, which is too wide."""
         curved = [segment for segment in (segments[k], segments[k - 1]) if segment and segment.turning]
         if opposite := segments[k - 2]:
-            splits[opposite] = opposite.nearest(corners[k])
+            splits[opposite] = opposite.facing(corners[k], anywhere=True)
         elif len(curved) == 1 and straight[k] < WIDEST and not (segments[k] and segments[k - 1]):
             splits.setdefault(curved[0], 0.5)
         else:
