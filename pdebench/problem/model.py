@@ -224,10 +224,6 @@ class Problem:
         floating = tuple(m for m in range(len(self.unknowns)) if m not in anchored)
         return Gauge(floating, {fields_in(pin.residual)[0].unknown: (pin.region, pin.residual) for pin in self.pins})
 
-    @property
-    def floating(self) -> list[int]:
-        return list(self.gauge.floating)
-
     @cached_property
     def evolution(self) -> Evolution | None:
         """Along time; without such a coordinate, along the only one that has all its conditions at one end."""

@@ -140,7 +140,11 @@ def _check_seams(problem: Problem, exact: Sequence[Expr], sizes: Array, line: in
 
 def check_balance(problem: Problem) -> None:
     """For Σ ∂_d(a_d ∂_d u) + f = 0 with fluxes given all round, the divergence theorem must hold."""
-    if not (problem.floating and problem.linear and len(problem.unknowns) == 1) or problem.features or problem.shape:
+    if (
+        not (problem.gauge.floating and problem.linear and len(problem.unknowns) == 1)
+        or problem.features
+        or problem.shape
+    ):
         return
     box, equation, n = problem.axes, problem.equations[0], len(problem.axes)
     residual = equation.expanded

@@ -64,6 +64,8 @@ class Comparison:
                 ]
             )
         notes = [self.verdict, *(f"{s.first.label} {s.fault}" for s in self.field if s.fault)]
+        if ran := [f"{s.first.label}: {s.best.scheme}" for s in self.field if s.best and s.best.scheme]:
+            notes.append(f"What ran at best. {'. '.join(ran)}.")
         if self.case.truth.kind != "none":
             lift = self.targets.lift
             alone = "" if lift is None else f" The lift alone: {self.targets.share(lift):.1e}."

@@ -55,7 +55,7 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
         yield "clashes", f"at {position}: {jump if clash.jump else 'only derivatives differ, and errors are judged'}"
     if problem.has_fronts:
         yield "note", "the solution has shocks or free fronts, so the mean absolute error is judged"
-    unpinned = [problem.unknowns[m] for m in problem.floating if m not in problem.gauge.pins]
+    unpinned = [problem.unknowns[m] for m in problem.gauge.floating if m not in problem.gauge.pins]
     yield from (("note", f"{name} is fixed by giving it zero mean") for name in unpinned)
     for spec in problem.methods[:MOST_LISTED]:
         yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])

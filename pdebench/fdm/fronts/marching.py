@@ -42,7 +42,7 @@ class _Pace(NamedTuple):
         return max(self.convection / _COURANT, self.reaction / _REACTION, 2 * self.stiffness / MOST_STAGES**2)
 
 
-class Marcher:
+class FrontStepper:
     def __init__(self, cells: Cells, outputs: int, goal: Goal) -> None:
         self.cells, self.system, self.goal = cells, cells.system, goal
         self.states, self.history = States(cells), History(cells, outputs, goal)

@@ -93,14 +93,14 @@ def _check_inflows(system: System) -> None:
 
 
 def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:
-    from pdebench.fdm.fronts.marching import Marcher  # numba is slow to import
+    from pdebench.fdm.fronts.marching import FrontStepper  # numba is slow to import
 
     system, shape = cells.system, "x".join(str(count + 1) for count in cells.counts)
     if (needed := 8 * _WORKING_ARRAYS * len(cells.axes) * len(system.values) * prod(cells.shape)) > goal.memory:
         raise MemoryError(f"A grid of {shape} nodes needs about {needed / 1e9:.3g} GB")
     goal.report(f"{shape} nodes")
-    marcher = Marcher(cells, len(problem.unknowns), goal)
-    fields = marcher.run().fields()
+    stepper = FrontStepper(cells, len(problem.unknowns), goal)
+    fields = stepper.run().fields()
     counts = dict(zip(system.space, cells.counts, strict=True))
     times = options.points_along(problem.coordinates)[system.time] or 11
     parts = ["WENO5, SSP-RK3"] * system.convects + ["flux-form diffusion, RKL2"] * system.diffuses
@@ -109,9 +109,9 @@ def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:
         size=prod(cells.counts) * len(system.values),
         scheme="; ".join(parts),
         shape=shape,
-        steps=marcher.steps,
+        steps=stepper.steps,
         spacing=1 / min(cells.counts),
         nodes=[np.linspace(a.lo, a.hi, counts.get(d, times - 1) + 1) for d, a in enumerate(problem.axes)],
         fronts=True,
-        doubt=lambda tol: _STIFF if marcher.is_stiff else None,
+        doubt=lambda tol: _STIFF if stepper.is_stiff else None,
     )
