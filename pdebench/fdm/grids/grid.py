@@ -44,21 +44,33 @@ class GridFunction:
         return np.array(values, order="C")
 
     def __call__(self, points: Array) -> Array:
+        long = [d for d, line in enumerate(self.grid) if line.size > 1]
+        if 0 < len(long) < len(self.grid):
+            lines = [self.grid[d] for d in long]  # without the time of a march
+            return GridFunction(lines, self.values.reshape(-1, *shape_of(lines)))(points[:, long])
         result = np.empty((len(self.values), len(points)))
         widths = [line.width for line in self.grid]
-        whole = self.values[0].size < _PRODUCT_SPEED * prod(widths)
         sizes = shape_of(self.grid)
-        held = max(prod(sizes[: self._half]), prod(sizes[self._half :])) if whole else prod(widths)
-        chunk = max(16, _CHUNK // (held * len(self.values)))
+        if len(sizes) == 1:
+            method, held = self._product, widths[0]
+        elif self.values[0].size < _PRODUCT_SPEED * prod(widths):
+            method, held = self._contract, len(self.values) * max(prod(sizes[: self._half]), prod(sizes[self._half :]))
+        else:
+            method, held = self._gather, len(self.values) * prod(widths)
+        chunk = max(16, _CHUNK // held)
         for start in range(0, len(points), chunk):
             stencils = [line.stencils(x) for line, x in zip(self.grid, points[start : start + chunk].T, strict=True)]
-            result[:, start : start + chunk] = self._contract(stencils) if whole else self._gather(stencils)
+            result[:, start : start + chunk] = method(stencils)
         return result.T
 
     @cached_property
     def _half(self) -> int:
         sizes = shape_of(self.grid)
         return min(range(len(sizes), 0, -1), key=lambda k: max(prod(sizes[:k]), prod(sizes[k:])))
+
+    def _product(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
+        """On one axis."""
+        return np.asarray((_as_matrix(*stencils[0], self.grid[0].size) @ self.values.T).T)
 
     def _contract(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
         """Half of the axes in one matrix product, which keeps both its factors small, and the rest one by one."""

@@ -177,7 +177,7 @@ class Chebyshev(Line):
 
     def stencils(self, x: Array) -> tuple[Indices, Array]:
         piece, s = self._locate(x)
-        nodes, w = self._padded[:, :, piece]
+        nodes, w = self._padded.take(piece, axis=2)
         index = np.minimum(self.starts[piece] + np.arange(len(w))[:, None], self.size - 1)
         return index, weights.interpolation(s - nodes, w)
 
@@ -203,12 +203,20 @@ class Fourier(Line):
         symbol = (2j * np.pi / length * np.arange(n // 2 + 1)) ** k
         return linalg.circulant(np.fft.irfft(symbol, n)) if k else np.eye(n)
 
+    @cached_property
+    def _rotations(self) -> tuple[Array, Array, Array]:
+        """The nodes' signs, and what takes (sin a, cos a) to sin(a - b) and to the signed cos(a - b) for their b."""
+        signs = np.resize([1.0, -1.0], (self.size, 1))
+        angles = np.pi * self._unit_nodes(self.size)
+        sine, cosine = np.sin(angles), np.cos(angles)
+        return signs, np.column_stack([cosine, -sine]), signs * np.column_stack([sine, cosine])
+
     def stencils(self, x: Array) -> tuple[Indices, Array]:
-        index = np.arange(self.size)[:, None]
-        angle = np.pi * (self._locate(x)[1] % 1 - index / self.size)
-        return index, weights.interpolation(
-            np.sin(angle) if self.size % 2 else np.tan(angle), 1.0 - 2.0 * (index % 2).astype(float)
-        )
+        """Barycentric, with ±csc(a - b) for an odd size and ±cot(a - b) for an even one (Henrici, 1979)."""
+        angles, (signs, to_sines, to_cosines) = np.pi * (self._locate(x)[1] % 1), self._rotations
+        circle = np.array([np.sin(angles), np.cos(angles)])
+        w = signs if self.size % 2 else to_cosines @ circle
+        return np.arange(self.size)[:, None], weights.interpolation(to_sines @ circle, w)
 
     def tails(self, values: Array, axis: int) -> Array:
         """From the top quarter of the modes: a solution may have only every n-th. The error lies beyond them all."""
