@@ -24,9 +24,9 @@ def _power(base: Any, exponent: Any) -> Any:
 def _operation(node: Expr, library: ModuleType) -> Callable[..., Any]:
     match node.op:
         case "add":
-            return lambda *terms: reduce(operator.add, terms)
+            return operator.add if len(node.args) == 2 else lambda *terms: reduce(operator.add, terms)
         case "mul":
-            return lambda *factors: reduce(operator.mul, factors)
+            return operator.mul if len(node.args) == 2 else lambda *factors: reduce(operator.mul, factors)
         case "pow":
             return _power
         case "call":

@@ -68,9 +68,10 @@ class _Separable:
         self.eigenvalues = reduce(np.add, spectra, np.zeros([1] * n))
         if floating:
             self.eigenvalues.flat[np.abs(self.eigenvalues).argmin()] = np.inf
+        can_resonate = fit.exact and fit.reaction and not principal
         if self.banded is not None:
             self._factor(self.banded)
-        elif fit.exact and not principal and np.abs(self.eigenvalues).min() < _RESONANT * fit.reaction:
+        elif can_resonate and np.abs(self.eigenvalues).min() < _RESONANT * fit.reaction:
             raise IllPosed(SINGULAR)  # an iteration would only stagnate
 
     def _factor(self, d: int) -> None:
