@@ -13,7 +13,9 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy.linalg import lapack
 
+from pdebench.errors import SolveError
 from pdebench.numerics import weights
 from pdebench.numerics.marching import Tolerance
 from pdebench.numerics.panels import Panel, radau_nodes
@@ -27,7 +29,9 @@ _STALE = 0.1  # the contraction past which a Jacobian is renewed before the next
 _SLOW = 0.3  # the contraction past which iterates are mixed
 _INSIDE = 0.3  # the share of the step at whose time J is taken
 _NOISE = 1e-7  # of the tolerance: a correction that is nothing, whatever J
-_ROUND_OFF = 1e-10  # of a correction: what one solve leaves of it, through T and the factors
+_ROUND_OFF = 1e-10  # of a correction: what one solve leaves of it, through T and the factors, with up to 8 stages
+_CONDITIONING = 3.7  # of T, and so that round-off, for each further stage
+_RIDGE = 1e-10  # relative: it keeps the mixing defined when corrections are parallel
 _MIXED = 6  # iterates, at most
 _PREDICTOR = 3  # the degree of the last panel's part that is extrapolated: higher modes would explode
 
@@ -72,6 +76,7 @@ class Radau:
     def __init__(self, system: Semidiscrete, stages: int, growth: float = 0.0) -> None:
         """`growth` is the e-foldings by which the problem may amplify an error."""
         self._share = _ITERATION_SHARE * max(exp(-growth), _LEAST_SHARE)
+        self._round_off = _ROUND_OFF * _CONDITIONING ** max(stages - 8, 0)
         self.system, self.degree, self.norm = system, stages, system.norm
         self._solve: Callable[[Any], Any] | None = None
         self._step = 0.0  # that `_solve` was factored for
@@ -85,24 +90,31 @@ class Radau:
             return self._collocate(t, y, h, tolerance, before)
         return states
 
-    def _factored(self, t: float, y: Any, h: float, shifts: Any) -> Callable[[Any], Any]:
+    def _factored(self, t: float, y: Any, ahead: Any, h: float, shifts: Any) -> Callable[[Any], Any]:
         """J is taken inside the step, as a coefficient may be singular at its start."""
         self._is_fresh, self._is_due = self._is_due or h != self._step, False
-        changed = self._is_fresh and self.system.linearise(t + _INSIDE * h, y)
+        changed = self._is_fresh and self._linearised(t + _INSIDE * h, y, ahead)
         if changed or h != self._step or self._solve is None:
             self._solve = None  # its memory is free before the next is taken
             self._solve, self._step = self.system.factor(shifts / h), h
         return self._solve
 
+    def _linearised(self, t: float, y: Any, ahead: Any) -> bool:
+        """At the state predicted for a middle stage, which is nearer to all the stages than the start is."""
+        try:
+            return self.system.linearise(t, y + ahead)
+        except SolveError:  # the prediction has left the formulas' domain
+            return self.system.linearise(t, y)
+
     def _collocate(self, t: float, y: Any, h: float, tolerance: Tolerance, before: Panel | None) -> Any:
         system, real = self.system, not np.iscomplexobj(y)
         matrix, shifts, to_modes, from_modes = _tableau(self.degree, real)
-        try:
-            solve = self._factored(t, y, h, shifts)
-        except np.linalg.LinAlgError:  # a shift has met an eigenvalue
-            return None
         times, differences = t + h * radau_nodes(self.degree).nodes[1:], matrix / h
         z = _predicted(before, times) if before and not system.exact else np.zeros((self.degree, len(y)), y.dtype)
+        try:
+            solve = self._factored(t, y, z[self.degree // 2], h, shifts)
+        except np.linalg.LinAlgError:  # a shift has met an eigenvalue
+            return None
         mixer, previous, least, allowed = _Anderson(), np.inf, np.inf, None
         for iteration in range(_MOST_ITERATIONS):
             residual = system.rates(times, y + z) - system.mass * (differences @ z)
@@ -113,11 +125,11 @@ class Radau:
             scaled = delta / allowed
             size = self.norm(scaled)
             rate = size / previous if iteration else 1.0
-            if system.exact and size * _ROUND_OFF < self._share:
+            if system.exact and size * self._round_off < self._share:
                 return np.vstack([y, y + z + delta])
             self._is_due |= iteration == 1 and rate > _STALE
             # An old J that is far too stiff makes every correction small, so only their ratio can be believed.
-            is_fast = rate < _SLOW and not mixer.active
+            is_fast = rate < _SLOW and not mixer.count
             if iteration and not (is_fast or self._is_fresh or size < _NOISE):
                 return None
             left = size * rate / (1 - rate) if is_fast else size if self._is_fresh else size * self._share / _NOISE
@@ -126,7 +138,7 @@ class Radau:
                 return np.vstack([y, y + z + delta])
             if not size < _DIVERGED * least:
                 return None
-            z = mixer(z + delta, scaled) if mixer.active or (iteration and rate > _SLOW) else z + delta
+            z = mixer(z + delta, scaled) if mixer.count or (iteration and rate > _SLOW) else z + delta
             previous, least = size, min(least, size)
         return None
 
@@ -141,20 +153,16 @@ class _Anderson:
     """The combination of the last iterates whose corrections cancel best (Anderson, 1965); on affine maps, GMRES."""
 
     def __init__(self) -> None:
-        self.iterates: list[Any] = []
-        self.corrections: list[Any] = []
-        self.gram = np.zeros((0, 0))
-
-    @property
-    def active(self) -> bool:
-        return bool(self.iterates)
+        self.count = 0
 
     def __call__(self, iterate: Any, correction: Any) -> Any:
-        self.iterates = [*self.iterates[1 - _MIXED :], iterate]
-        self.corrections = [*self.corrections[1 - _MIXED :], correction]
-        gram = np.empty((len(self.iterates),) * 2)
-        gram[:-1, :-1] = self.gram[1 - _MIXED :, 1 - _MIXED :]
-        gram[-1] = gram[:, -1] = [np.vdot(other, correction).real for other in self.corrections]
-        self.gram = gram
-        shares = np.linalg.solve(gram + np.diag(_ROUND_OFF * gram.diagonal()), np.ones(len(gram)))
-        return sum(share * z for share, z in zip(shares / shares.sum(), self.iterates, strict=True))
+        if not self.count:
+            self.iterates, self.corrections = np.empty((2, _MIXED, iterate.nbytes // 8))
+            self.gram = np.empty((_MIXED, _MIXED))
+        newest, held = self.count % _MIXED, min(self.count + 1, _MIXED)  # the newest takes the oldest's row
+        self.count += 1
+        self.iterates[newest], self.corrections[newest] = iterate.ravel().view(float), correction.ravel().view(float)
+        self.gram[newest, :held] = self.gram[:held, newest] = self.corrections[:held] @ self.corrections[newest]
+        self.gram[newest, newest] *= 1 + _RIDGE
+        shares = lapack.dgesv(self.gram[:held, :held], np.ones(held))[2]
+        return (shares / shares.sum() @ self.iterates[:held]).view(iterate.dtype).reshape(iterate.shape)
