@@ -47,7 +47,7 @@ class Exponential:
     def _steps(self, t: float, y: Any, h: float, stride: int, scales: Array) -> list[Any] | None:
         """The states after every `stride` steps; None as soon as one step's error is too large."""
         if self._weights[0] != h:
-            self._weights = h, _weights(self.eigenvalues, h)
+            self._weights = h, _weights(self.eigenvalues, h, y.dtype)
         whole, half, midway, first, middle, last = self._weights[1]
         states, n, worst = [y], self.rest(t, y), 0.0
         for k in range(1, self.degree * stride + 1):
@@ -70,11 +70,12 @@ class Exponential:
         return states
 
 
-def _weights(eigenvalues: Any, h: float) -> tuple[Any, ...]:
+def _weights(eigenvalues: Any, h: float, dtype: Any) -> tuple[Any, ...]:
     phi_1, phi_2, phi_3 = _phi(h * eigenvalues)
     half = np.exp(h / 2 * eigenvalues)
     final = phi_1 - 3 * phi_2 + 4 * phi_3, 2 * phi_2 - 4 * phi_3, 4 * phi_3 - phi_2
-    return half * half, half, h / 2 * _phi(h / 2 * eigenvalues)[0], *(h * weight for weight in final)
+    found = half * half, half, h / 2 * _phi(h / 2 * eigenvalues)[0], *(h * weight for weight in final)
+    return tuple(weight.astype(dtype) for weight in found)  # a product of unlike types is slower
 
 
 def _phi(z: Any) -> tuple[Any, Any, Any]:

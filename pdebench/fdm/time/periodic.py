@@ -13,7 +13,7 @@ from pdebench.fdm.time.clock import Clock
 from pdebench.numerics.pencils import Solve, modal_pencil
 from pdebench.problem.evolution import FirstOrder
 from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import ZERO, Expr, fields_in, substitute, walk
+from pdebench.symbolic.expression import ONE, ZERO, Expr, add, fields_in, split_coefficient, substitute, walk
 from pdebench.symbolic.program import Array
 
 
@@ -23,6 +23,14 @@ def split_linear(equation: Expr) -> tuple[dict[Expr, float], Expr]:
     slopes = {v: partial(equation, v) for v in fields_in(equation) if v not in switched}
     linear = {v: slope.value for v, slope in slopes.items() if slope.op == "const"}
     return linear, substitute(equation, dict.fromkeys(linear, ZERO))
+
+
+def _normalised(formula: Expr) -> tuple[float, float, Expr]:
+    """(a, b, g) with formula = a + b g, such that the gain and the loss of one reaction have the same g."""
+    terms = {term: c for c, term in map(split_coefficient, formula.args if formula.op == "add" else [formula])}
+    constant = terms.pop(ONE, 0.0)
+    factor = next(iter(terms.values()), 0.0)
+    return constant, factor, add(*(c / factor * term for term, c in terms.items()))
 
 
 class _Given:
@@ -59,7 +67,8 @@ class Periodic:
                 self._symbol[i, v.unknown] += c * self._multiplier(v)
         self._couplings = [(i, j) for i in range(count) for j in range(count) if self._symbol[i, j].any()]
         given = _Given(mesh.coordinates)
-        self._rest = {i: Term(Formula(rest), given) for i, (_, rest) in enumerate(parts) if rest is not ZERO}
+        self._rest = [_normalised(rest) for _, rest in parts]
+        self._terms = {g: Term(Formula(g), given) for _, _, g in self._rest if g is not ZERO}
         self._variables = fields_in(*(rest for _, rest in parts))
         self._multipliers = [self._multiplier(v) for v in self._variables]
         self._jacobian: Any = None
@@ -73,18 +82,16 @@ class Periodic:
         return result.ravel()
 
     def _forward(self, values: Array) -> Any:
-        if len(self._axes) == 1:  # half the overhead, which is most of the time on one axis
-            return np.fft.rfft(values, axis=self._axes[0], norm="forward")
-        return fft.rfftn(values, axes=self._axes, norm="forward")
+        """Axis by axis, here and back: `rfftn` and its inverse take copies, and on one axis twice the overhead."""
+        *others, last = self._axes
+        amplitudes = np.fft.rfft(values, axis=last, norm="forward")
+        return fft.fftn(amplitudes, axes=others, norm="forward", overwrite_x=True) if others else amplitudes
 
-    def _backward(self, amplitudes: Any) -> Any:
-        amplitudes, sizes = (
-            amplitudes.reshape(*amplitudes.shape[:-1], *self._modes),
-            [self._grid[d] for d in self._axes],
-        )
-        if len(self._axes) == 1:
-            return np.fft.irfft(amplitudes, sizes[0], self._axes[0], "forward")
-        return fft.irfftn(amplitudes, sizes, self._axes, "forward")
+    def _backward(self, amplitudes: Any, overwrite: bool = False) -> Any:
+        amplitudes, (*others, last) = amplitudes.reshape(*amplitudes.shape[:-1], *self._modes), self._axes
+        if others:
+            amplitudes = fft.ifftn(amplitudes, axes=others, norm="forward", overwrite_x=overwrite)
+        return np.fft.irfft(amplitudes, self._grid[last], last, "forward")
 
     def state(self, u: Array) -> Any:
         return self._forward(u).ravel()
@@ -104,16 +111,19 @@ class Periodic:
         stacked = np.empty((len(self._variables), *amplitudes.shape[:-2], amplitudes.shape[-1]), complex)
         for row, v, multiplier in zip(stacked, self._variables, self._multipliers, strict=True):
             np.multiply(amplitudes[..., v.unknown, :], multiplier, out=row)
-        return dict(zip(self._variables, self._backward(stacked), strict=True))
+        return dict(zip(self._variables, self._backward(stacked, overwrite=True), strict=True))
 
     def _transformed_rest(self, amplitudes: Any, time: Time) -> Any:
         f, u = np.empty_like(amplitudes), self._derivatives(amplitudes)
-        shape = (*amplitudes.shape[:-2], *self._grid)
-        for i in range(len(self._symbol)):
-            if i in self._rest:
-                value = self._rest[i].value(u, time)
-                value = value if np.shape(value) == shape else np.broadcast_to(value, shape)
-            f[..., i, :] = self._forward(value).reshape(*amplitudes.shape[:-2], -1) if i in self._rest else 0
+        shape, transforms = (*amplitudes.shape[:-2], *self._grid), {ZERO: 0.0}
+        for g, term in self._terms.items():
+            value = term.value(u, time)
+            value = value if np.shape(value) == shape else np.broadcast_to(value, shape)
+            transforms[g] = self._forward(value).reshape(*amplitudes.shape[:-2], -1)
+        for i, (constant, factor, g) in enumerate(self._rest):
+            np.multiply(transforms[g], factor, out=f[..., i, :])
+            if constant:
+                f[..., i, 0] += constant
         return f
 
     @property
@@ -136,18 +146,18 @@ class Periodic:
 
     def linearise(self, t: float, y: Any) -> bool:
         """Values and first derivatives are left to the iteration: their mean tells little, and costs a transform."""
-        stiff = {
-            i: term
-            for i, term in self._rest.items()
-            if self._algebraic[i] or any(v.order > 1 for v in term.formula.variables)
-        }
+        stiff = [
+            (i, factor, self._terms[g])
+            for i, (_, factor, g) in enumerate(self._rest)
+            if g is not ZERO and (self._algebraic[i] or any(v.order > 1 for v in self._terms[g].formula.variables))
+        ]
         if self._jacobian is not None and not stiff:
             return False
         self._jacobian, u = self._symbol.copy(), self._derivatives(y.reshape(len(self._symbol), -1))
-        for i, term in stiff.items():
+        for i, factor, term in stiff:
             for v, c in zip(term.formula.variables, term.slopes(u, self.clock.instant(t)), strict=True):
                 if self._algebraic[i] or v.order > 1:  # the middle of the range halves the worst mismatch
-                    self._jacobian[i, v.unknown] += (np.max(c) + np.min(c)) / 2 * self._multiplier(v)
+                    self._jacobian[i, v.unknown] += factor * (np.max(c) + np.min(c)) / 2 * self._multiplier(v)
         return True
 
     def factor(self, shifts: Any) -> Solve:
