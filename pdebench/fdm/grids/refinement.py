@@ -26,6 +26,7 @@ _MANY_AXES = 4  # from here on, every node on an axis is dear
 _FIRST_NODES = {False: 9, True: 6}  # of a piece, by whether there are that many
 _SAFETY_NODES = 4  # beyond what the order or the data need: the tail is measured on three modes
 _WIDEST = {False: 26, True: 14}  # a piece with more nodes is halved, not enriched: sooner where a band is factored
+_LARGE, _GENTLE = 32, 5  # past so many nodes, a march on several axes adds only a fifth: its steps outweigh a remesh
 _MODE_DENSITY, _MODE_NODES = 1.25, 9  # more nodes for a mode that may resonate: its eigenvalue must be right to 1e-7
 _SHORTEST = 1e-11  # of the axis: no shorter piece is split, as its nodes would merge
 
@@ -47,16 +48,16 @@ class Partition:
         pieces = [
             part
             for (a, b), n, tail in zip(pairwise(self.edges), self.counts, tails, strict=True)
-            for part in self._finer(a, b, n, tail, next_rung, axes >= _MANY_AXES, banded)
+            for part in self._finer(a, b, n, tail, next_rung, axes, banded)
         ]
         counts = [fast_count(n) if self.cyclic else n for _, n in pieces]
         return replace(self, edges=[*(a for a, _ in pieces), self.edges[-1]], counts=counts)
 
     def _finer(
-        self, a: float, b: float, n: int, tail: float, next_rung: bool, dear: bool, banded: bool
+        self, a: float, b: float, n: int, tail: float, next_rung: bool, axes: int, banded: bool
     ) -> Iterator[tuple[float, int]]:
         """The start and count of each new piece."""
-        unresolved = not tail <= 1
+        unresolved, dear = not tail <= 1, axes >= _MANY_AXES
         divisible = self.divisible and not self.cyclic and b - a > _SHORTEST * (self.edges[-1] - self.edges[0])
         toward = self.singular if unresolved else self.jumps if next_rung else ()
         at_a, at_b = (any(abs(x - end) < (b - a) * 1e-3 for x in toward) for end in (a, b))
@@ -67,7 +68,8 @@ class Partition:
             # A small tail on a short piece can still be a large error in the flux, which only a change would show.
             yield a, n + next_rung * (1 if dear else max(2, n // 8))
         elif n <= _WIDEST[banded] or not divisible:
-            yield a, n + max(2, n // (3 if dear else 2))
+            is_large = axes > 1 and n > _LARGE and not next_rung
+            yield a, n + max(2, n // (_GENTLE if is_large else 3 if dear else 2))
         else:
             yield from ((a, n), ((a + b) / 2, n))  # with fewer nodes, a singularity would gain nothing
 

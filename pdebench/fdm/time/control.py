@@ -13,6 +13,8 @@ from pdebench.symbolic.calculus import insert
 from pdebench.symbolic.program import Array, evaluate
 
 _FIRST_SHARE = 1e-4  # of the range: the first march is cheap, and tells the later ones the solution's size
+_AIM = 0.03  # of a loose tolerance, for the first march: its error is a few shares, and must be under a quarter
+_LOOSEST = 5e-4  # of the range: a looser march is no cheaper, as its iterations fail, and much less accurate
 _USEFUL = 0.1  # of the tolerance: two marches from here down are expected to agree
 _LEAP, _STEP = 1e-3, 0.05  # the most by which a march tightens on its way there, and by how much beyond
 _TIGHTEST = 1e-13  # of max|u|: round-off in a panel's highest mode
@@ -55,6 +57,17 @@ class Control:
             share = _STENCIL_SHARE * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0
             self.share = float(np.clip(share, *_FIXED_SHARES) if fixed else max(share, _TIGHTEST))
         self._least[:], self._most[:] = np.inf, -np.inf
+
+    def aim(self) -> None:
+        """Once the start is known: the first march is no tighter than a loose goal needs."""
+        if self.is_first and not self._fixed:
+            wanted = self._wanted(np.zeros_like(self.ranges), self.ranges)
+            self.share = max(self.share, min(_AIM * wanted, _LOOSEST))
+
+    def _wanted(self, least: Array, most: Array) -> float:
+        """The tolerance of a solution within these bounds, as a share of the range, for the strictest unknown."""
+        tolerances = self.goal.tolerances(np.array([least, most]).T[: self.count])
+        return float(np.min(np.where(tolerances > 0, tolerances / self.ranges[: self.count], 1)))
 
     def observe(self, values: Array) -> None:
         """Values of shape (times, components, *nodes)."""
@@ -102,7 +115,6 @@ class Control:
         count = self.count
         if (self.share * self.ranges <= _TIGHTEST * self.magnitudes)[:count].all() or self.share < _TIGHTEST / 1e3:
             return False
-        tolerances = self.goal.tolerances(np.array([self._least, self._most]).T[:count])
-        useful = _USEFUL * float(np.min(np.where(tolerances > 0, tolerances / self.ranges[:count], 1)))
+        useful = _USEFUL * self._wanted(self._least, self._most)
         self.share = min(_STEP * self.share, max(useful, _LEAP * self.share))
         return True

@@ -29,6 +29,7 @@ from pdebench.symbolic.program import Array
 
 _BYTES = 2500  # for each value: the stages, their iterates and the factors
 _FIRST_STEP = 0.25  # of the first span
+_SHIFT = 0.7  # of the last march's first panel, for the next one's: it is likely to pass, and no two marches coincide
 _E_FOLDINGS = 7.0  # in a step whose error is of order 1: an implicit method would damp a mode that grows by more
 _WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
@@ -56,6 +57,8 @@ class Marching:
         self._fixed = False
         self._last: Discretisation | None = None
         self.budget = 0.0  # nodes
+        self.first_step = 0.0  # that the last march suggests
+        self.opening = 1.0  # the most of a span that an ODE's first panel after a switch may take
 
     def bytes_needed(self, mesh: Discretisation) -> float:
         return float(mesh.nodes * len(self.form.components) * _BYTES)
@@ -70,7 +73,7 @@ class Marching:
         self.budget = max(least * self.control.is_first, max(2, _BUDGET_GROWTH**mesh.dimension) * mesh.nodes)
         run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
         run.march()
-        self._last = run.mesh
+        self._last, self.first_step, self.opening = run.mesh, _SHIFT * run.first_step, _SHIFT * self.opening
         return Stage(run.mesh, run.trajectory, run.scheme.name, run.steps, floor=self.control.finish())
 
     def next_mesh(self) -> Discretisation | None:
@@ -78,7 +81,8 @@ class Marching:
             return None
         resolved = 0 * self._last.tabulate(self.form.initial[:1])
         mesh = self._last.finer(resolved)
-        return mesh if mesh.nodes > _CONFIRMATION**mesh.dimension * self._last.nodes else mesh.scaled(_CONFIRMATION)
+        lack = _CONFIRMATION * (self._last.nodes / mesh.nodes) ** (1 / max(mesh.dimension, 1))
+        return mesh.scaled(lack) if lack > 1 else mesh
 
 
 class _Run:
@@ -93,13 +97,14 @@ class _Run:
         self.time, self.count = self.problem.axes[self.form.time], len(self.problem.unknowns)
         self.stops = cuts(self.problem, self.form.time, clashes=False)[:: -1 if self.form.backward else 1]
         self.clock = Clock(self.form.time, len(self.problem.axes))
+        self.first_step = 0.0
         self.trajectory, self.steps = Trajectory(self.form.time), 0
 
     def march(self) -> None:
         self._enter(*self.stops[:2])
         state = self._start()
         self.size = float(np.abs(self.u).max())
-        first = _FIRST_STEP * (self.stops[1] - self.stops[0])
+        first = self.engine.first_step or self.scheme.boldness * _FIRST_STEP * (self.stops[1] - self.stops[0])
         march = March(self.scheme.stepper, self._tolerance(), self.stops[0], state, first)
         march.check = self._check
         for start, end in pairwise(self.stops):
@@ -120,6 +125,7 @@ class _Run:
         while True:
             self.u = np.nan_to_num(self.mesh.tabulate(self.form.initial), posinf=0, neginf=0)
             self.control.observe(self.u[None])
+            self.control.aim()
             if self._tail(self.u, t) <= 1:
                 state = self._new_scheme(t)
                 consistent = self.scheme.values(np.array([t]), state[None])[0]
@@ -192,7 +198,7 @@ class _Run:
 
     def _keep(self, panel: Panel, mesh: Discretisation) -> None:
         self.trajectory.add(panel, mesh)
-        self.steps += 1
+        self.steps, self.first_step = self.steps + 1, self.first_step or abs(panel.end - panel.start)
         self.goal.report(f"{self.mesh.shape} nodes, time {panel.end:.4g}")
         if 2 * self.trajectory.history.nbytes > self.goal.memory:  # the march before is still held
             raise MemoryError("The solution's history does not fit")
@@ -226,6 +232,8 @@ class _Run:
             self.u[i] += (before[i] - term.value(self.u, now)) / own
         self.trajectory.history.restart()
         march.restart(t, self._consistent(t))
+        if not self.mesh.dimension:  # it has no mesh by which to differ from the march before
+            march.step = min(march.step, self.engine.opening * abs(end - t))
 
     def _explained(self, error: Breakdown) -> SolveError:
         when = f"{self.time.name} = {error.time:.6g}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -25,9 +26,9 @@ from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
 _FACTORED = 150  # values up to which a dense factorisation beats any iteration on several axes
-_BATCHED = (
-    2000  # values up to which Python's overhead counts more than arithmetic, so that all stages are taken at once
-)
+_BATCHED = 2000  # values up to which Python's overhead outweighs arithmetic, so that all stages are taken at once
+_LIGHT, _MANY_STAGES = 600, 12  # values up to which more stages cost next to nothing, unless each takes new factors
+_TIMID = 0.02  # for a panel of exponential steps, all of which are lost if it proves too long
 _FACTORS = 8  # the cost of one step's complex factorisations, in real ones
 _INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own unknowns
 _PROJECTION = 1e8  # over the span, in its place where multipliers would grow with it and swamp the rest
@@ -36,7 +37,8 @@ _SETTLED = 1e-11  # of the state: the last correction toward consistency
 _MOST_STEPS = 40
 _SEARCH = Damping([4.0**-k for k in range(10)], armijo=0.1)
 
-Implicit = Callable[[Semidiscrete], Radau]
+Implicit = Callable[..., Radau]
+"""From a `Semidiscrete` system, and optionally `stages`."""
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,20 @@ class Scheme:
     state: Callable[[float, Array], Any]  # from the values at a time, which it makes meet the algebraic rows
     values: Callable[[Array, Any], Array]  # from times and their states, of shape (times, components, *nodes)
     spread: Callable[[Array], Array]  # from a number for each component to one for each entry of the state
+    boldness: float = 1.0  # of the usual first panel
 
 
 def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
     """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
     if isinstance(mesh, Condensing):
         return _condensed(mesh, form, clock, u, radau, goal)
-    waves = mesh.waves()
+    waves, many_stages = mesh.waves(), partial(radau, stages=_MANY_STAGES) if u.size <= _LIGHT else radau
     if waves and form.multipliers:
         return _of_index_two(Periodic(mesh, waves, form, clock), list(form.multipliers), _BY_FFT, radau)
-    if waves and (mesh.dimension > 1 or _is_semilinear(form)):
-        return _by_transform(
-            Periodic(mesh, waves, form, clock), u.size > _BATCHED and _is_semilinear(form), radau, goal
-        )
+    if waves and _is_semilinear(form):
+        return _by_transform(Periodic(mesh, waves, form, clock), u.size > _BATCHED, many_stages, goal)
+    if waves and mesh.dimension > 1:
+        return _implicit(Periodic(mesh, waves, form, clock), _BY_FFT, radau)
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
     if large and _is_diffusive(form):
         goal.afford("A diagonalisation", *mesh.fast_cost())
@@ -73,7 +76,7 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
         return _explicit(Reduced(nodal), clock, goal)
     memory, seconds = mesh.lu_cost(len(u))
     goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
-    return _implicit(nodal, "Radau", radau)
+    return _implicit(nodal, "Radau", many_stages if nodal.exact or not mesh.dimension else radau)
 
 
 def _orders(form: FirstOrder) -> list[dict[int, int]]:
@@ -145,7 +148,7 @@ def _by_transform(system: Periodic, is_large: bool, radau: Implicit, goal: Goal)
     if not is_large or system.exact or (eigenvalues := system.eigenvalues) is None:
         return scheme
     stepper = Exponential(eigenvalues, system.rest, system.norm, goal.check_time)
-    return replace(scheme, stepper=stepper, name=f"FFT, {stepper.name}")
+    return replace(scheme, stepper=stepper, name=f"FFT, {stepper.name}", boldness=_TIMID)
 
 
 def _explicit(system: Reduced, clock: Clock, goal: Goal) -> Scheme:
