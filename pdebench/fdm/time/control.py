@@ -106,7 +106,7 @@ class Control:
         allowed = allowed * (self._prior[:count] > 0)  # what has not moved at all was allowed a share of a guess
         self._driven = self.goal.driven((self._most + self._least)[:count] / 2, self._prior[:count])
         self.is_first = False
-        return 0 * allowed if self._fixed else allowed
+        return np.asarray(allowed * (not self._fixed))
 
     def tighten(self) -> bool:
         """False if round-off allows no more."""
