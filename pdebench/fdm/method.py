@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,7 @@ _COARSENING = {True: 2, False: 1.3}  # of the meshes that measure a given one's 
 _DISTINCT = 1.2  # times the nodes, at least, for a coarser mesh to tell anything
 _OPTIMISM = 0.7  # the next mesh is tried if this share of its time, in proportion to its nodes, is left
 _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
+_MARCHES_PAST_JUMPS = 3  # on patches: more would take minutes, and still miss the first instants
 _OUTPUT_TIMES = 11
 
 
@@ -49,7 +51,7 @@ class FiniteDifferences:
         is_free = not (options.order or options.solver)
         if not (fixed or order or options.solver) and (patches := _first_patches(problem)):
             ladder = _Ladder(problem, patches.plane.form, solver, options.points_along(problem.coordinates), goal)
-            return (yield from ladder.climb(ladder.engine(), patches))
+            return (yield from ladder.on_patches(patches))
         if not problem.is_box:
             raise Unsupported("On a shape, 'fdm' needs two coordinates of space, and no 'order', 'points' or 'solver'.")
         if is_free and problem.has_fronts and fronts.applies(problem):
@@ -136,6 +138,16 @@ class _Ladder:
         engine.deadline = inf
         yield self._rung(stage, adaptive=True)
         return (yield from self.climb(engine, engine.next_mesh(), climbed=True))
+
+    def on_patches(self, first: "Patches") -> Rungs:
+        rungs = self.climb(self.engine(), first)
+        if not (times := first.plane.jump_times):
+            return (yield from rungs)
+        yield from islice(rungs, _MARCHES_PAST_JUMPS)
+        return (
+            f"The data jump along the boundary at time {times[0]:g}, and patches leave out the thin layer just after. "
+            "Later values are far better than the estimate. Ramp the data up to have it all resolved."
+        )
 
     def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False) -> Rungs:
         failures = 0

@@ -77,6 +77,7 @@ class March:
     def __init__(self, stepper: Stepper, tolerance: Tolerance, t: float, y: Any, step: float) -> None:
         self.stepper, self.tolerance, self.t, self.y, self.step = stepper, tolerance, t, y, abs(step)
         self.check: Callable[[], None] = lambda: None  # called before each attempt; it may raise to end the march
+        self.keep = _KEEP
         self._before: Panel | None = None
         self._ceiling = inf
 
@@ -107,7 +108,7 @@ class March:
             self._ceiling *= _RECOVERY
             proposed = min(abs(h) * factor, self._ceiling)
             if h != left or proposed > self.step:
-                self.step = abs(h) if 1 / _STRETCH < proposed / abs(h) < _KEEP else proposed
+                self.step = abs(h) if 1 / _STRETCH < proposed / abs(h) < self.keep else proposed
             self._before = Panel(self.t, end if h == left else self.t + h, states, max(excess, 1e-9))
             self.t, self.y = self._before.end, states[-1]
             return self._before

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.assembly.system import System
 from pdebench.fdm.discretisation import FastInverse
-from pdebench.fdm.patches import refinement
+from pdebench.fdm.patches import refinement, zones
 from pdebench.fdm.patches.condensation import Condensation, Linearised
 from pdebench.fdm.patches.nodes import Local, Metric
 from pdebench.fdm.patches.plane import Plane
@@ -26,7 +26,6 @@ from pdebench.fdm.patches.square import square
 from pdebench.fdm.patches.tiling import Tiling
 from pdebench.numerics.elimination import Indices
 from pdebench.numerics.pencils import Solve
-from pdebench.problem.corners import judged
 from pdebench.problem.features import around
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
@@ -38,6 +37,7 @@ _DENSITY = np.pi / 2  # Gauss points are this much further apart in the middle t
 _ON_FEATURES = 400  # points at which the patches are held to the features' spacing
 _MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
 _ANTICIPATION = 10  # while marching, patches whose tails are within this factor of too large are refined along
+_MARCHED_RINGS = 2  # added at once while marching
 _CHUNK = 2**18  # numbers held at once while interpolating, so that they stay in cache
 _FLOPS = 2e10  # of the patches' factorisations, for each second
 
@@ -71,20 +71,7 @@ class Patches:
             if not marks.any():
                 break
             mesh = mesh._divided(marks)
-        while problem.time is None and (rings := mesh._at_jumps() * ~mesh._hidden()).any():
-            mesh = replace(mesh, tiling=mesh.tiling.graded(rings.astype(int)))
-        return mesh
-
-    def _at_jumps(self) -> NDArray[np.bool_]:
-        """By junction: whether the solution jumps there."""
-        return self._junctions_of(~self._are_judged(self.tiling.map(np.zeros(1, complex))[0], None))
-
-    def _hidden(self) -> NDArray[np.bool_]:
-        """By junction: whether its own patches lie in a blind zone."""
-        return ~self._junctions_of(self._is_judged(None))
-
-    def _junctions_of(self, patches: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return np.isin(np.arange(self.plane.charts.junctions), self.tiling.junction[patches])
+        return replace(mesh, tiling=zones.graded_toward_jumps(plane, mesh.tiling))
 
     def _too_long(self, densities: Array | float) -> NDArray[np.bool_]:
         """By axis and patch: whether it has fewer nodes for each unit length than these, by coordinate."""
@@ -186,22 +173,12 @@ class Patches:
     def waves(self) -> None:
         return None
 
-    def _is_judged(self, time: float | None) -> NDArray[np.bool_]:
-        """By patch: whether any of it lies outside the blind zones round the solution's jumps."""
-        return self._are_judged(self.tiling.map(np.array([0, 1, 1j, 1 + 1j]))[0], time)
-
-    def _are_judged(self, rims: Points, time: float | None) -> NDArray[np.bool_]:
-        """Whether any of each row of points is."""
-        problem = self.plane.problem
-        if not any(clash.jump for clash in problem.clashes):
-            return np.ones(len(rims), bool)
-        points = np.stack(np.broadcast_arrays(*self.plane.layout.coordinates(rims.ravel())), axis=1)
-        if time is not None:
-            points[:, problem.time] = time
-        return np.asarray(judged(problem, points).reshape(rims.shape).any(axis=1))
-
     def tail(self, values: Array, time: float | None = None) -> float:
-        return float((refinement.tails(square(self.degree), values).sizes * self._is_judged(time)).max())
+        return float(
+            (
+                refinement.tails(square(self.degree), values).sizes * zones.are_judged(self.plane, self.tiling, time)
+            ).max()
+        )
 
     def holds(self, wavenumbers: Array | float) -> bool:
         return not self._too_long(wavenumbers / np.pi).any()
@@ -216,13 +193,17 @@ class Patches:
         if values is None:
             return self._divided(np.ones((2, len(self.tiling)), bool))
         sizes, decays = refinement.tails(square(self.degree), values)
-        is_judged = self._is_judged(time)
+        is_judged = zones.are_judged(self.plane, self.tiling, time)
         found = refinement.Tails(sizes * is_judged * (1 if time is None else _ANTICIPATION), decays)
         rise, halved, rings = refinement.plan(
             self.tiling, self.degree, found, self.plane.exponents, time is None, len(self.plane.rules.lowered)
         )
-        if time is None:  # what a jump spoils outside its blind zone falls only with more rings
-            rings[self._at_jumps()] = 1
+        if (
+            not self.plane.jump_times and time is None
+        ):  # what a jump spoils outside its blind zone falls only with more rings
+            rings[zones.at_jumps(self.plane, self.tiling, None)] = 1
+        if time is not None:  # a thin layer looks like a singularity too, and tiny patches force tiny steps
+            rings = np.minimum(rings, _MARCHED_RINGS)
         return Patches(self.plane, self.tiling.halved(halved).graded(rings), self.degree + rise)
 
 

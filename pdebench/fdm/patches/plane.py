@@ -66,6 +66,14 @@ class Plane:
         return self._located[1]
 
     @cached_property
+    def jump_times(self) -> list[float]:
+        """At which the solution jumps along a stretch of the boundary."""
+        time = self.problem.time
+        return sorted(
+            {c.position[time] for c in self.problem.clashes if c.jump and time is not None and time in c.position}
+        )
+
+    @cached_property
     def exponents(self) -> Array:
         """By junction, as for Laplace's equation in a wedge: π over the angle, and half that between unlike conditions.
 

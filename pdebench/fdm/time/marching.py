@@ -10,7 +10,7 @@ import numpy as np
 
 from pdebench.errors import IllPosed, SolveError
 from pdebench.fdm.assembly.terms import Formula, Term
-from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.discretisation import Condensing, Discretisation
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.control import Control
@@ -32,6 +32,7 @@ _FIRST_STEP = 0.25  # of the first span
 _SHIFT = 0.7  # of the last march's first panel, for the next one's: it is likely to pass, and no two marches coincide
 _E_FOLDINGS = 7.0  # in a step whose error is of order 1: an implicit method would damp a mode that grows by more
 _WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
+_DEAR_KEEP = 3.0  # the least growth of a step for which patches are factored again: that costs as much as five steps
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
 _FIRST_BUDGET = 20_000  # nodes: a second's work or less
@@ -107,6 +108,8 @@ class _Run:
         first = self.engine.first_step or self.scheme.boldness * _FIRST_STEP * (self.stops[1] - self.stops[0])
         march = March(self.scheme.stepper, self._tolerance(), self.stops[0], state, first)
         march.check = self._check
+        if isinstance(self.mesh, Condensing):
+            march.keep = _DEAR_KEEP
         for start, end in pairwise(self.stops):
             if start != self.stops[0]:
                 self._cross(march, start, end)
