@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pdebench.geometry.box import lengths, space_axes
+from pdebench.geometry.box import Interior, lengths, space_axes
 from pdebench.geometry.parts import Part
 from pdebench.geometry.points import quasi_random
 from pdebench.problem.cells import spread_over
@@ -36,7 +36,7 @@ def spread_in_shape(problem: Problem, count: int, seed: int) -> Array:
         points[:, list(edge.position)] = list(edge.position.values())
         steps = rng.uniform(-1, 1, points.shape) ** 3
         steps *= rng.uniform(1.01, 2, (len(points), 1)) * BLIND_RADIUS / np.abs(steps).max(axis=1, keepdims=True)
-        found.append(points + steps * lengths(problem.axes))
+        found.append(Interior(problem.axes).project(points + steps * lengths(problem.axes)))  # not before the start
     return np.concatenate(found)
 
 
