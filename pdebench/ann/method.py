@@ -8,13 +8,13 @@ import torch
 
 from pdebench.ann.budget import memory_errors
 from pdebench.ann.marching.accuracy import FINEST
-from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies import marching, paper
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
+from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz, suits_local_units, with_local_units
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
 from pdebench.ann.strategies.windows import TimeWindows
-from pdebench.errors import ProblemError, Unsupported
+from pdebench.errors import ProblemError
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
@@ -35,8 +35,6 @@ class NeuralNetwork:
 
     @torch.inference_mode()  # all derivatives are in closed form
     def rungs(self, problem: Problem, options: AnnOptions, goal: Goal) -> Rungs:
-        if not problem.is_box:
-            raise Unsupported("This method takes only boxes, with conditions on whole faces.")
         optimizer = _optimizer(options)
         unused = [key for key, users in _USED_BY.items() if key in options.model_fields_set and optimizer not in users]
         remarks = [f"This optimiser has no use for: {', '.join(unused)}."] if unused else []
@@ -58,7 +56,7 @@ def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: tor
         return (yield from TimeWindows(options, monitor, device, problem.evolution).rungs())
     if is_least_squares and not _has_size(options):
         return (yield from _least_squares(options, monitor, device, escalate=optimizer == "auto"))
-    ansatz = Ansatz(problem, options.constraints == "exact", True, device)
+    ansatz = plain_ansatz(problem, options, True, device)
     if is_least_squares:
         yield from Widening(ansatz, options, monitor).rungs(patient=True)
         return "The given size leaves too large a residual. Raise 'hidden' and 'points', or leave them out."
@@ -69,7 +67,7 @@ def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: tor
 def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, escalate: bool) -> Rungs:
     """One layer over the whole box while that is cheap; then a march; for fronts, or if that fails, a deep network."""
     problem = monitor.problem
-    ansatz = cache(lambda: Ansatz(problem, options.constraints == "exact", True, device))
+    ansatz = cache(lambda: plain_ansatz(problem, options, True, device))
     widening = cache(lambda: Widening(ansatz(), options, monitor))
     cause = ""
     if marching.suits(problem, options):
@@ -81,7 +79,14 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
         cause = yield from marches.rungs()
         if marches.count:  # no other network would improve on them
             return cause
-    yield from widening().rungs(patient=not escalate)
+    if suits_local_units(problem):
+        is_needed = needs_local_units(problem)
+        if not is_needed:
+            yield from widening().rungs(patient=not escalate, cornered=True)
+        if is_needed or not widening().is_at_round_off:
+            yield from with_local_units(options, monitor, device, corners=bool(problem.clashes) or not is_needed)
+    if problem.is_box:
+        yield from widening().rungs(patient=not escalate)
     if not escalate or monitor.best < _BEYOND_TRAINING * ansatz().sizes.max():
         return f"{cause} {_WIDEST}".lstrip()
     stalled = yield from train(ansatz(), options, "lm", monitor, DEEP)

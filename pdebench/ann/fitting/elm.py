@@ -66,9 +66,9 @@ def hidden_layer(width: int, ranges: Array, activation: Activation, seed: int) -
 
 
 def fixed_model(ansatz: Ansatz, width: int, ranges: Array, activation: Activation, seed: int) -> Model:
-    """The same hidden layer for each cell and unknown, with output 0."""
+    """The same plain layer for each cell and unknown, beside any local units, with output 0."""
     network = FixedLayer(ansatz.tensor(hidden_layer(width, ranges, activation, seed)), activation)
-    return Model([network] * ansatz.count, ansatz.tensor(np.zeros(width * ansatz.count)))
+    return Model(ansatz.layers(network, seed), ansatz.tensor(np.zeros(ansatz.weights(width))))
 
 
 class _OutputWeights:

@@ -6,7 +6,6 @@ from torch import Tensor
 
 from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.collocation import Collocation
-from pdebench.geometry.box import sample
 
 _LEAST_RIDGE = 1e-150  # keeps a Jacobian of zeros solvable, and its square does not underflow
 _PROBING_RIDGE = 1e-13  # of a column's norm, for trained layers: changes that round-off hides are no null vectors
@@ -47,7 +46,7 @@ def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = 
     for i, cell in enumerate(ansatz.cells):
         for m, variable in enumerate(ansatz.values):
             blocks.append(block := model.theta.new_zeros(count, n))
-            for network, batch, c in ansatz.batches(i, [variable], sample(cell.box, count)):
+            for network, batch, c in ansatz.batches(i, [variable], cell.problem.interior.sample(count).points):
                 weights = ansatz.tensor(c[0] / ansatz.sizes[m] / np.sqrt(count))
                 model.at(network, batch).add_jacobian(weights, block[:, model.slices[network]])
     values = torch.stack(blocks).view(len(ansatz.cells), -1, count, n)

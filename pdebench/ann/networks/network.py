@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
 from torch import Tensor
@@ -35,10 +37,29 @@ class Pass(Protocol):
         """The sum of those rows."""
 
 
+class FixedPass(ABC):
+    """Of a layer whose output weights alone are fitted."""
+
+    size: int
+
+    @abstractmethod
+    def add_jacobian(self, c: Tensor, out: Tensor) -> None: ...
+
+    def gradient(self, c: Tensor) -> Tensor:
+        rows = c.new_zeros(c.shape[1], self.size)
+        self.add_jacobian(c, rows)
+        return rows.sum(0)
+
+
 class Network(Protocol):
     size: int  # trained weights
 
     def at(self, theta: Tensor, batch: Batch) -> Pass: ...
+
+
+def slices_of(networks: Sequence[Network]) -> list[slice]:
+    """Of each one's weights in a vector of all."""
+    return [slice(a, b) for a, b in pairwise([0, *accumulate(network.size for network in networks)])]
 
 
 @dataclass(frozen=True)
@@ -50,8 +71,7 @@ class Model:
 
     @cached_property
     def slices(self) -> list[slice]:
-        size = self.networks[0].size
-        return [slice(i * size, (i + 1) * size) for i in range(len(self.networks))]
+        return slices_of(self.networks)
 
     def at(self, index: int, batch: Batch) -> Pass:
         return self.networks[index].at(self.theta[self.slices[index]] if len(self.networks) > 1 else self.theta, batch)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pdebench.ann.networks.activation import Activation
-from pdebench.ann.networks.network import Batch
+from pdebench.ann.networks.network import Batch, FixedPass
 
 _CHUNK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
 _LEAST_ROWS = 16  # of a block: thinner products are slow
@@ -82,14 +82,15 @@ class FixedLayer:
     def __init__(self, hidden: Tensor, activation: Activation) -> None:
         self.hidden, self.activation, self.size = hidden, activation, hidden.shape[1]
 
-    def at(self, theta: Tensor, batch: Batch) -> "_FixedPass":
-        return _FixedPass(self, theta, batch)
+    def at(self, theta: Tensor, batch: Batch) -> "_PlainPass":
+        return _PlainPass(self, theta, batch)
 
 
-class _FixedPass:
+class _PlainPass(FixedPass):
     def __init__(self, network: FixedLayer, v: Tensor, batch: Batch) -> None:
         self.network, self.v, self.batch, self.tables = network, v, batch, _tables(batch)
         self.powers = (network.hidden[1:] ** self.tables.exponents[:, 0]).prod(1)
+        self.size = network.size
         # sin'' = -sin, so two arrays serve all orders.
         period = 2 if network.activation.name == "sin" else batch.top + 1
         self.groups: dict[int, list[int]] = {}
@@ -119,8 +120,3 @@ class _FixedPass:
         for rows, s in self._blocks():
             for k, (coefficients, powers) in parts.items():
                 out[rows].addcmul_(coefficients[rows] @ powers, s[k])
-
-    def gradient(self, c: Tensor) -> Tensor:
-        rows = c.new_zeros(c.shape[1], len(self.v))
-        self.add_jacobian(c, rows)
-        return rows.sum(0)

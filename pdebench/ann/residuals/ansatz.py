@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from pdebench.ann.networks.network import Batch, Model
+from pdebench.ann.networks.network import Batch, Model, Network
 from pdebench.ann.residuals.cells import Cell, subdivide
 from pdebench.ann.residuals.scales import unknown_sizes
 from pdebench.ann.residuals.statements import Formula, Statement, between, within
@@ -22,24 +24,49 @@ from pdebench.symbolic.calculus import derivative
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array, Program
 
+if TYPE_CHECKING:
+    from pdebench.ann.shapes.scatter import Scatter
+
 _CHUNK = 8192  # points evaluated at once, which bounds the intermediate arrays
 
 
 class Ansatz:
+    scatter: Scatter | None = None  # on a shape: it draws and weighs the points
+
     def __init__(self, problem: Problem, exact: bool, scaled: bool, device: torch.device) -> None:
         """Without `scaled`, inputs, outputs and residuals keep the problem's own units."""
         self.problem, self.exact, self.scaled, self.device = problem, exact, scaled, device
+        self.cells, self.statements = self._divided()
+        self.count = len(self.cells) * len(problem.unknowns)  # of networks
+        self.values = self.cells[0].values
+        self.wavenumbers = np.pi / lengths(problem.axes)  # of the smoothest change that the box allows
+        self._guesses: dict[tuple[Expr, ...], Program] = {}
+
+    def _divided(self) -> tuple[Sequence[Cell], Sequence[Statement]]:
+        problem, scaled = self.problem, self.scaled
         # Pieces round a feature pay on one axis only: on more, their number multiplies.
         self.edges = [
             cuts(problem, d, features=len(problem.axes) == 1) if scaled else [a.lo, *a.breaks, a.hi]
             for d, a in enumerate(problem.axes)
         ]
-        self.cells = [Cell(cell, exact, scaled) for cell in subdivide(problem, self.edges)]
-        self.count = len(self.cells) * len(problem.unknowns)  # of networks
-        self.values = self.cells[0].values
-        self.wavenumbers = np.pi / lengths(problem.axes)  # of the smoothest change that the box allows
-        self._guesses: dict[tuple[Expr, ...], Program] = {}
-        self.statements = [*within(self.cells), *between(problem, self.cells, [len(row) - 1 for row in self.edges])]
+        cells = [Cell(cell, self.exact, scaled) for cell in subdivide(problem, self.edges)]
+        return cells, [*within(cells), *between(problem, cells, [len(row) - 1 for row in self.edges])]
+
+    def owners(self, points: Array) -> NDArray[np.int_]:
+        """The number of each point's cell."""
+        owner = np.zeros(len(points), int)
+        for edges, x in zip(self.edges, points.T, strict=True):
+            if len(edges) > 2:
+                owner = owner * (len(edges) - 1) + np.searchsorted(edges[1:-1], x, side="right")
+        return owner
+
+    def layers(self, plain: Network, seed: int) -> list[Network]:
+        """The fixed layer of each cell and unknown: the plain one, with any local units."""
+        return [plain] * self.count
+
+    def weights(self, width: int) -> int:
+        """Of all those, if the plain one has this width."""
+        return width * self.count
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, float)).to(self.device)
@@ -86,11 +113,7 @@ class Ansatz:
         ]
 
     def derivatives(self, model: Model, variables: Sequence[Expr], points: Array) -> Array:
-        owner = np.zeros(len(points), int)
-        for edges, x in zip(self.edges, points.T, strict=True):
-            if len(edges) > 2:
-                owner = owner * (len(edges) - 1) + np.searchsorted(edges[1:-1], x, side="right")
-        result = np.empty((len(variables), len(points)))
+        owner, result = self.owners(points), np.empty((len(variables), len(points)))
         for i, cell in enumerate(self.cells):
             members = np.flatnonzero(owner == i)
             for start in range(0, len(members), _CHUNK):

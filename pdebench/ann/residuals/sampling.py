@@ -8,7 +8,7 @@ import numpy as np
 
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.statements import Statement
-from pdebench.geometry.box import Face, from_unit, to_unit
+from pdebench.geometry.box import Face, Interior, from_unit, to_unit
 from pdebench.geometry.points import quasi_random, tensor, toward_faces
 from pdebench.problem.features import around
 from pdebench.solving.options import AnnOptions
@@ -34,7 +34,10 @@ class Sampler:
 
     def lines(self, ansatz: Ansatz) -> list[Array] | None:
         """The grid's positions on each axis of the whole box."""
-        if self.grid is None or self.kind == "random" or len(ansatz.cells) > 1:
+        return None if len(ansatz.cells) > 1 or ansatz.scatter else self._nodes(ansatz)
+
+    def _nodes(self, ansatz: Ansatz) -> list[Array] | None:
+        if self.grid is None or self.kind == "random":
             return None
         return [a.lo + a.length * self._line(n) for a, n in zip(ansatz.problem.axes, self.grid, strict=True)]
 
@@ -42,7 +45,10 @@ class Sampler:
         return toward_faces(np.linspace(0, 1, n)) if self.kind == "chebyshev" else np.linspace(0, 1, n)
 
     def points(self, ansatz: Ansatz, statement: Statement) -> Array:
+        if ansatz.scatter:
+            return ansatz.scatter.points(statement, self.total, self.seed, self._nodes(ansatz))
         region = statement.region
+        assert isinstance(region, Interior | Face)
         box, face = region.box, region.fixed if isinstance(region, Face) else {}
         free = [d for d in range(len(box)) if d not in face]
         count = self.total
@@ -64,13 +70,15 @@ class Sampler:
 
     def emphasis(self, ansatz: Ansatz, statement: Statement, points: Array) -> Array:
         """Points count less where they crowd, and near jumps and singularities, which no smooth function can fit."""
+        if ansatz.scatter:
+            return ansatz.scatter.emphasis(statement, points)
         weights = np.ones(len(points))
         box = ansatz.problem.axes
         for clash in (c for c in ansatz.problem.clashes if c.jump or len(statement.formulas) > 1):
             distance = np.sqrt(sum(((points[:, d] - x) / box[d].length) ** 2 for d, x in clash.position.items()))
             # Second derivatives grow as 1/r² there, and first ones as 1/r: one power more makes their rows vanish.
             weights *= np.minimum(1, distance / _CLASH_REACH) ** (3 if statement.is_equation else 2)
-        if not statement.is_equation:
+        if not isinstance(statement.region, Interior):
             return weights
         for face in ansatz.problem.singular_faces:
             weights *= np.minimum(1, face.distance(points) / _SINGULAR_REACH)  # as Green's function does

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from pdebench.ann.residuals.cells import Cell
-from pdebench.geometry.box import Face, Interior, Seam, faces
+from pdebench.geometry.box import Interior, Seam, faces
+from pdebench.geometry.regions import Region
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import governing_equations, matching
 from pdebench.symbolic.calculus import is_linear, partial
@@ -18,9 +19,9 @@ from pdebench.symbolic.program import Array, Program
 
 
 class Formula:
-    """A formula in the unknowns of one cell, on the cell's interior or on a face of it, compiled with its slopes."""
+    """A formula in the unknowns of one cell, on the cell's interior or its boundary, compiled with its slopes."""
 
-    def __init__(self, expression: Expr, cell: int, region: Interior | Face) -> None:
+    def __init__(self, expression: Expr, cell: int, region: Region) -> None:
         self.cell, self.region, self.variables = cell, region, fields_in(expression)
         self.linear = is_linear(expression)
         self.roots = [expression, *(partial(expression, v) for v in self.variables)]
@@ -45,7 +46,7 @@ class Statement:
     formulas: Sequence[Formula]
 
     @property
-    def region(self) -> Interior | Face:
+    def region(self) -> Region:
         return self.formulas[0].region
 
     @property

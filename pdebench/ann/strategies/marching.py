@@ -30,7 +30,7 @@ _NOTE = "The hidden layer is fixed, not trained. Its output weights are integrat
 def suits(problem: Problem, options: AnnOptions) -> bool:
     """Not shocks and free fronts, at which a smooth layer would ring for ever. And a march has no penalties."""
     is_evolution = problem.evolution is not None and 1 <= len(problem.axes) - 1 <= _MOST_AXES
-    return is_evolution and not problem.has_fronts and options.constraints == "exact"
+    return is_evolution and problem.is_box and not problem.has_fronts and options.constraints == "exact"
 
 
 def may_be_smooth(problem: Problem) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 
 from pdebench.ann.budget import memory_errors
 from pdebench.errors import SINGULAR, SolveError
-from pdebench.geometry.box import sample
 from pdebench.problem.features import around
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
@@ -103,8 +102,9 @@ class Monitor:
 
     def _measure_ranges(self, checkpoint: Checkpoint) -> None:
         if self._ranges_wanted and checkpoint.unscaled < self.best:
-            box = self.problem.axes
-            points = np.concatenate([sample(box, _RANGE_POINTS), around(self.problem.features, box, _RANGE_POINTS)])
+            problem, region = self.problem, self.problem.interior
+            on_features = around(problem.features, problem.axes, _RANGE_POINTS)
+            points = np.concatenate([region.sample(_RANGE_POINTS).points, on_features[region.contains(on_features)]])
             self._tolerances = self.goal.tolerances(np.nan_to_num(checkpoint.evaluate(points).T))
             self._ranges_wanted = checkpoint.residual > _RANGE_KNOWN
 

@@ -14,6 +14,7 @@ from pdebench.ann.networks.shallow import Shallow
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import Sampler, nodes_per_axis
 from pdebench.ann.strategies.deepening import ending_text
+from pdebench.ann.strategies.localising import plain_ansatz
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.trainers import FirstOrder
 from pdebench.solving.options import PAPER_DECAY, AnnOptions
@@ -59,7 +60,7 @@ class _BoundedDescent(FirstOrder):
 
 
 def rungs(options: AnnOptions, monitor: Monitor, device: torch.device) -> Generator[Rung, None, str]:
-    ansatz = Ansatz(monitor.problem, options.constraints == "exact", False, device)
+    ansatz = plain_ansatz(monitor.problem, options, False, device)
     layers, activation = options.layers or (_UNITS,), Activation(options.activation_or("sigmoid"), options.slope)
     if len(layers) > 1:
         model = initial_model(ansatz, layers, activation, options.seed)

@@ -43,10 +43,7 @@ class LayerFit:
     collocation: Collocation
     ranges: Array
     residual: float
-
-    @property
-    def width(self) -> int:
-        return self.fit.model.networks[0].size
+    width: int  # without local units
 
     def after(self, earlier: "LayerFit") -> "LayerFit":
         """With the steps that led to it in its history."""
@@ -79,7 +76,7 @@ class RangeSearch:
 
     def best_layer(self, width: int, ranges: Array, start: Model | None, enough: float) -> LayerFit:
         """Fit at `ranges`. While the residual is above `enough`, follow each move for as long as it gains."""
-        attempt, weights = self._attempts(width), width * self.ansatz.count
+        attempt, weights = self._attempts(width), self.ansatz.weights(width)
         best = attempt(ranges, start, self.options.steps)
         trials = 0 if weights > _HUGE else 2 if weights > LARGE else 4 + 2 * self.dimension
         steps, widest = min(_TRIAL_STEPS, self.options.steps or _TRIAL_STEPS), _SPARSE * self.natural(width)
@@ -103,14 +100,14 @@ class RangeSearch:
         """Fits of one width, which share their points."""
         ansatz, seed, budget = self.ansatz, self.options.seed + width, Budget(self.goal, width)
         sampler = sampler_for(self.options, ansatz, int(_POINTS_PER_UNIT * width) + _MORE_POINTS, seed)
-        budget.reserve(sampler.total * ansatz.count, width * ansatz.count, square=True)
+        budget.reserve(sampler.total * ansatz.count, ansatz.weights(width), square=True)
         collocation = Collocation(ansatz, sampler, _PENALTY, budget)
         fresh = Collocation(ansatz, Sampler(width + _MORE_FRESH_POINTS, seed=seed + 1), _PENALTY, budget)
 
         def attempt(ranges: Array, start: Model | None, steps: int | None) -> LayerFit:
             self.goal.report(f"{width} units")
             fit = fit_outputs(collocation, fixed_model(ansatz, width, ranges, self.activation, seed), start, steps)
-            return LayerFit(fit, collocation, ranges, fresh.norm(fit.model))
+            return LayerFit(fit, collocation, ranges, fresh.norm(fit.model), width)
 
         return attempt
 

@@ -37,6 +37,10 @@ _PATIENT_WEIGHTS, _HASTY_WEIGHTS = 3000, 1500  # one slow doubling ends the ladd
 _HASTY_WIDTH = 350  # and two in a row past this width, if another strategy is waiting
 _MARCH_WEIGHTS = 300  # for each axis of space: a fit with more costs about as much as a march
 
+# Once a layer holds a smooth solution, each doubling gains more than this. At a singular corner none does.
+_SPECTRAL, _HELD, _CORNER_WIDTH = 12, 0.3, 200
+_SHAPED_GROWTH, _DOUBLED_WEIGHTS = 1.5, 300  # on a shape, past so many weights: the last layer only confirms
+
 # Waves in the data, as input weights.
 _SLOW_WAVE = 5.0  # the first layers hold these
 _FAST_WAVE = 25.0  # 8 periods: the ladder finds slower ones by itself
@@ -65,12 +69,14 @@ class Widening:
         self.is_given = bool(options.layers or options.points)
         self.best: LayerFit | None = None
         self._waves = _waves(ansatz)
+        self._least_gain = _SHAPED_GROWTH if ansatz.scatter else _SLOW
         self._widths, self._slow = self._ladder(), 0
 
-    def rungs(self, patient: bool, yielding: bool = False) -> Iterator[Rung]:
+    def rungs(self, patient: bool, yielding: bool = False, cornered: bool = False) -> Iterator[Rung]:
         """Ends once widening no longer pays; sooner unless `patient`.
 
         If `yielding`, it pauses as soon as a march would be cheaper, and a second call goes on from there.
+        If `cornered`, it pauses when it converges as slowly as a singular corner would make it.
         """
         while self._widths:
             width, before = self._widths.pop(0), self.best
@@ -80,26 +86,32 @@ class Widening:
             for rung in self.monitor.offer(self._checkpoint(layer), always=self.is_given):
                 yield replace(rung, doubt=below_given_size) if self.is_given and self._widths else rung
             gain = before.residual / max(layer.residual, ROUND_OFF**2) if before else np.inf
-            self._slow = 0 if gain >= _SLOW else self._slow + 1
+            self._slow = 0 if gain >= self._least_gain else self._slow + 1
             self.best = best = layer if before is None or gain > 1 else before
             if not self.is_given and self._is_spent(best, width, patient):
                 self._widths = []
             if yielding and self._is_outrun(best, width, gain):
                 return
+            if cornered and width >= _CORNER_WIDTH and gain < _SPECTRAL and _NEAR_ROUND_OFF < best.residual < _HELD:
+                return
+
+    @property
+    def is_at_round_off(self) -> bool:
+        return self.best is not None and self.best.residual < _NEAR_ROUND_OFF
 
     def _is_outrun(self, best: LayerFit, width: int, gain: float) -> bool:
         """Whether the next layer is costly, and at the present rate would still not be enough.
 
         For a tolerance that no march reaches, layers are widened for as long as they gain.
         """
-        is_costly = 2 * width * self.ansatz.count > _MARCH_WEIGHTS * (self.search.dimension - 1)
+        is_costly = 2 * self.ansatz.weights(width) > _MARCH_WEIGHTS * (self.search.dimension - 1)
         enough = self.monitor.enough(self.ansatz.sizes)
         return is_costly and best.residual / max(gain, 1) > enough and (enough > FINEST or self._slow > 0)
 
     def _is_spent(self, best: LayerFit, width: int, patient: bool) -> bool:
         if best.residual < _NEAR_ROUND_OFF:  # at a front, the ladder gains nothing from a confirmation
             return self._slow > 0 or self.ansatz.problem.has_fronts
-        is_costly = width * self.ansatz.count > (_PATIENT_WEIGHTS if patient else _HASTY_WEIGHTS)
+        is_costly = self.ansatz.weights(width) > (_PATIENT_WEIGHTS if patient else _HASTY_WEIGHTS)
         return (self._slow > 0 and is_costly) or (self._slow > 1 and not patient and width > _HASTY_WIDTH)
 
     def _ladder(self) -> list[int]:
@@ -116,15 +128,24 @@ class Widening:
             most, growth = _MOST_WEIGHTS // count, 2.0
             if self._waves.any():
                 first, growth = max(first, width_for(self._waves)), _WAVE_GROWTH
+            elif self.ansatz.scatter:
+                return self._shaped_ladder(first)
             return [int(first * growth**k) for k in range(1 + int(log(most / first, growth)))]
         # Two narrower layers measure the error of the given one.
         return sorted({max(1, width // 3), max(1, 2 * width // 3), width}) if self.goal.refines else [width]
+
+    def _shaped_ladder(self, width: int) -> list[int]:
+        widths: list[int] = []
+        while (weights := self.ansatz.weights(width)) <= _MOST_WEIGHTS:
+            widths.append(width)
+            width = int(width * (2 if weights < _DOUBLED_WEIGHTS else _SHAPED_GROWTH))
+        return widths
 
     def _fitted(self, width: int, best: LayerFit | None) -> LayerFit:
         search = self.search
         if best:
             ranges = search.grown(best, width)
-            wanted = best.residual / (_FALL if width * self.ansatz.count < LARGE else _LARGE_FALL)
+            wanted = best.residual / (_FALL if self.ansatz.weights(width) < LARGE else _LARGE_FALL)
         else:
             ranges, wanted = np.full(search.dimension, _FIRST_RANGE * search.natural(width)), _FIRST_RESIDUAL
             if self._waves.any() and search.activation.name == "sin":
@@ -134,6 +155,7 @@ class Widening:
 
     def _checkpoint(self, layer: LayerFit) -> Checkpoint:
         ansatz, model, collocation, ridge = self.ansatz, layer.fit.model, layer.collocation, layer.fit.ridge
+        local = len(model.theta) - layer.width * ansatz.count
         return Checkpoint(
             ansatz.fields(model),
             layer.residual,
@@ -141,7 +163,7 @@ class Widening:
             cache(lambda: amplification(collocation, model, ridge)),
             len(model.theta),
             SCHEME,
-            f"{layer.width} {self.search.activation.name}",
+            f"{layer.width} {self.search.activation.name}" + f" + {local} local" * bool(local),
             ansatz.notes,
             collocation.sampler.lines(ansatz),
         )

@@ -1,0 +1,204 @@
+"""Local coordinates round a corner, a hole or a narrow feature, and the units that are written in them.
+
+Each unit is Im exp(W · y + i b) for the chart's inputs y, and is at most 1 in the region.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdebench.ann.networks.local import InputMap
+from pdebench.geometry.points import quasi_random, toward_faces
+from pdebench.symbolic.calculus import differentiate
+from pdebench.symbolic.expression import Expr, add, call, coord
+from pdebench.symbolic.program import Array, Program
+
+Weights = NDArray[np.complex128]
+"""Of shape (inputs, units)."""
+
+_TINY = 1e-18  # of the reach: the distance at which a point is taken if it is the corner itself
+_DEEPEST, _JUMP_DEPTH = 1e-13, 1e-5  # of the reach: round-off, and well inside the blind zone of a jump
+_NEGLIGIBLE = 1e-7  # points approach a corner until its slowest unit is this small
+_TOP_EXPONENT = 5.0  # higher powers of r are smooth enough for the plain layer
+_SLOWEST = 0.9  # of the least exponent of Laplace's equation in the wedge, for the variation of other operators
+_HOLE_RANGE = 0.2  # times the cube root of the units: fitted to the ranges that gave the least errors
+_PLAIN_RANGE = 0.4  # the same along the axes on which nothing is local
+
+
+@dataclass(frozen=True, eq=False)
+class Chart(ABC):
+    """`frame` takes an offset from `centre` to the local coordinates X, and `plain` to the inputs along other axes."""
+
+    centre: Array
+    frame: Array
+    plain: Array
+    reach: float  # the largest |X| in the region
+
+    share = 1.0  # of the usual number of units
+
+    @abstractmethod
+    def maps(self) -> Sequence[InputMap]: ...
+
+    @abstractmethod
+    def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
+        """With their phases, for each map. A `lowered` unknown is as singular as the others' derivatives."""
+
+    @abstractmethod
+    def cloud(self, unit: Array) -> Array:
+        """Points X at which its units vary, from points of the unit cube with one more dimension."""
+
+    @property
+    def core(self) -> float:
+        """The |X| below which its units are smooth, or of no concern."""
+        return 1.0
+
+    def units(self, width: int) -> int:
+        """Beside a plain layer of this width. They follow one dimension fewer, or little more."""
+        return int(self.share * (1.2 * width**0.75 if len(self.centre) < 3 else 0.4 * width))
+
+    def lengths(self, points: Array) -> Array:
+        """Over which its units vary at the points."""
+        distances = np.linalg.norm((points - self.centre) @ self.frame.T, axis=1)
+        return np.asarray(np.maximum(distances, self.core) / np.linalg.norm(self.frame, 2))
+
+    @cached_property
+    def inputs(self) -> Sequence[InputMap]:
+        return self.maps()
+
+    def _others(self, unit: Array) -> Weights:
+        """Frequencies along the other axes, from the last columns of points of the unit cube."""
+        columns = unit[:, unit.shape[1] - len(self.plain) :].T
+        return np.asarray(1j * _PLAIN_RANGE * len(unit) ** (1 / 3) * (2 * columns - 1))
+
+
+def _linear(matrix: Array) -> list[Expr]:
+    return [add(*(c * coord(d) for d, c in enumerate(row))) for row in matrix.tolist()]
+
+
+def _formula_map(formulas: Sequence[Expr], dimension: int) -> InputMap:
+    program = Program(formulas)
+    gradients = [[differentiate(y, d) for d in range(dimension)] for y in formulas]
+    return InputMap(lambda offsets: program.at(offsets).T, gradients)
+
+
+def _polar_map(chart: Chart, scale: float, pole: float | None = None) -> InputMap:
+    """log(|ζ| / scale) and arg ζ, for ζ = X + iY, or with a pole ζ / (ζ + pole), whose cut ends there."""
+    (x, y), (along, across) = _linear(chart.frame), chart.frame.T.reshape(-1, 2).T.tolist()
+    centres = [(1.0, x), *([(-1.0, x + pole)] if pole else [])]
+    radial, angular = [], []
+    for a, b in zip(along, across, strict=True):
+        radial.append(add(*(sign * (a * own + b * y) / (own**2 + y**2) for sign, own in centres)))
+        angular.append(add(*(sign * (b * own - a * y) / (own**2 + y**2) for sign, own in centres)))
+
+    def values(offsets: Array) -> Array:
+        z = offsets @ chart.frame.T @ [1, 1j]
+        z[z == 0] = _TINY * chart.reach
+        logarithm = np.log((z / (z + pole) if pole else z) / scale)
+        return np.column_stack([logarithm.real, logarithm.imag, offsets @ chart.plain.T])
+
+    others = _formula_map(_linear(chart.plain), len(chart.centre)).gradients if len(chart.plain) else []
+    return InputMap(values, [radial, angular, *others])
+
+
+def _sine_and_cosine(count: int) -> Array:
+    """Phases that give them in turn."""
+    return np.resize([0, np.pi / 2], count)
+
+
+def _directions(unit: Array) -> Array:
+    """Unit vectors with as many components as there are columns."""
+    if unit.shape[1] == 2:
+        return np.column_stack([np.cos(2 * np.pi * unit[:, 0]), np.sin(2 * np.pi * unit[:, 0])])
+    return np.asarray((unit - 0.5) / np.linalg.norm(unit - 0.5, axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Wedge(Chart):
+    """r^g sin(w θ + b), with θ from the bisector. No exponent need be known: they are spread over a range."""
+
+    angle: float
+    is_jump: bool  # the solution jumps, or materials meet, so that no exponent is too small
+    pole: float | None  # where the cut would enter the region again, it ends at X = -pole
+    scale: float  # the largest |ζ| in the region
+
+    @property
+    def least(self) -> float:
+        """A held side that meets a free one gives π / (2 angle)."""
+        return 0.0 if self.is_jump else _SLOWEST * min(1.0, np.pi / 2 / self.angle)
+
+    @property
+    def core(self) -> float:
+        return self.reach * (_JUMP_DEPTH if self.is_jump else max(_DEEPEST, _NEGLIGIBLE ** (1 / self.least)))
+
+    def maps(self) -> Sequence[InputMap]:
+        return [_polar_map(self, self.scale, self.pole)]
+
+    def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
+        """Harmonic units have w = g, and biharmonic ones w = g - 2. The rest serve any other operator or data."""
+        unit, kind = quasi_random(count, 3 + len(self.plain), seed), np.arange(count) % 4
+        g = self.least + (_TOP_EXPONENT - self.least) * unit[:, 0] ** 1.5
+        free = unit[:, 1] * (_TOP_EXPONENT / 2 + np.sqrt(count) / self.angle)
+        w, phases = np.select([kind == 0, kind == 1], [g, g - 2 * (not lowered)], free), 2 * np.pi * unit[:, 2]
+        # Laplace's own exponents for held and free sides, each as sine and as cosine.
+        own = np.arange(not self.is_jump, _TOP_EXPONENT * 2 * self.angle / np.pi) * np.pi / 2 / self.angle
+        own = own.repeat(2)[: count // 4]
+        g[: len(own)], phases[: len(own)] = own, _sine_and_cosine(len(own))
+        w[: len(own)] = np.where(own > 0, own, _NEGLIGIBLE)  # sin(εθ) stands for θ
+        if lowered:
+            w = np.where((kind < 2) | (np.arange(count) < len(own)), g - 1, w)
+        return [(np.vstack([g - lowered * self.is_jump, 1j * w, self._others(unit)]), phases)]
+
+    def cloud(self, unit: Array) -> Array:
+        r = self.reach * (self.core / self.reach) ** (unit[:, 0] ** 1.5)
+        theta = self.angle * (toward_faces(unit[:, 1]) - 0.5)
+        return np.column_stack([r * np.cos(theta), r * np.sin(theta)])
+
+
+class Hole(Chart):
+    """Sines of the point inverted in the sphere |X| = 1, and of log r or 1/r. In the plane, r^-n sin(n θ + b) too."""
+
+    def maps(self) -> Sequence[InputMap]:
+        x = _linear(self.frame)
+        square = add(*(component**2 for component in x))
+        radial = call("log", square) / 4 if len(x) == 2 else square**-0.5
+        inverted = _formula_map([*(c / square for c in x), radial, *_linear(self.plain)], len(self.centre))
+        return [inverted, _polar_map(self, 1.0)] if len(x) == 2 else [inverted]
+
+    def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
+        local = len(self.frame) + 1
+        harmonic = int(np.sqrt(count) * 2) * 2 if local == 3 and count > 24 else 2 * (local == 3)
+        unit = quasi_random(count - harmonic, 1 + local + len(self.plain), seed)
+        sines = 1j * _HOLE_RANGE * len(unit) ** (1 / 3) * (2 * unit[:, 1 : 1 + local].T - 1)
+        groups = [(np.vstack([sines, self._others(unit)]), 2 * np.pi * unit[:, 0])]
+        if harmonic:
+            n = 1.0 + np.arange(harmonic) // 2
+            weights = np.vstack([-n, 1j * n, np.zeros((len(self.plain), harmonic))])
+            groups.append((weights, _sine_and_cosine(harmonic)))
+        return groups
+
+    def cloud(self, unit: Array) -> Array:
+        return np.asarray(self.reach ** (unit[:, :1] ** 2) * _directions(unit[:, 1:]))
+
+
+class Bump(Chart):
+    """exp(-a r²) sin(w · X + b). Most are about as wide as the feature, |X| = 1; wider ones sum to its far field."""
+
+    share = 2.0
+
+    def maps(self) -> Sequence[InputMap]:
+        x = _linear(self.frame)
+        return [_formula_map([add(*(c**2 for c in x)), *x, *_linear(self.plain)], len(self.centre))]
+
+    def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
+        unit = quasi_random(count, 2 + len(self.frame) + len(self.plain), seed)
+        widths = np.exp(np.interp(unit[:, 0], [0, 0.6, 1], np.log([0.55, 1.6, max(self.reach / 2, 2)])))
+        waves = 1j * _HOLE_RANGE * count ** (1 / 3) * (2 * unit[:, 2 : 2 + len(self.frame)].T - 1) / widths
+        return [(np.vstack([-(widths**-2), waves, self._others(unit)]), 2 * np.pi * unit[:, 1])]
+
+    def cloud(self, unit: Array) -> Array:
+        r = np.where(unit[:, 0] < 0.6, unit[:, 0] * 6, 3.6 * (self.reach / 3.6) ** ((unit[:, 0] - 0.6) / 0.4))
+        return np.asarray(r[:, None] * _directions(unit[:, 1:]))

@@ -1,0 +1,138 @@
+"""Where a material needs local units: at its corners, round its holes, and on narrow features of the data."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pdebench.ann.shapes.charts import Bump, Chart, Hole, Wedge
+from pdebench.ann.shapes.materials import Materials
+from pdebench.geometry.box import lengths
+from pdebench.geometry.outline import SAME_VERTEX, Corner
+from pdebench.geometry.points import quasi_random
+from pdebench.geometry.regions import Flags
+from pdebench.problem.model import Feature, Problem
+from pdebench.symbolic.calculus import differentiate, partial
+from pdebench.symbolic.expression import ONE, field, fields_in, substitute
+from pdebench.symbolic.program import Array, evaluate
+
+_CUSP = 0.02  # radians: in a narrower wedge all exponents are huge, and a narrower notch has no room for a cut
+_BESIDE = 1e-6  # of the box: how far into a wedge its material and its operator are looked at
+_RAY = np.union1d(np.geomspace(1e-4, 1, 100), np.linspace(1e-4, 1, 1000))  # of the diagonal: steps along a cut
+_FLAT = 1e-3  # the least spread of a surface's normals with which they meet in a point
+_DEEP = 0.3  # of a surface's radius: a centre that is nearer to the region than this is of no use
+_NARROW = 0.5  # of an axis: along it, the plain layer follows a feature that is longer
+_WIDTHS = 6.0  # of a Gaussian, from its centre to the rim of its feature
+_MOMENT_POINTS = 2000
+_MOST_BUMPS = 24  # more would leave too few units for each
+
+
+class Locator:
+    def __init__(self, problem: Problem, materials: Materials, k: int) -> None:
+        """For material k."""
+        self.problem, self.materials, self.k, self.shape = problem, materials, k, materials.shapes[k]
+        self.space, self.axes = self.shape.space, np.eye(len(problem.axes))
+        self.rims = [(r.points[own], r.normals[own]) for r in materials.rims if (own := self._owns(r.points)).any()]
+        self.rim = np.concatenate([points for points, _ in self.rims])
+        self.middle = self.shape.corners.mean(axis=0)
+
+    def _owns(self, points: Array) -> Flags:
+        return np.asarray(self.materials.owners(points) == self.k)
+
+    def charts(self, corners: bool) -> list[Chart]:
+        outline = self.problem.outline
+        wedges = [wedge for corner in (outline.corners if outline else ()) if (wedge := self._wedge(corner))]
+        poles = [w.centre - np.linalg.pinv(w.frame)[:, 0] * w.pole for w in wedges if w.pole]
+        bumps = [bump for feature in self.problem.features[:_MOST_BUMPS] if (bump := self._bump(feature))]
+        return [*self._holes([*self._centres(), *poles]), *bumps, *wedges * corners]
+
+    def _placed(self, point: Array) -> Array:
+        """In the middle of time."""
+        return np.where(self.axes[self.space].any(axis=0), point, self.middle)
+
+    def _plain(self, local: Sequence[int]) -> Array:
+        return np.delete(self.axes * 2 / lengths(self.shape.box), list(local), axis=0)
+
+    def _local(self, centre: Array, frame: Array) -> Array:
+        """The rim in a chart's coordinates."""
+        return np.asarray((self.rim - centre) @ frame.T)
+
+    def _isotropic(self, point: Array) -> Array:
+        """The map of space under which the second derivatives at the point become Laplace's operator."""
+        equation, rows = self.problem.equations[0].expanded, self.axes[self.space].astype(int)
+        variables = fields_in(equation)
+        m = max(variables, key=lambda v: v.order).unknown
+        slopes = [partial(equation, field(m, (a + b).tolist())) for a in rows for b in rows]
+        matrix = evaluate(slopes, point[None], dict.fromkeys(variables, np.float64(1))).reshape(len(rows), -1)
+        matrix = np.nan_to_num(matrix + np.diag(matrix.diagonal()), posinf=0, neginf=0)  # u_xy counts twice
+        values, vectors = np.linalg.eigh(matrix * np.sign(matrix[0, 0]))
+        return np.asarray((vectors * np.sqrt(values[0] / values)) @ vectors.T @ rows if values[0] > 0 else 1.0 * rows)
+
+    def _wedge(self, corner: Corner) -> Wedge | None:
+        problem, size = self.problem, lengths(self.shape.box)[self.space]
+        angles = corner.direction + corner.angle * np.array([0, 0.5, 1])
+        rays, centre = (
+            np.column_stack([np.cos(angles), np.sin(angles)]) @ self.axes[self.space],
+            self._placed(corner.point),
+        )
+        inner = centre + _BESIDE * size.min() * rays[1]
+        if not (_CUSP < corner.angle < 2 * np.pi - _CUSP and self._owns(inner[None])[0]):
+            return None
+        frame = self._isotropic(inner)
+        first, _, second = rays @ frame.T @ [1, 1j]
+        angle = float(np.angle(second / first) % (2 * np.pi))
+        turn = np.angle(first) + angle / 2
+        frame = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) @ frame
+        z = self._local(centre, frame) @ [1, 1j]
+        reach = float(np.abs(z).max())
+        met = self.shape.inside(centre - np.outer(reach * _RAY, np.linalg.pinv(frame)[:, 0]))
+        if met[0]:
+            return None
+        pole = float(reach * _RAY[met.argmax()] / 2) if met.any() else None
+        is_jump = any(
+            clash.jump
+            and all(abs(centre[d] - x) < SAME_VERTEX * problem.axes[d].length for d, x in clash.position.items())
+            for clash in problem.clashes
+            if not clash.edge
+        )
+        scale = float(np.abs(z / (z + pole)).max()) if pole else reach
+        return Wedge(centre, frame, self._plain(self.space), reach, angle, is_jump, pole, scale)
+
+    def _centres(self) -> Iterator[Array]:
+        """Of the surfaces that curve away from the material: the point nearest to all their normals."""
+        for all_points, all_normals in self.rims:
+            points, normals = all_points[:, self.space], all_normals[:, self.space]
+            across = np.eye(len(self.space)) - normals[:, :, None] * normals[:, None]
+            if np.linalg.eigvalsh(across.mean(axis=0))[0] > _FLAT:
+                centre = np.linalg.solve(across.sum(axis=0), np.einsum("pij,pj->i", across, points))
+                radius = ((centre - points) * normals).sum(axis=1).mean()
+                if radius > 0 and np.linalg.norm(self.rim[:, self.space] - centre, axis=1).min() > _DEEP * radius:
+                    yield self._placed(centre @ self.axes[self.space])
+
+    def _holes(self, centres: Sequence[Array]) -> list[Hole]:
+        """One for centres that lie close together."""
+        holes: list[Hole] = []
+        for centre in centres:
+            is_known = any(np.linalg.norm(hole.frame @ (centre - hole.centre)) < 1 for hole in holes)
+            if not (is_known or self.shape.inside(centre[None])[0]):
+                distances = np.linalg.norm(self._local(centre, self.axes[self.space]), axis=1)
+                frame, reach = self.axes[self.space] / distances.min(), distances.max() / distances.min()
+                holes.append(Hole(centre, frame, self._plain(self.space), float(reach)))
+        return holes
+
+    def _bump(self, feature: Feature) -> Bump | None:
+        """It is centred where the equations' data bend most. A feature without a bend is a small material."""
+        problem, extent = self.problem, feature.hi - feature.lo
+        narrow = np.flatnonzero(extent < _NARROW * lengths(self.shape.box)).tolist()
+        if not narrow:
+            return None
+        points = feature.lo + extent * quasi_random(_MOMENT_POINTS, len(extent))
+        points = points[self.shape.inside(points)]
+        formulas = [c.expanded for c in (*problem.equations, *problem.all_conditions)]
+        data = [substitute(formula, dict.fromkeys(fields_in(formula), ONE)) for formula in formulas]
+        bends = evaluate([differentiate(f, d, 2) * float(extent[d]) ** 2 for f in data for d in narrow], points)
+        weights = np.nan_to_num(bends**2, posinf=0).sum(axis=1)
+        if not weights.any():
+            return None
+        centre = np.where(self.axes[narrow].any(axis=0), weights @ points / weights.sum(), self.middle)
+        frame = (self.axes * _WIDTHS / np.maximum(centre - feature.lo, feature.hi - centre))[narrow]
+        return Bump(centre, frame, self._plain(narrow), float(np.linalg.norm(self._local(centre, frame), axis=1).max()))

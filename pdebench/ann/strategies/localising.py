@@ -1,0 +1,51 @@
+"""When the fixed layer gets local units: on shapes, at clashes and features, and once a plain layer has stalled."""
+
+from collections.abc import Iterator
+
+import torch
+
+from pdebench.ann.residuals.ansatz import Ansatz
+from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.widening import Widening
+from pdebench.problem.model import Problem
+from pdebench.solving.options import AnnOptions
+from pdebench.solving.protocol import Rung
+
+
+def plain_ansatz(problem: Problem, options: AnnOptions, scaled: bool, device: torch.device) -> Ansatz:
+    """Without local units."""
+    if problem.is_box:
+        return Ansatz(problem, options.constraints == "exact", scaled, device)
+    from pdebench.ann.shapes.ansatz import ShapedAnsatz  # which smooth problems on boxes never load
+
+    return ShapedAnsatz(problem, options.constraints == "exact", scaled, device)
+
+
+def suits_local_units(problem: Problem) -> bool:
+    """Any shape; a box if it is a steady one in the plane, or has more axes and a feature."""
+    if not problem.is_box:
+        return True
+    is_steady = not problem.evolution and problem.time is None
+    is_elliptic = all(len(set(orders)) == 1 for orders in problem.orders) and max(map(max, problem.orders)) > 1
+    is_located = len(problem.axes) == 2 or (len(problem.axes) > 2 and bool(problem.features))
+    return is_steady and is_elliptic and is_located and not problem.singular_faces
+
+
+def needs_local_units(problem: Problem) -> bool:
+    """Whether the data already show that a plain layer on the box would stall."""
+    return bool(not problem.is_box or problem.clashes or problem.features or problem.has_curves)
+
+
+def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device, corners: bool) -> Iterator[Rung]:
+    """Units at holes and features. Corners may well be harmless, so without `corners` they wait for a stall."""
+    from pdebench.ann.shapes.ansatz import LocalAnsatz
+    from pdebench.ann.shapes.boxes import as_shape
+
+    problem = as_shape(monitor.problem)
+    has_corners = bool(problem.outline and problem.outline.corners)
+    if not (corners and has_corners):
+        widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor)
+        yield from widening.rungs(patient=True, cornered=has_corners)
+        if widening.is_at_round_off or not has_corners:
+            return
+    yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor).rungs(patient=True)
