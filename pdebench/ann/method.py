@@ -83,7 +83,7 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
         is_needed = needs_local_units(problem)
         if not is_needed:
             yield from widening().rungs(patient=not escalate, cornered=True)
-        if is_needed or not widening().is_at_round_off:
+        if is_needed or widening().is_cornered:
             yield from with_local_units(options, monitor, device, corners=bool(problem.clashes) or not is_needed)
     if problem.is_box:
         yield from widening().rungs(patient=not escalate)

@@ -107,19 +107,14 @@ def test_smooth_cases(name, point, expected, method):
 
 
 @pytest.mark.parametrize(
-    ("name", "point", "expected", "is_steady"),
+    ("name", "point", "expected"),
     [
-        ("hot-edge", [0.5, 0.5], 0.25, True),
-        ("cooling-slab", [0, 1], 0.3695557, False),
-        ("plate", [0.5, 0.5], 0.001015588, True),
+        ("hot-edge", [0.5, 0.5], 0.25),
+        ("cooling-slab", [0, 1], 0.3695557),
+        ("plate", [0.5, 0.5], 0.001015588),
     ],
 )
-def test_cases_with_corners(name, point, expected, is_steady, method):
-    if method == "ann" and is_steady:  # at these corners a plain layer cannot confirm a tolerance, and says so
-        solution = pdebench.solve(case(name), method, optimizer="elm", hidden=400, accuracy=1e-6)
-        assert (solution.status, solution.out_of_time) == ("stopped", False)
-        assert solution["u"](*point) == pytest.approx(expected, rel=1e-2)
-        return
+def test_cases_with_corners(name, point, expected, method):
     solution = pdebench.solve(case(name), method)
     assert solution.status == "converged"
     assert solution["u"](*point) == pytest.approx(expected, abs=3 * solution.tol)

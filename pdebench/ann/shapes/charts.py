@@ -158,6 +158,29 @@ class Wedge(Chart):
         return np.column_stack([r * np.cos(theta), r * np.sin(theta)])
 
 
+class End(Chart):
+    """r^g at the end of an interval, with X = r."""
+
+    @property
+    def core(self) -> float:
+        return self.reach * _DEEPEST
+
+    def units(self, width: int) -> int:
+        return int(4 * np.sqrt(width))
+
+    def maps(self) -> Sequence[InputMap]:
+        def values(offsets: Array) -> Array:
+            return np.asarray(np.log(np.maximum(np.abs(offsets @ self.frame) / self.reach, _TINY)))
+
+        return [InputMap(values, [[coord(0) ** -1]])]
+
+    def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
+        return [(np.geomspace(_SLOWEST / 2, _TOP_EXPONENT, count)[None].astype(complex), np.full(count, np.pi / 2))]
+
+    def cloud(self, unit: Array) -> Array:
+        return np.asarray(self.reach * _DEEPEST ** (unit[:, :1] ** 1.5))
+
+
 class Hole(Chart):
     """Sines of the point inverted in the sphere |X| = 1, and of log r or 1/r. In the plane, r^-n sin(n θ + b) too."""
 

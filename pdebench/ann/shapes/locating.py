@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pdebench.ann.shapes.charts import Bump, Chart, Hole, Wedge
+from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
 from pdebench.ann.shapes.materials import Materials
 from pdebench.geometry.box import lengths
 from pdebench.geometry.outline import SAME_VERTEX, Corner
@@ -26,6 +26,13 @@ _MOMENT_POINTS = 2000
 _MOST_BUMPS = 24  # more would leave too few units for each
 
 
+def _are_alike(first: Bump, second: Bump) -> bool:
+    """Within a width of each other, and as wide within a factor of 2."""
+    is_close = np.linalg.norm(first.frame @ (first.centre - second.centre)) < 1
+    a, b = first.frame.sum(axis=0), second.frame.sum(axis=0)
+    return bool(is_close and (np.maximum(a, b) <= 2 * np.minimum(a, b)).all())
+
+
 class Locator:
     def __init__(self, problem: Problem, materials: Materials, k: int) -> None:
         """For material k."""
@@ -42,8 +49,19 @@ class Locator:
         outline = self.problem.outline
         wedges = [wedge for corner in (outline.corners if outline else ()) if (wedge := self._wedge(corner))]
         poles = [w.centre - np.linalg.pinv(w.frame)[:, 0] * w.pole for w in wedges if w.pole]
-        bumps = [bump for feature in self.problem.features[:_MOST_BUMPS] if (bump := self._bump(feature))]
-        return [*self._holes([*self._centres(), *poles]), *bumps, *wedges * corners]
+        return [*self._holes([*self._centres(), *poles]), *self._bumps(), *[*wedges, *self._ends()] * corners]
+
+    def _ends(self) -> Iterator[End]:
+        for points, normals in self.rims if len(self.axes) == 1 else ():
+            yield End(points[0], -normals[:1], self._plain([0]), self.shape.box[0].length)
+
+    def _bumps(self) -> list[Bump]:
+        """One for the features that a source and its derivatives make of the same peak."""
+        bumps: list[Bump] = []
+        for bump in filter(None, map(self._bump, self.problem.features[:_MOST_BUMPS])):
+            if not any(_are_alike(bump, other) for other in bumps):
+                bumps.append(bump)
+        return bumps
 
     def _placed(self, point: Array) -> Array:
         """In the middle of time."""

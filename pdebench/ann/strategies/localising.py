@@ -22,17 +22,19 @@ def plain_ansatz(problem: Problem, options: AnnOptions, scaled: bool, device: to
 
 
 def suits_local_units(problem: Problem) -> bool:
-    """Any shape; a box if it is a steady one in the plane, or has more axes and a feature."""
+    """Any shape; a box if it is steady, and has at most two axes or a feature."""
     if not problem.is_box:
         return True
     is_steady = not problem.evolution and problem.time is None
     is_elliptic = all(len(set(orders)) == 1 for orders in problem.orders) and max(map(max, problem.orders)) > 1
-    is_located = len(problem.axes) == 2 or (len(problem.axes) > 2 and bool(problem.features))
+    is_located = len(problem.axes) <= 2 or bool(problem.features)
     return is_steady and is_elliptic and is_located and not problem.singular_faces
 
 
 def needs_local_units(problem: Problem) -> bool:
-    """Whether the data already show that a plain layer on the box would stall."""
+    """Whether the data already show that a plain layer on the box would stall. On one axis, pieces see to all that."""
+    if problem.is_box and len(problem.axes) == 1:
+        return False
     return bool(not problem.is_box or problem.clashes or problem.features or problem.has_curves)
 
 
@@ -42,10 +44,10 @@ def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device
     from pdebench.ann.shapes.boxes import as_shape
 
     problem = as_shape(monitor.problem)
-    has_corners = bool(problem.outline and problem.outline.corners)
+    has_corners = bool(problem.outline and problem.outline.corners) or len(problem.axes) == 1
     if not (corners and has_corners):
         widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor)
         yield from widening.rungs(patient=True, cornered=has_corners)
-        if widening.is_at_round_off or not has_corners:
+        if not widening.is_cornered:
             return
     yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor).rungs(patient=True)

@@ -44,6 +44,7 @@ class LayerFit:
     ranges: Array
     residual: float
     width: int  # without local units
+    fresh: Collocation  # those other points
 
     def after(self, earlier: "LayerFit") -> "LayerFit":
         """With the steps that led to it in its history."""
@@ -107,7 +108,7 @@ class RangeSearch:
         def attempt(ranges: Array, start: Model | None, steps: int | None) -> LayerFit:
             self.goal.report(f"{width} units")
             fit = fit_outputs(collocation, fixed_model(ansatz, width, ranges, self.activation, seed), start, steps)
-            return LayerFit(fit, collocation, ranges, fresh.norm(fit.model), width)
+            return LayerFit(fit, collocation, ranges, fresh.norm(fit.model), width, fresh)
 
         return attempt
 

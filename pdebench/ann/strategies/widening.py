@@ -14,6 +14,7 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import sampler_for
 from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
 from pdebench.ann.strategies.ranges import LARGE, LayerFit, RangeSearch
+from pdebench.ann.strategies.stalls import is_held_at_corners
 from pdebench.errors import Unsupported
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung, below_given_size
@@ -37,8 +38,6 @@ _PATIENT_WEIGHTS, _HASTY_WEIGHTS = 3000, 1500  # one slow doubling ends the ladd
 _HASTY_WIDTH = 350  # and two in a row past this width, if another strategy is waiting
 _MARCH_WEIGHTS = 300  # for each axis of space: a fit with more costs about as much as a march
 
-# Once a layer holds a smooth solution, each doubling gains more than this. At a singular corner none does.
-_SPECTRAL, _HELD, _CORNER_WIDTH = 12, 0.3, 200
 _SHAPED_GROWTH, _DOUBLED_WEIGHTS = 1.5, 300  # on a shape, past so many weights: the last layer only confirms
 
 # Waves in the data, as input weights.
@@ -68,6 +67,7 @@ class Widening:
         self.search = RangeSearch(ansatz, options, self.goal)
         self.is_given = bool(options.layers or options.points)
         self.best: LayerFit | None = None
+        self.is_cornered = False
         self._waves = _waves(ansatz)
         self._least_gain = _SHAPED_GROWTH if ansatz.scatter else _SLOW
         self._widths, self._slow = self._ladder(), 0
@@ -92,12 +92,9 @@ class Widening:
                 self._widths = []
             if yielding and self._is_outrun(best, width, gain):
                 return
-            if cornered and width >= _CORNER_WIDTH and gain < _SPECTRAL and _NEAR_ROUND_OFF < best.residual < _HELD:
+            self.is_cornered = cornered and best.residual > _NEAR_ROUND_OFF and is_held_at_corners(layer, gain)
+            if self.is_cornered:
                 return
-
-    @property
-    def is_at_round_off(self) -> bool:
-        return self.best is not None and self.best.residual < _NEAR_ROUND_OFF
 
     def _is_outrun(self, best: LayerFit, width: int, gain: float) -> bool:
         """Whether the next layer is costly, and at the present rate would still not be enough.
