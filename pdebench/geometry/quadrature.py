@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from pdebench.geometry.box import Box, sample
-from pdebench.geometry.curves import Curve, velocity
+from pdebench.geometry.curves import Curve, Guided, velocity
 from pdebench.geometry.levels import TOUCH, Levels, levels_in
 from pdebench.geometry.outline import outline
 from pdebench.geometry.parts import Part
@@ -32,6 +32,7 @@ Rule = tuple[Array, Array]
 
 _LINE_SAMPLES = 33  # at which a line is searched for levels
 _LEAST_NODES = 3
+_DEGREES_A_PANEL = 6  # of a traced curve's guide, whose degree tells how much it winds
 _STARTS = 16  # of Newton's method toward each kind of point at which levels meet or turn
 _MOST_LEVELS = 24  # in space: more would meet in too many points, and lines are then spread quasi-randomly
 
@@ -88,7 +89,8 @@ def _on_curves(curves: Sequence[Curve], levels: Levels, n: int) -> Rule:
     """By arc length, between the levels that cross them."""
     points, weights = [], []
     for curve in curves:
-        s = np.append(crossings(levels, _as_paths(curve), 1, 4 * _LINE_SAMPLES).s, [0, 1])
+        panels = 1 + len(curve.coefficients) // _DEGREES_A_PANEL if isinstance(curve, Guided) else 1
+        s = np.append(crossings(levels, _as_paths(curve), 1, 4 * _LINE_SAMPLES).s, np.linspace(0, 1, panels + 1))
         _, s, shares = _gauss_on(*_between(np.zeros(len(s)), s), n)
         points.append(curve.at(s))
         weights.append(shares * np.linalg.norm(velocity(curve, s), axis=1))

@@ -23,6 +23,7 @@ from pdebench.symbolic.program import Array
 NODES = 7  # on a ray: exact enough for fourth derivatives, with weights that are not yet large
 _OPENINGS = 1.0, 0.3, 0.05  # of the cone: 1 is a quadrant of the axes
 _SHRINK, _ATTEMPTS = 4, 7  # where no cone fits, rays are tried this much shorter, this often
+_FIRST_STEPS = 1e-4, 1e-2  # of a ray: it is tested there too, or it could set out across a crack
 _STAR = 32  # directions that are tried for the way into the region, for each axis
 
 
@@ -68,14 +69,15 @@ class Rays:
         edges = (1 - opening) * inward[:, None] + opening * signs[:, None] * np.eye(len(self.axes))
         directions = np.zeros((len(rows), *self.directions.shape[1:]))
         directions[..., self.axes] = self.orders @ edges / sum(self.alpha)
-        nodes = self._nodes(self.origins[rows], length * directions)[:, :, 1:]
-        fits = self._stays(rows, nodes.reshape(len(rows), len(self.orders) * (NODES - 1), len(self.alpha))).all(axis=1)
+        nodes = self._nodes(self.origins[rows], length * directions, np.append(_FIRST_STEPS, lobatto(NODES).nodes[1:]))
+        fits = self._stays(rows, nodes).all(axis=1)
         self.directions[rows[fits]], self.reach[rows[fits]] = directions[fits], length
         return np.asarray(rows[~fits])
 
-    def _nodes(self, origins: Array, rays: Array) -> Array:
-        """Of shape (points, rays, nodes, axes)."""
-        return np.asarray(origins[:, None, None] + (rays * self.scale)[:, :, None] * lobatto(NODES).nodes[:, None])
+    def _nodes(self, origins: Array, rays: Array, shares: Array) -> Array:
+        """Of shape (points, rays × shares, axes)."""
+        nodes = origins[:, None, None] + (rays * self.scale)[:, :, None] * shares[:, None]
+        return np.asarray(nodes.reshape(len(origins), len(self.orders) * len(shares), len(self.alpha)))
 
     def _stays(self, rows: Any, ends: Array) -> Flags:
         """For `ends` of shape (rows, any, axes). A point on an interface belongs to its negative side."""
@@ -94,5 +96,9 @@ class Rays:
         weights = (by_ray[:, :, None] * lobatto(NODES).derivatives[k][0]).reshape(len(by_ray), -1)
         weights /= (self.reach**k)[:, None] * np.prod(self.scale**self.alpha)
         rays = np.nan_to_num(self.reach)[:, None, None] * self.directions
-        nodes = np.array([self._nodes(self.origins, share * rays) for share in shares])
-        return nodes.reshape(len(shares), *weights.shape, -1), weights / np.reshape(shares, (-1, 1, 1)) ** k
+        nodes = np.array([self._nodes(self.origins, share * rays, lobatto(NODES).nodes) for share in shares])
+        weights = weights / np.reshape(shares, (-1, 1, 1)) ** k
+        if not self.problem.is_box:  # a shorter ray may put a node into a gap that the longer one stepped over
+            lost = ~self.problem.interior.contains(nodes.reshape(-1, len(self.alpha))).reshape(weights.shape)
+            nodes, weights = np.where(lost[..., None], self.origins[:, None], nodes), np.where(lost, np.nan, weights)
+        return nodes, weights
