@@ -17,6 +17,7 @@ from pdebench.symbolic.program import Array
 Box = Sequence[Coordinate]
 
 _SEAM_GAP = 1e-13  # of the length: the least distance from a seam at which a side's values are taken
+_DIGITS = 4  # of the box's size, to which a message names a position
 _GAUSS_POINTS = 20_000  # in all: enough for smooth data in up to five dimensions
 
 
@@ -26,6 +27,12 @@ def lengths(box: Box) -> Array:
 
 def space_axes(box: Box) -> list[int]:
     return [d for d, axis in enumerate(box) if not axis.is_time]
+
+
+def in_words(box: Box, point: Array) -> str:
+    """A point of space, for a message."""
+    digits = [_DIGITS - int(np.log10(axis.length) // 1) for axis in box]
+    return ", ".join(f"{box[d].name} = {round(point[d], digits[d]) + 0:.10g}" for d in space_axes(box))
 
 
 def from_unit(box: Box, unit: Array) -> Array:

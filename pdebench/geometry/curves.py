@@ -10,7 +10,7 @@ from numpy.polynomial import chebyshev
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, from_unit, lengths, sample, space_axes
-from pdebench.geometry.levels import Levels
+from pdebench.geometry.levels import Levels, is_quadric
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array, evaluate
@@ -18,9 +18,9 @@ from pdebench.symbolic.program import Array, evaluate
 _GRID = 400  # lines each way on which a curve is traced
 _MARGIN = 0.02  # of the box: tracing reaches past it, so that a curve which touches a face stays whole
 _SEEDS, _SEED_LINES = 256, 40  # Newton's starts toward loops too small for that grid, and the lines across each
-_DEGREES = (1, 2, 4, 8, 16, 32, 64, 128)  # of the polynomials that are tried as a guide along a traced curve
+_DEGREES = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # of the polynomials that are tried as a guide along a traced curve
 _GUIDED = 0.01  # radians: a guide whose direction is this close to the curve's projects onto it smoothly
-_FIT_POINTS = 400
+_FIT_POINTS = 600
 _HUGE = 1e4  # boxes across: a larger ellipse would lose digits to its far centre, and is traced
 _NUDGE = 1e-4  # of s, for a tangent by central differences of order 4
 
@@ -144,9 +144,9 @@ def curves_of(formula: Expr, box: Box) -> list[Curve]:
     """They cover the formula's zeros in the box, and may reach beyond it."""
     space, middle = space_axes(box), from_unit(box, np.array([0.5 * (not a.is_time) for a in box]))
     gradient = [differentiate(formula, d) for d in space]
-    hessian = [differentiate(g, d) for g in gradient for d in space]
-    if any(h.op != "const" for h in hessian):
+    if not is_quadric(formula, len(box)):
         return _traced(Levels([formula], box))
+    hessian = [differentiate(g, d) for g in gradient for d in space]
     frame = np.diag(lengths(box))[space]  # from the unit square to points
     value, *slopes = evaluate([formula, *gradient], middle[None])[0]
     g, h = frame[:, space] @ slopes, frame[:, space] @ np.reshape([h.value for h in hessian], (2, 2)) @ frame[:, space]
@@ -180,9 +180,11 @@ def _traced(level: Levels) -> list[Curve]:
     for line in contour_generator(x, y, values, line_type="Separate").lines(0.0):
         vertices = np.tile(points[0, 0], (len(line), 1))
         vertices[:, space] = line
-        is_zero = np.abs(level.linearised(level.onto(vertices))[0]).max() < 1 / _GRID**2  # and not a pole
-        if is_zero and np.ptp(vertices, axis=0).any():
-            curves.append(_Traced(level, vertices, bool((vertices[0] == vertices[-1]).all())))
+        moved = np.abs((level.onto(vertices) - vertices) / level.lengths).max(axis=1)
+        is_zero = (moved < 1 / _GRID) & (np.abs(level.linearised(vertices)[0][:, 0]) < 1 / _GRID)  # and not a pole
+        for run in np.split(np.arange(len(line)), np.flatnonzero(np.diff(is_zero)) + 1):
+            if is_zero[run[0]] and np.ptp(vertices[run], axis=0).any():
+                curves.append(_Traced(level, vertices[run], bool((vertices[run[0]] == vertices[run[-1]]).all())))
     return curves
 
 

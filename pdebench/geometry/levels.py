@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from pdebench.geometry.box import Box, lengths, space_axes
-from pdebench.symbolic.calculus import differentiate
-from pdebench.symbolic.expression import ZERO, Expr, add, const, mul, step, substitute, transform, walk
+from pdebench.symbolic.calculus import differentiate, is_linear, partial
+from pdebench.symbolic.expression import ZERO, Expr, add, const, field, mul, step, substitute, transform, walk
 from pdebench.symbolic.program import Array, Program, evaluate
 
 TOUCH = 1e-9
@@ -35,6 +35,7 @@ def _switched(node: Expr, positive: bool) -> Expr:
     return sign * node.args[0] if node.value == "abs" else const(sign)
 
 
+@lru_cache(maxsize=256)
 def in_smooth_levels(formula: Expr) -> Expr:
     """The same formula, with switches of smooth arguments only: |x| < 1 becomes x < 1 or -x < 1, as x is."""
 
@@ -48,15 +49,30 @@ def in_smooth_levels(formula: Expr) -> Expr:
         if node.op == "step" and len(factors) > 1:  # the zeros of a product cross each other
             sign = mul(*(2 * step(f) - 1 if f.axes else const(np.sign(f.value)) for f in node.args[0].args))
             return (1 + sign) / 2
-        return node
+        return _without_root(node) if node.op == "step" else node
 
     return transform(formula, by_cases)
 
 
+def _without_root(test: Expr) -> Expr:
+    """a + c √g > 0 by squaring. The curve y = √x has an infinite slope at its end, but y² = x is smooth there."""
+    roots = [node for node in walk(test.args) if node.op == "pow" and node.args[1] is const(0.5)]
+    if len(roots) != 1:
+        return test
+    stand_in = field(0, ())
+    argument = substitute(test.args[0], {roots[0]: stand_in})
+    if not is_linear(argument):
+        return test
+    a, c, g = substitute(argument, {stand_in: ZERO}), partial(argument, stand_in), roots[0].args[0]
+    root_wins = step(c**2 * g - a**2)
+    return step(g, closed=True) * (root_wins * step(c) + (1 - root_wins) * step(a))
+
+
 def levels_in(formulas: Iterable[Expr], box: Box) -> list[Expr]:
-    """The arguments of the formulas' switches that depend on space alone."""
+    """The arguments of the formulas' switches that depend on space alone, and their divisors: 1/x changes sign too."""
     space = sum(1 << d for d in space_axes(box))
-    arguments = (node.args[0] for node in walk(map(in_smooth_levels, formulas)) if is_switch(node))
+    arguments = [node.args[0] for node in walk(map(in_smooth_levels, formulas)) if is_switch(node)]
+    arguments[:0] = [n.args[0] for n in walk(arguments) if n.op == "pow" and n.args[1] is const(-1)]
     return list(dict.fromkeys(z for z in arguments if z.axes and not z.axes & ~space))
 
 
@@ -70,6 +86,12 @@ def frozen(formula: Expr, point: Array, box: Box) -> Expr:
         return _switched(node, evaluate(node.args, point[None])[0, 0] > 0)
 
     return transform(formula, settle)
+
+
+def is_quadric(level: Expr, dimension: int) -> bool:
+    """Whether it is a polynomial of degree two at most."""
+    gradient = [differentiate(level, d) for d in range(dimension)]
+    return all(differentiate(g, d).op == "const" for g in gradient for d in range(dimension))
 
 
 def unit_normal(level: Expr, dimension: int) -> list[Expr]:

@@ -33,6 +33,7 @@ Rule = tuple[Array, Array]
 _LINE_SAMPLES = 33  # at which a line is searched for levels
 _LEAST_NODES = 3
 _DEGREES_A_PANEL = 6  # of a traced curve's guide, whose degree tells how much it winds
+_TANGENT = 1e-6  # the squared sine of an angle below which levels count as touching
 _STARTS = 16  # of Newton's method toward each kind of point at which levels meet or turn
 _MOST_LEVELS = 24  # in space: more would meet in too many points, and lines are then spread quasi-randomly
 
@@ -89,12 +90,15 @@ def _on_curves(curves: Sequence[Curve], levels: Levels, n: int) -> Rule:
     """By arc length, between the levels that cross them."""
     points, weights = [], []
     for curve in curves:
-        panels = 1 + len(curve.coefficients) // _DEGREES_A_PANEL if isinstance(curve, Guided) else 1
-        s = np.append(crossings(levels, _as_paths(curve), 1, 4 * _LINE_SAMPLES).s, np.linspace(0, 1, panels + 1))
+        s = np.append(crossings(levels, _as_paths(curve), 1, 4 * _LINE_SAMPLES).s, _panels(curve))
         _, s, shares = _gauss_on(*_between(np.zeros(len(s)), s), n)
         points.append(curve.at(s))
         weights.append(shares * np.linalg.norm(velocity(curve, s), axis=1))
     return np.concatenate(points), np.concatenate(weights)
+
+
+def _panels(curve: Curve) -> Array:
+    return np.linspace(0, 1, 2 + (len(curve.coefficients) // _DEGREES_A_PANEL if isinstance(curve, Guided) else 0))
 
 
 def _as_paths(curve: Curve) -> Any:
@@ -109,7 +113,7 @@ def _strips(shape: Shape, data: tuple[Expr, ...]) -> Array:
     for arc in outline(shape, data=data).arcs:
         turning = [] if arc.is_straight else [arc.normal[shape.space[1]]]
         turns = crossings(Levels([*turning, *across.formulas], shape.box), _as_paths(arc.curve), 1, 8 * _LINE_SAMPLES)
-        found += arc.at(np.append(turns.s, [0, 1]))[:, d].tolist()
+        found += arc.at(np.append(turns.s, _panels(arc.curve)))[:, d].tolist()
     return np.array(found)
 
 
@@ -135,7 +139,11 @@ def _events(levels: Sequence[Expr], box: Box, points: Array, outer: int, inner: 
     starts[:, moving] = sample(box, len(starts))[:, moving]
     ends = found.onto(starts, chosen)
     rows = np.arange(len(ends))[:, None]
-    is_met = ((np.abs(found.linearised(ends)[0]) < TOUCH) | (found.values(ends) == 0))[rows, chosen].all(axis=1)
+    distances, normals = (part[rows, chosen] for part in found.linearised(ends))
+    is_void = np.array([f is ZERO for f in formulas], bool)[chosen]
+    gram = normals @ normals.transpose(0, 2, 1) + is_void[..., None] * np.eye(len(moving))
+    # Levels that only touch change no cross-section, and Newton's method would scatter round them.
+    is_met = ((np.abs(distances) < TOUCH) | is_void).all(axis=1) & (np.linalg.det(gram) > _TANGENT)
     unit = (ends - [a.lo for a in box]) / found.lengths
     is_met &= (np.abs(unit[:, moving] - 0.5) < 0.5 + TOUCH).all(axis=1)
     every = np.arange(len(points))

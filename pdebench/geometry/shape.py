@@ -17,6 +17,7 @@ from pdebench.symbolic.program import Array, Program
 
 _MOST_DRAWS = 4_000_000  # of points in the window: a ball in ten dimensions keeps one in 400
 _POOL = 2000  # points, the nearest of which stands in where a projection fails
+_ASKEW = 0.2  # of a step into a wedge: it is bent so, or it could run along levels that coincide
 _WEDGE = 3  # levels that meet at the sharpest vertex which `contains` can see into
 
 
@@ -76,12 +77,14 @@ class Shape(Interior):
         near = np.flatnonzero((np.abs(distances) < TOUCH).any(axis=1))
         met = np.minimum((np.abs(distances[near]) < TOUCH).sum(axis=1), _WEDGE)
         result[near] = False
+        askew = _ASKEW * (quasi_random(1, len(self.box))[0] + 1) / len(self.box)
         for count in np.unique(met).tolist():
             rows = near[met == count]
             wedges = normals[rows[:, None], np.argsort(np.abs(distances[rows]), axis=1)[:, :count]]
             inverse = np.linalg.pinv(wedges, rcond=TOUCH) if count > 1 else wedges.transpose(0, 2, 1)
-            for signs in product((-1.0, 1.0), repeat=count):
-                result[rows] |= self.inside(points[rows] + 2 * TOUCH * (inverse @ signs) * self.levels.lengths)
+            for signs, aside in product(product((-1.0, 1.0), repeat=count), (askew, -askew)[:count]):
+                steps = 2 * TOUCH * (inverse @ signs + aside) * self.levels.lengths
+                result[rows] |= self.inside(points[rows] + steps)
         return result
 
     def sample(self, count: int, seed: int = 0) -> Sample:

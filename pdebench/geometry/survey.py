@@ -7,8 +7,8 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import Box, lengths, space_axes
-from pdebench.geometry.levels import levels_in
+from pdebench.geometry.box import Box, in_words, lengths, sample
+from pdebench.geometry.levels import is_quadric, levels_in
 from pdebench.geometry.outline import Outline, outline, vertices
 from pdebench.geometry.parts import Part, find_parts, parts_of_outline
 from pdebench.geometry.shape import Shape
@@ -18,6 +18,8 @@ from pdebench.symbolic.program import Array
 THINNEST = 1e-6
 """Of the box. A wall or a hole thinner than this is within a thousand times the rounding of typed positions."""
 
+_NET_POINTS, _NET_PAIRS = 4096, 128  # that are tested, and pairs of them across the boundary
+_BISECTIONS = 40  # bring a pair within a thousandth of the distance at which points coincide
 _LOOKS = 8  # points of each part at which the thickness is tried
 
 
@@ -32,6 +34,8 @@ def survey(
         parts, drawn = parts_of_outline(shape, selectors, outline(shape, rules, data))
     else:
         parts = find_parts(shape, selectors, data)
+    if any(not is_quadric(level, len(box)) for level in shape.levels.formulas):
+        _check_complete(shape, [part for part in parts if not part.is_interface])
     if not parts:
         raise ProblemError(
             "The region is empty, or too thin to mesh: no point of the domain passes its test.",
@@ -47,9 +51,8 @@ def survey(
 
 
 def _too_thin(box: Box, point: Array) -> ProblemError:
-    near = ", ".join(f"{box[d].name} = {point[d]:.6g}" for d in space_axes(box))
     return ProblemError(
-        f"The shape is too thin to mesh near {near}: under {THINNEST:g} of the domain.",
+        f"The shape is too thin to mesh near {in_words(box, point)}: under {THINNEST:g} of the domain.",
         "Widen it, close the gap, or fit the domain more tightly round it.",
     )
 
@@ -65,8 +68,38 @@ def _check_thickness(part: Part) -> None:
 
 
 def _check_closed(drawn: Outline, box: Box) -> None:
-    """As many arcs of the boundary must leave each point as reach it. Else some were too close to be told apart."""
+    """As many arcs of the boundary must leave each point as reach it."""
     boundary = [arc for arc in drawn.arcs if not arc.is_interface]
     for rays in vertices(boundary, lengths(box)):
         if 2 * sum(end for _, end in rays) != len(rays):
-            raise _too_thin(box, boundary[rays[0][0]].ends[rays[0][1]])
+            raise _broken(box, boundary[rays[0][0]].ends[rays[0][1]])
+
+
+def _check_complete(shape: Shape, parts: Sequence[Part]) -> None:
+    """A level with no closed form may escape the search. But between inside and outside there is always a part."""
+    points = sample(shape.box, _NET_POINTS)
+    is_in = shape.inside(points)
+    count = min(is_in.sum(), (~is_in).sum(), _NET_PAIRS)
+    inner, outer = points[is_in][:count], points[~is_in][:count]
+    for _ in range(_BISECTIONS if count else 0):
+        middle = (inner + outer) / 2
+        is_in = shape.inside(middle)
+        inner, outer = np.where(is_in[:, None], middle, inner), np.where(is_in[:, None], outer, middle)
+    is_found, scale = np.zeros(count, bool), lengths(shape.box)[shape.space]
+    for part in parts:
+        is_near = np.full(count, not part.curves)
+        for curve in part.curves:
+            line = curve.at(np.linspace(0, 1, _NET_PAIRS))[:, shape.space] / scale
+            gaps = np.abs(inner[:, None, shape.space] / scale - line).max(axis=2).min(axis=1)
+            is_near |= gaps <= np.abs(np.diff(line, axis=0)).max()
+        is_found[is_near] |= part.contains(inner[is_near])
+    if not is_found.all():
+        raise _broken(shape.box, inner[is_found.argmin()])
+
+
+def _broken(box: Box, point: Array) -> ProblemError:
+    return ProblemError(
+        f"The boundary cannot be followed near {in_words(box, point)}: the shape is too thin to mesh there, "
+        "or one of its inequalities is not smooth or not defined.",
+        "Widen it, or build it from smooth inequalities joined by 'and' and 'or'.",
+    )

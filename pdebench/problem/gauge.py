@@ -21,9 +21,15 @@ Values = TypeVar("Values")
 class Gauge:
     floating: tuple[int, ...] = ()
     pins: Mapping[int, tuple[Point, Expr]] = field(default_factory=dict)  # by unknown: a residual that is 0 at a point
+    means: Mapping[int, float] = field(default_factory=dict)  # by unknown, in place of 0
 
     def __bool__(self) -> bool:
         return bool(self.floating)
+
+    @property
+    def by_default(self) -> list[int]:
+        """The floating unknowns of which the problem says nothing, and which get zero mean."""
+        return [m for m in self.floating if m not in self.pins and m not in self.means]
 
     def centre(self, values: Values) -> Values:
         """Take each floating unknown's plain mean off `values[unknown]`, in place. For arrays and tensors."""
@@ -32,10 +38,11 @@ class Gauge:
         return values
 
     def fixed(self, fields: Fields, region: Interior) -> Fields:
-        """The same functions, with the floating ones shifted onto their pins, or to zero mean over the region."""
+        """The same functions, with the floating ones shifted onto their pins, or to their means over the region."""
         if unpinned := [m for m in self.floating if m not in self.pins]:
             points, weights = region.quadrature()
             means = weights @ fields(points)
+            means[list(self.means)] -= list(self.means.values())
             fields = _less(fields, np.where(np.isin(range(len(means)), unpinned), means, 0))
         for point, residual in self.pins.values():
             fields = _pinned(fields, point, residual)

@@ -139,6 +139,7 @@ class Problem:
     interfaces: tuple[Interface, ...] = ()  # across breakpoints, and between the ends of periodic axes
     guess: tuple[Expr, ...] | None = None
     pins: tuple[Constraint[Point], ...] = ()  # each fixes a floating constant. The gauge sees to them.
+    means: Mapping[int, float] = field(default_factory=dict)  # by floating unknown, where 0 is not the one meant
     # Unless the region is the box, with conditions on whole faces and interfaces that follow the axes:
     shape: Shape | None = None
     parts: tuple[Part, ...] = ()  # they cover the boundary once, the ends of periodic axes too
@@ -222,7 +223,8 @@ class Problem:
     def gauge(self) -> Gauge:
         anchored = {v.unknown for v in fields_in(*self.residuals) if not v.order}
         floating = tuple(m for m in range(len(self.unknowns)) if m not in anchored)
-        return Gauge(floating, {fields_in(pin.residual)[0].unknown: (pin.region, pin.residual) for pin in self.pins})
+        pins = {fields_in(pin.residual)[0].unknown: (pin.region, pin.residual) for pin in self.pins}
+        return Gauge(floating, pins, self.means)
 
     @cached_property
     def evolution(self) -> Evolution | None:

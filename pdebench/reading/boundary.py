@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from pdebench.errors import ProblemError, located
-from pdebench.geometry.box import Box, Face, space_axes
+from pdebench.geometry.box import Box, Face, faces, in_words, space_axes
 from pdebench.geometry.parts import Part
 from pdebench.geometry.survey import survey
 from pdebench.problem.characteristics import is_first_order
@@ -14,7 +16,7 @@ from pdebench.problem.model import Constraint, PartCondition
 from pdebench.problem.structure import degree, multipliers
 from pdebench.reading.conditions import stated_on
 from pdebench.reading.derivatives import check_order
-from pdebench.reading.jumps import check_differentiated, position
+from pdebench.reading.jumps import check_differentiated
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.normals import along_normal, with_normal
 from pdebench.reading.parameters import Usage
@@ -23,6 +25,8 @@ from pdebench.reading.statements import Statement
 from pdebench.symbolic.calculus import expand, insert
 from pdebench.symbolic.expression import ONE, Expr, field, fields_in
 from pdebench.symbolic.printing import Latex, Text
+
+_ON_ENDS = 512  # points of a periodic end that are looked for on the other
 
 
 def values_from_exact(problem: LoadedProblem, exact: Sequence[Expr], line: int | None) -> list[Statement]:
@@ -77,6 +81,7 @@ def with_boundary(
         ),
     )
     _check_counts(problem, lines[1])
+    _check_periodic_ends(problem, lines[0])
     if has_fronts(problem) or (not problem.linear and may_have_fronts(problem) and is_first_order(problem)):
         raise ProblemError(
             "The solution may have shocks or free fronts, which are supported only on a box.",
@@ -116,7 +121,7 @@ def _on_part(statement: Statement, part: Part, names: Sequence[str]) -> PartCond
         check_differentiated(statement.usage.differentiated, box, None)
         residual = with_normal(expand(statement.residual), part.normal)
         if not residual.has_field:
-            near = position(box, part.sample(1).points[0], part.level)
+            near = in_words(box, part.middle)
             raise ProblemError(f"The unknown drops out of the condition '{text}' near {near}.", "Check its terms.")
         check_order(max(v.order for v in fields_in(residual)))
     return Constraint(part.face.trace(residual) if part.face else residual, part, text, latex, statement.line)
@@ -127,6 +132,21 @@ def _written(statement: Statement, box: Box, names: Sequence[str], where: str) -
     text, latex = (" = ".join(map(style(coordinates, names), statement.shown)) for style in (Text, Latex))
     plain = "".join(c if c.isalnum() or c in "=<>.,()+-*/" else r"\ " for c in where)
     return f"{text} on {where}", rf"{latex}\ \mathrm{{on\ {plain}}}"
+
+
+def _check_periodic_ends(problem: LoadedProblem, line: int | None) -> None:
+    for part in (part for part in problem.parts if part.face and part.face.coordinate.periodic):
+        assert part.face
+        (d,) = part.face.fixed
+        opposite = next(face for face in faces(problem.axes, d) if face != part.face)
+        points = opposite.project(np.vstack([part.sample(_ON_ENDS).points, part.seen]))
+        if not (is_met := problem.interior.contains(points)).all():
+            raise ProblemError(
+                f"'{opposite.coordinate.name}' is periodic, but the region differs at its two ends, near "
+                f"{in_words(problem.axes, points[is_met.argmin()])}.",
+                "Repeat a shape that crosses one end at the other.",
+                line=line,
+            )
 
 
 def _check_counts(problem: LoadedProblem, line: int | None) -> None:
@@ -145,8 +165,7 @@ def _check_counts(problem: LoadedProblem, line: int | None) -> None:
         given = problem.conditions_on(part)
         if len(given) == needed:
             continue
-        near = ", ".join(f"{box[d].name} = {part.middle[d]:.4g}" for d in space)
-        counts = f"the boundary near {near} takes {needed} condition(s), but has {len(given)}."
+        counts = f"the boundary near {in_words(box, part.middle)} takes {needed} condition(s), but has {len(given)}."
         if any(unknown.part_of for unknown in problem.dependents):
             counts += " A complex one counts as two."
         if len(given) < needed:

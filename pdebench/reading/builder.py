@@ -17,7 +17,6 @@ from pdebench.reading.declarations import Entries, declare, implied_unknowns, re
 from pdebench.reading.document import Entry
 from pdebench.reading.jumps import check_differentiated, check_fluxes
 from pdebench.reading.loaded import LoadedProblem, Names
-from pdebench.reading.pins import with_pins
 from pdebench.reading.roles import acting_time, check_laplace, named_time
 from pdebench.reading.scope import Scope
 from pdebench.reading.splitting import find_complex, real_data, real_periodic, real_statements, real_unknowns
@@ -178,10 +177,13 @@ def _with_conditions(
         conditions += [stated_on(centre.face, centre, names) for centre in centres if centre.face and not is_shaped]
         problem = replace(problem, conditions=tuple(conditions))
     if is_shaped:
-        problem = _with_shapes(problem, draft, [stated for stated in waiting if not stated.point], entries)
+        problem = _with_shapes(problem, draft, [stated for stated in waiting if not stated.is_gauge], entries)
+    if gauges := [stated for stated in waiting if stated.is_gauge]:
+        from pdebench.reading.pins import with_pins  # which other files never load
+
+        problem = with_pins(problem, gauges, names)
     check_conditions(problem, periodic, line)
-    pinned = [stated for stated in waiting if stated.point]
-    return with_pins(problem, pinned, names) if pinned else problem
+    return problem
 
 
 def _centres(problem: LoadedProblem, waiting: Sequence[Statement], is_shaped: bool) -> list[Statement]:

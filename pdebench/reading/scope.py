@@ -244,7 +244,10 @@ class Scope:
 
         if name in ("integral", "mean"):
             if self.on_integral is None:
-                raise ProblemError(f"'{name}' is supported only under 'outputs'.", "Remove it here.")
+                raise ProblemError(
+                    f"'{name}' makes a nonlocal term, which is not supported here.",
+                    "Use it under 'outputs', or in a condition such as mean(p) = 0.",
+                )
             return self.on_integral(name, parts)
         if name == "polygon":
             vertices = [[self.meaning(x) for x in p.children] if p.data == "vertex" else [] for p in parts]

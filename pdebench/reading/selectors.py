@@ -17,23 +17,26 @@ REST = Expr("name", (), "rest")
 """Stands for all that the other conditions leave, until those are known."""
 
 
-def selector(tree: Any, scope: Scope) -> Expr:
+def selector(tree: Any, scope: Scope, is_filled: bool = False) -> Expr:
+    """A shape stands for its rim. Beside an equality, as in z = 0 and disc(0, 0, 1), it is filled."""
     parts, dimension = tree.children, len(scope.coordinates)
     match tree.data:
         case "group" | "part":
-            return selector(parts[0], scope)
+            return selector(parts[0], scope, is_filled)
         case "both":
-            return mul(*(selector(part, scope) for part in parts))
+            is_filled |= any(part.data == "relation" and ON_LEVEL in part.children for part in parts)
+            return mul(*(selector(part, scope, is_filled) for part in parts))
         case "either":
-            return any_of(*(selector(part, scope) for part in parts))
+            return any_of(*(selector(part, scope, is_filled) for part in parts))
         case "negation":
-            return 1 - selector(parts[0], scope)
+            return 1 - selector(parts[0], scope, is_filled)
         case "name" if parts[0] in ("rest", "boundary") and not scope.declares(parts[0]):
             return REST if parts[0] == "rest" else ONE
         case "relation":
             sides = pairwise(in_space(scope.meaning(part), scope) for part in parts[::2])
             return mul(*(_compared(a, sign, b, dimension) for (a, b), sign in zip(sides, parts[1::2], strict=True)))
-    return rim_of(in_space(scope.test(tree), scope), dimension)
+    test = in_space(scope.test(tree), scope)
+    return within(test, dimension, closed=True) if is_filled else rim_of(test, dimension)
 
 
 def named_by(condition: Statement) -> Expr:

@@ -11,10 +11,13 @@ from pdebench.reading.normals import check_no_normal
 from pdebench.reading.parameters import Usage
 from pdebench.reading.scope import Arguments, Scope
 from pdebench.reading.spelling import ON
+from pdebench.reading.syntax import Syntax
 from pdebench.symbolic.calculus import expand, is_linear, partial
 from pdebench.symbolic.complex_parts import needs_splitting
 from pdebench.symbolic.expression import ZERO, Expr, coord, field, substitute, walk
 from pdebench.symbolic.program import evaluate
+
+MEASURE = Expr("name", (), "measure")
 
 _END_SLACK = 1e-9  # of the length: an end such as 2π may be typed with ten digits
 _ROUND_OFF = 1e-12  # relative, between the factors of a periodic condition's two sides
@@ -32,7 +35,13 @@ class Statement:
     face: Face | None = None
     point: Point | None = None
     on: tuple[Expr, str] = (ZERO, "")  # a selector of the boundary, and its text
+    is_mean: bool = False  # the unknown stands for its mean over the region
     is_centre: bool = False  # the face is no boundary, and the equation itself gave this condition
+
+    @property
+    def is_gauge(self) -> bool:
+        """Whether it can only fix a constant."""
+        return self.is_mean or self.point is not None
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> State
     statement, part = scope.cut_at_on(text)
     if part is not None:
         return _on_part(statement, part, line, scope)
+    if any(_is_integral(call, scope) for call in scope.parsed(text).find_data("call")):
+        return _on_mean(text, line, scope)
     traces: dict[tuple[Face | Point, Expr], None] = {}
 
     def note(variable: Expr, arguments: Arguments) -> Expr:
@@ -92,12 +103,40 @@ def _on_part(text: str, part: str, line: int | None, scope: Scope) -> Statement:
     return Statement(left - right, replace(scope, display=True).sides(text), usage, line, on=(picked, part))
 
 
+def _is_integral(call: Syntax, scope: Scope) -> bool:
+    name = str(call.children[0])[:-1].strip()
+    return name.lower() in ("mean", "integral") and not scope.declares(name)
+
+
+def _on_mean(text: str, line: int | None, scope: Scope) -> Statement:
+    """The unknown stands for its mean, and `MEASURE` for the size of the region."""
+    remedy = "Write, for example, mean(p) = 0 or integral(p) = 1. Other integrals go under 'outputs'."
+    refusal = ProblemError("In a condition, an integral can only be that of one unknown over the region.", remedy)
+
+    def mean(name: str, parts: Sequence[Syntax]) -> Expr:
+        if len(parts) > 1 or parts[0].data != "name" or (variable := scope.meaning(parts[0])).op != "field":
+            raise refusal
+        return variable * (MEASURE if name == "integral" else 1)
+
+    def shown(name: str, parts: Sequence[Syntax]) -> Expr:
+        return Expr("call", (scope.meaning(parts[0]),), name)
+
+    def outside(variable: Expr, arguments: Arguments) -> Expr:
+        raise refusal
+
+    left, right = replace(scope, on_integral=mean, on_trace=outside).sides(text)
+    sides = replace(scope, on_integral=shown, display=True).sides(text)
+    return Statement(check_no_normal(left - right), sides, Usage(), line, is_mean=True)
+
+
 def _point(arguments: Arguments, box: Box) -> Point | None:
-    """With one coordinate of space, a point is a face."""
+    """With one coordinate of space, its ends are faces."""
     fixed = [d for d, argument in enumerate(arguments) if argument is not coord(d)]
-    if len(fixed) > 1 and fixed == space_axes(box) and all(arguments[d].op == "const" for d in fixed):
-        return Point(box, tuple(arguments[d].value for d in fixed))
-    return None
+    if not (fixed and fixed == space_axes(box) and all(arguments[d].op == "const" for d in fixed)):
+        return None
+    position, axis = tuple(arguments[d].value for d in fixed), box[fixed[0]]
+    is_inner = min(position[0] - axis.lo, axis.hi - position[0]) > _END_SLACK * axis.length
+    return Point(box, position) if len(fixed) > 1 or is_inner else None
 
 
 def example(unknowns: Sequence[str], box: Box) -> str:
@@ -128,7 +167,10 @@ def _periodic(
     (face, near), (opposite, twin) = traces[0], traces[-1]
     far = field(near.unknown + len(scope.unknowns), near.alpha)
     if isinstance(face, Point) or isinstance(opposite, Point):
-        raise ProblemError(f"The condition '{text}' links a point to another place.", "Give each its own condition.")
+        raise ProblemError(
+            f"The condition '{text}' links a point that is not an end of the domain to another.",
+            "Conditions hold on the boundary, and one at a point can only fix a constant.",
+        )
     is_pair = len(traces) == 2 and face.coordinate == opposite.coordinate and near is twin
     is_plain = not (needs_splitting([residual]) or any(node.op == "name" for node in walk([residual])))  # no normal
     if is_pair and is_plain and is_linear(residual := expand(residual)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pdebench.geometry.box import space_axes
+from pdebench.geometry.box import in_words
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.trial import Trial, trial_functions
 from pdebench.reading.loaded import LoadedProblem
@@ -33,6 +33,7 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
     yield from (("equations", equation.text) for equation in problem.equations)
     texts = [condition.text for condition in problem.all_conditions] + [pin.text for pin in problem.pins]
+    texts += [f"mean({problem.unknowns[m]}) = {mean:.10g}" for m, mean in problem.means.items()]
     yield from (("conditions", text) for text in dict.fromkeys(texts))
     if not problem.is_box:
         from pdebench.report.region import drawing  # which boxes never load
@@ -48,15 +49,13 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     for clash in problem.clashes:
         position = ", ".join(f"{problem.coordinates[d]} = {x:.6g}" for d, x in sorted(clash.position.items()))
         if clash.edge:
-            through = clash.edge.points[0]
-            names = [f"{problem.coordinates[d]} = {through[d]:.3g}" for d in space_axes(problem.axes)]
-            position = " and ".join(filter(None, [position, f"the boundary through {', '.join(names)}"]))
+            through = f"the boundary through {in_words(problem.axes, clash.edge.points[0])}"
+            position = " and ".join(filter(None, [position, through]))
         jump = f"the solution jumps, and errors are not judged within {BLIND_RADIUS:.1%} of the box from there"
         yield "clashes", f"at {position}: {jump if clash.jump else 'only derivatives differ, and errors are judged'}"
     if problem.has_fronts:
         yield "note", "the solution has shocks or free fronts, so the mean absolute error is judged"
-    unpinned = [problem.unknowns[m] for m in problem.gauge.floating if m not in problem.gauge.pins]
-    yield from (("note", f"{name} is fixed by giving it zero mean") for name in unpinned)
+    yield from (("note", f"{problem.unknowns[m]} is fixed by giving it zero mean") for m in problem.gauge.by_default)
     for spec in problem.methods[:MOST_LISTED]:
         yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
 

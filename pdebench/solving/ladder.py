@@ -137,7 +137,7 @@ class _Climb:
     def result(self, status: Status, message: str, estimate: Array | None = None, **flags: Any) -> Solution:
         problem, remarks = self.problem, [message]
         if self.best and status != "failed":
-            for m in (m for m in problem.gauge.floating if m not in problem.gauge.pins):
+            for m in problem.gauge.by_default:
                 remarks.append(f"{problem.unknowns[m]} is fixed only up to a constant: this is the zero-mean solution.")
             if self.fronts:
                 remarks.append("The solution has shocks or free fronts, so the mean absolute error is judged.")

@@ -1,0 +1,196 @@
+"""Shapes, `on`, normals, point conditions and centres, as they are read."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pdebench
+from pdebench import ProblemError
+from pdebench.problem.corners import judged
+from pdebench.symbolic.calculus import derivative
+from pdebench.symbolic.program import evaluate
+from tests.helpers import SQUARE, TESTS, error, problem
+from tests.shapes import IN_TIME, SOLID, shaped
+
+DISC = "disc(0, 0, 1)"
+HEAT = {"domain": IN_TIME, "equation": "u_t = laplace(u)"}
+POLAR, LAPLACIAN = "{r: [0, 1], theta: [0, 2*pi]}", "u_rr + u_r/r + u_thetatheta/r^2"
+ROUND = "u(r, 0) = u(r, 2*pi)"
+REFUSED = {
+    "empty": (["x > 2"], {}, "line 2: The region is empty"),
+    "empty solid": (["ball(3, 0, 0, 1)"], {"domain": SOLID}, "The region is empty"),
+    "thin wall": (["abs(y) < 1e-7"], {}, "too thin to mesh near"),
+    "pinhole": (["not disc(0.5, 0, 1e-8)"], {}, "too thin to mesh near x = 0.5, y = 0"),
+    "kinked level": (["x^2 < y^2"], {}, "smooth inequalities"),
+    "undefined level": (["y^1.5 < x"], {}, "smooth inequalities"),
+    "no test": (["x"], {}, "A test is needed"),
+    "crossed polygon": (["polygon((0, 0), (1, 1), (1, 0), (0, 1))"], {}, "edges cross"),
+    "few arguments": (["disc(0, 0)"], {}, "takes 3 arguments"),
+    "moving": (["x < t", ["u = 0 on boundary", "u(x, y, 0) = 0"]], HEAT, "cannot depend on 't'"),
+    "unused shape": (
+        [DISC, ["u = 0 on boundary", "u = 1 on far"]],
+        {"shapes": "{far: x > 3}"},
+        "'far'.*touches nothing",
+    ),
+    "lost face": ([DISC, ["u = 0 on boundary", "u(1, y) = 0"]], {}, "line 6: The face x = 1.*touches nothing"),
+    "no rest": ([DISC, ["u = 0 on boundary", "u = 0 on rest"]], {}, "name all of it"),
+    "gap": ([DISC, ["u = 0 on y > -0.99999"]], {}, "Missing condition: the boundary near x = 0, y = -1 "),
+    "gap in a solid": ([None, ["u = 0 on not (z = 1 and disc(0.3, 0, 1e-4))"]], {"domain": SOLID}, "Missing.*x = 0.3"),
+    "overlap": ([DISC, ["u = 0 on y > 0", "u_n = 0 on y < 0.1"]], {}, "line 6: Surplus.*'u = 0 on y > 0', 'u_n = 0"),
+    "doubled": (
+        [DISC, ["u = 0 on boundary", "2*u = 0 on boundary"]],
+        {"equation": "laplace(laplace(u)) = 1"},
+        "Doubled",
+    ),
+    "unbalanced": ([DISC, ["u_n = 0 on boundary"]], {}, "imbalance is 3.14159"),
+    "needless pin": ([DISC, ["u = 0 on boundary", "u(0, 0) = 1"]], {}, "at a point"),
+    "pin in a hole": (["not disc(0, 0, 0.5)", ["u_n = 0 on boundary", "u(0, 0) = 1"]], {}, "outside the region"),
+    "needless mean": ([DISC, ["u = 0 on boundary", "mean(u) = 1"]], {}, "is nonlocal"),
+    "ends differ": (["not disc(1, 0, 0.5)", ["u(-1, y) = u(1, y)", "u = 0 on rest"]], {}, "differs at its two ends"),
+    "transport": ([DISC], {"equation": "u_x + u_y = 1"}, "same even order"),
+    "pole inside": ([DISC], {"equation": "laplace(u) = 1/(x - 0.3)"}, "not finite at x = 0.3"),
+    "wrong normal": ([DISC, ["u_n + u = -1 on boundary"]], {"exact": "(x^2 + y^2 + 1)/4"}, "does not satisfy"),
+    "field output": ([DISC], {"outputs": "{a: 2*u}"}, "varies with x and y"),
+    "output in a hole": (["not disc(0, 0, 0.5)"], {"outputs": '{a: "u(0, 0)"}'}, "outside the region"),
+    "output on nothing": ([DISC], {"outputs": "{a: integral(u on x = 0.5)}"}, "touches nothing"),
+    "output's normal": ([DISC], {"outputs": "{a: integral(u_n)}"}, "normal only on the boundary"),
+    "nonlocal": ([DISC], {"equation": "laplace(u) = mean(u)"}, "nonlocal"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_bad_shapes_are_refused_with_their_cause(name):
+    arguments, keys, message = REFUSED[name]
+    with pytest.raises(ProblemError, match=message):
+        shaped(*arguments, **keys)
+
+
+def residuals(loaded, formulas):
+    """Of every constraint, as a plug-in gets them."""
+    points = loaded.interior.sample(50).points
+    return loaded.residual(lambda m, alpha, x: evaluate([derivative(formulas[m], alpha)], x)[:, 0], points)
+
+
+def test_normals_point_out_of_the_region_and_data_need_be_finite_only_inside():
+    loaded = problem(
+        "{x: [-1, 1], y: [-1, 1]}",
+        "laplace(T) = 0*sqrt(x^2 + y^2 - 0.09)",
+        ["∂T/∂n = -1/0.3 on pipe", "T_n = normal(x)*x/(1 + y^2) on x = 1 or x = -1", "T = w on rest"],
+        parameters="{w: log(x^2 + y^2)/2}",
+        shapes='{pipe: "disc(0, 0, 0.3)"}',
+        region="not pipe",
+        exact="w",
+    )
+    assert loaded.unknowns == ("T",)
+    assert np.abs(residuals(loaded, loaded.exact)).max() < 1e-12
+    assert np.abs(residuals(loaded, [-loaded.exact[0]])).max() == pytest.approx(2 / 0.3)
+
+
+def test_a_curved_interface_keeps_the_flux_continuous():
+    """A round inclusion in a uniform field, whose own field is uniform."""
+    keys = {
+        "shapes": '{core: "disc(0, 0, 0.5)"}',
+        "parameters": '{k: "where(core, 3, 1)"}',
+        "equation": "diff(k*u_x, x) + diff(k*u_y, y) = 0",
+    }
+    loaded = shaped(None, "from exact", exact="where(core, x/2, x - x/8/(x^2 + y^2))", **keys)
+    assert not loaded.is_box
+    assert np.abs(residuals(loaded, loaded.exact)).max() < 1e-10
+    points = loaded.contacts[1].region.sample(20).points
+    jump = loaded.contacts[1].at(lambda m, alpha, x: np.full(len(x), float(alpha == (1, 0))), points)
+    assert np.abs(jump) == pytest.approx(np.abs((3 - 1) * points[:, 0] / 0.5))
+    with pytest.raises(ProblemError, match="flux jumps"):
+        shaped(None, "from exact", exact="x", **keys)
+
+
+@pytest.mark.parametrize("method", ["fdm", "ann"])
+def test_whole_faces_stay_a_box(method):
+    conditions = ["u_n + u = 2*exp(x)*sin(y) on x = 1", "u_n(x, 0) = -exp(x)", "u = exp(x)*sin(y) on rest"]
+    loaded = problem(SQUARE, "laplace(u) = 0", conditions, exact="exp(x)*sin(y)")
+    assert loaded.is_box
+    assert error(pdebench.solve(loaded, method)) < 3e-6
+
+
+def test_declared_names_win_over_the_new_words():
+    parameters = "{on: 2, not: 3, mean: 4, rest: 5, n: 1, disc: 6}"
+    exact = "on*not + mean(x) + rest*n + disc"
+    loaded = problem("{x: [0, 1]}", "u'' = 0", [f"u(0) = {exact}", "u(1) = 21"], parameters=parameters, exact=exact)
+    assert loaded.is_box
+    along_n = problem("{n: [0, 1]}", "u_nn = 0", ["u_n(0) = 1", "u(1) = 1"], exact="n")
+    assert along_n.orders == [[2]]
+
+
+@pytest.mark.parametrize(
+    ("gauge", "constant"), [("u(0.5, 0.25) = 2", 2 - 0.1875), ("mean(u) = 3", 3), ("2*integral(u) = 1", 0.5)]
+)
+def test_a_point_or_a_mean_fixes_the_constant(gauge, constant):
+    loaded = problem(SQUARE, "laplace(u) = 0", ["u_n = 2*x*normal(x) - 2*y*normal(y) on boundary", gauge])
+    solution = pdebench.solve(loaded)
+    assert solution["u"](x=[0, 1], y=0) == pytest.approx([constant, constant + 1])
+    assert "zero-mean" not in solution.message
+
+
+def test_from_exact_gives_a_pressure_no_condition():
+    stokes = ["p_x = laplace(u)", "p_y = laplace(v)", "u_x + v_y = 0"]
+    for region, count in ((None, 8), (DISC, 2)):
+        loaded = shaped(region, "from exact", equation=stokes, unknowns="[u, v, p]", exact="{u: y^2, v: 0, p: 2*x}")
+        assert len(loaded.all_conditions) == count
+        assert loaded.gauge.floating == (2,)
+
+
+def test_jumps_between_parts_are_blind_and_nothing_else_is():
+    plane = shaped(DISC, ["u = 1 on y > 0", "u = 0 on rest"])
+    assert sorted(round(clash.position[0]) for clash in plane.clashes if clash.jump) == [-1, 1]
+    assert judged(plane, np.array([[0.995, 0], [0.98, 0], [0, 1]])).tolist() == [False, True, True]
+    assert not shaped(DISC, ["u = sqrt(abs(y)) on y > 0", "u = y on rest"]).clashes
+    can = shaped(f"{DISC} and z < 0.5", ["u = 1 on z = 0.5", "u = 0 on rest"], SOLID)
+    assert judged(can, np.array([[0, 0.999, 0.499], [0, 0.9, 0.5], [0, 1, -1]])).tolist() == [False, True, True]
+    quenched = shaped(DISC, ["u = where(t < 0.5, 0, 1) on boundary", "u(x, y, 0) = 1"], **HEAT)
+    points = np.array([[1, 0, 0.001], [0, 1, 0.501], [0.5, 0, 0], [1, 0, 0.25]])
+    assert judged(quenched, points).tolist() == [False, False, True, True]
+
+
+CENTRES = {
+    "disc": (POLAR, f"{LAPLACIAN} = u", ["u = exp(cos(theta)) on boundary", ROUND], "exp(r*cos(theta))"),
+    "small sphere": ("{r: [0, 0.002]}", "u'' + 2*u'/r = -6", ["u(0.002) = 0"], "4e-6 - r^2"),
+    "sphere in time": (
+        "{r: [0, 1], t: [0, 0.1]}",
+        "r^2*u_t = diff(r^2*u_r, r)",
+        ["u(1, t) = 1 + 6*t", "u(r, 0) = r^2"],
+        "r^2 + 6*t",
+    ),
+    "poles": (
+        "{r: [0, 1], theta: [0, pi]}",
+        "u_rr + 2*u_r/r + (u_thetatheta + cot(theta)*u_theta)/r^2 = u",
+        ["u(1, theta) = exp(cos(theta))"],
+        "exp(r*cos(theta))",
+    ),
+}
+
+
+@pytest.mark.parametrize("method", ["fdm", "ann"])
+@pytest.mark.parametrize("name", CENTRES)
+def test_a_centre_needs_no_condition(name, method):
+    *statements, exact = CENTRES[name]
+    solution = pdebench.solve(problem(*statements, exact=exact), method)
+    assert solution.status == "converged"
+    assert error(solution) < 3 * solution.tol
+
+
+def test_the_polar_disc():
+    solution = pdebench.solve(pdebench.load(TESTS / "cases" / "shapes" / "polar-disc.yaml"))
+    assert solution["u"](r=[0, 0.9], theta=[1, 2]) == pytest.approx([1, 1 + 0.9 * np.cos(2)], abs=1e-9)
+
+
+def test_a_weak_pole_leaves_two_bounded_solutions_and_needs_its_condition():
+    with pytest.raises(ProblemError, match="Missing condition"):
+        problem("{r: [0, 1]}", "u'' + 0.5*u'/r = 1", ["u(1) = 0"])
+
+
+def test_a_box_loads_none_of_this():
+    code = "import sys, pdebench; pdebench.solve(pdebench.load('problem5')); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "pdebench.reading.builder" in modules
+    assert not {"pdebench.geometry.shape", "pdebench.reading.outputs", "pdebench.solving.rays"} & set(modules)
