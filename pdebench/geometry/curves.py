@@ -41,8 +41,9 @@ def velocity(curve: Curve, s: Array) -> Array:
     """d point / ds."""
     if isinstance(curve, Segment | Ellipse):
         return curve.velocity(s)
-    near, far = (curve.at(s + k * _NUDGE) - curve.at(s - k * _NUDGE) for k in (1, 2))
-    return np.asarray((8 * near - far) / (12 * _NUDGE))
+    h = min(_NUDGE, len(curve.coefficients) ** -2.0 / 10) if isinstance(curve, Guided) else _NUDGE  # Markov's bound
+    near, far = (curve.at(s + k * h) - curve.at(s - k * h) for k in (1, 2))
+    return np.asarray((8 * near - far) / (12 * h))
 
 
 @dataclass(frozen=True, eq=False)

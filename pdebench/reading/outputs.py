@@ -22,7 +22,7 @@ from pdebench.reading.selectors import on_boundary, selector, touches_nothing
 from pdebench.reading.syntax import Syntax
 from pdebench.symbolic.calculus import expand
 from pdebench.symbolic.complex_parts import I, split
-from pdebench.symbolic.expression import ONE, ZERO, Expr, add, call, coord, field, fields_in, mul, substitute
+from pdebench.symbolic.expression import ONE, ZERO, Expr, add, coord, field, fields_in, mul, substitute
 
 
 class _Reader:
@@ -34,10 +34,6 @@ class _Reader:
         self.scope = replace(
             names.scope, parameters=dict(names.scope.parameters), on_trace=self._value, on_integral=self._integral
         )
-        for m in names.complex_unknowns:  # psi_re and psi_im, as the tables name them
-            for part in ("re", "im"):
-                name = f"{self.scope.unknowns[m]}_{part}"
-                self.scope.parameters[name] = Parameter(name, call(part, field(m, [0] * self.dimension)))
 
     def quantity(self, text: str, name: str = "") -> Quantity:
         """With a name that is still free, later formulas can use it."""
@@ -45,9 +41,10 @@ class _Reader:
         value = check_no_normal(self.scope.formula(text))
         data = [(inner, along) for inner, along in self.scope.usage.differentiated if not inner.has_field]
         check_differentiated(data, self.problem.axes, None)
+        quantity = Quantity(self._real(value), self.reductions, text)
         if name and not self.scope.declares(name):
-            self.scope.parameters[name] = Parameter(name, value)
-        return Quantity(self._real(value), self.reductions, text)
+            self.scope.parameters[name] = Parameter(name, value, Usage(set(map(coord, quantity.free(self.dimension)))))
+        return quantity
 
     def _real(self, formula: Expr) -> tuple[Expr, ...]:
         pair = split(formula, self.names.complex_unknowns)
@@ -178,6 +175,8 @@ def _read_all(reader: _Reader, entries: Mapping[str, Entry]) -> dict[str, Quanti
 
 def read_quantity(text: str, problem: Problem, names: Names) -> Quantity:
     """It may use the outputs by their names."""
+    if text in problem.unknowns:  # psi_re too
+        return Quantity((field(problem.unknowns.index(text), [0] * len(problem.axes)),), text=text)
     reader, used = _Reader(problem, names), any(name in text for name in problem.outputs)
     _read_all(reader, {name: Entry(output.text) for name, output in problem.outputs.items()} if used else {})
     return reader.quantity(text)

@@ -133,7 +133,7 @@ def _derivatives(problem: Problem, rungs: Sequence[Rung], alpha: Alpha, points: 
     if len(offered) == len(rungs) and not (problem.pins and problem.time is not None and alpha[problem.time]):
         exact = [np.array([derivative(m, alpha, points) for m in range(count)], float).T for derivative in offered]
         return [(values, np.zeros_like(values)) for values in exact]
-    nodes, weights = Rays(problem, alpha, points, _REACH[sum(alpha)]).stencil(_SHARES)
+    nodes, weights = Rays(problem, alpha, points, _REACH[sum(alpha)], _SHARES).stencils()
     found = []
     for rung in rungs:
         samples = rung.evaluate(nodes.reshape(-1, len(alpha))).reshape(*weights.shape, count)

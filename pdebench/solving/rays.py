@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.geometry.box import lengths, space_axes
+from pdebench.geometry.box import Interior, lengths, space_axes
 from pdebench.geometry.levels import Levels, levels_in
 from pdebench.geometry.points import quasi_random
 from pdebench.geometry.regions import Flags
@@ -23,17 +23,17 @@ from pdebench.symbolic.program import Array
 NODES = 7  # on a ray: exact enough for fourth derivatives, with weights that are not yet large
 _OPENINGS = 1.0, 0.3, 0.05  # of the cone: 1 is a quadrant of the axes
 _SHRINK, _ATTEMPTS = 4, 7  # where no cone fits, rays are tried this much shorter, this often
-_FIRST_STEPS = 1e-4, 1e-2  # of a ray: it is tested there too, or it could set out across a crack
 _STAR = 32  # directions that are tried for the way into the region, for each axis
 
 
 class Rays:
     """For the derivative `alpha` at some points: a cone of rays from each. Where none fits, `reach` is NaN."""
 
-    def __init__(self, problem: Problem, alpha: Alpha, points: Array, reach: float) -> None:
-        """`reach` is the longest ray, as a share of the box."""
+    def __init__(self, problem: Problem, alpha: Alpha, points: Array, reach: float, shares: Sequence[float]) -> None:
+        """`reach` is the longest ray, as a share of the box. There is a stencil on each of these shares of it."""
+        self.shares, self.steps = shares, np.multiply.outer(shares, lobatto(NODES).nodes)
         self.problem, self.alpha, self.origins, self.scale = problem, alpha, points, lengths(problem.axes)
-        space = [] if problem.is_box else space_axes(problem.axes)
+        space = [] if problem.is_box and not problem.has_curves else space_axes(problem.axes)
         self.axes = [d for d, k in enumerate(alpha) if k or (d in space and any(alpha[j] for j in space))]
         picks = combinations_with_replacement(range(len(self.axes)), sum(alpha))
         self.orders = np.array([np.bincount(pick, minlength=len(self.axes)) for pick in picks])
@@ -69,7 +69,7 @@ class Rays:
         edges = (1 - opening) * inward[:, None] + opening * signs[:, None] * np.eye(len(self.axes))
         directions = np.zeros((len(rows), *self.directions.shape[1:]))
         directions[..., self.axes] = self.orders @ edges / sum(self.alpha)
-        nodes = self._nodes(self.origins[rows], length * directions, np.append(_FIRST_STEPS, lobatto(NODES).nodes[1:]))
+        nodes = self._nodes(self.origins[rows], length * directions, self.steps[:, 1:].ravel())
         fits = self._stays(rows, nodes).all(axis=1)
         self.directions[rows[fits]], self.reach[rows[fits]] = directions[fits], length
         return np.asarray(rows[~fits])
@@ -84,10 +84,11 @@ class Rays:
         flat, count = ends.reshape(-1, len(self.alpha)), len(self.interfaces)
         own = self.interfaces.values(self.origins[rows])[:, None] > 0
         same = ((self.interfaces.values(flat) > 0).reshape(*ends.shape[:2], count) == own).all(axis=2)
-        return np.asarray(same & self.problem.interior.contains(flat).reshape(ends.shape[:2]))
+        inside = self.problem.shape.inside(flat) if self.problem.shape else True  # which is cheaper than `contains`
+        return np.asarray(same & (inside & Interior(self.problem.axes).contains(flat)).reshape(ends.shape[:2]))
 
-    def stencil(self, shares: Sequence[float]) -> tuple[Array, Array]:
-        """For rays shortened to these shares: nodes of shape (shares, points, nodes, axes), and their weights."""
+    def stencils(self) -> tuple[Array, Array]:
+        """Nodes of shape (shares, points, nodes, axes), and their weights."""
         k, fits = sum(self.alpha), np.isfinite(self.reach)
         multinomials = [factorial(k) / np.prod([factorial(n) for n in order]) for order in self.orders]
         powers = (self.directions[:, :, None, self.axes] ** self.orders).prod(axis=3) * multinomials
@@ -96,9 +97,5 @@ class Rays:
         weights = (by_ray[:, :, None] * lobatto(NODES).derivatives[k][0]).reshape(len(by_ray), -1)
         weights /= (self.reach**k)[:, None] * np.prod(self.scale**self.alpha)
         rays = np.nan_to_num(self.reach)[:, None, None] * self.directions
-        nodes = np.array([self._nodes(self.origins, share * rays, lobatto(NODES).nodes) for share in shares])
-        weights = weights / np.reshape(shares, (-1, 1, 1)) ** k
-        if not self.problem.is_box:  # a shorter ray may put a node into a gap that the longer one stepped over
-            lost = ~self.problem.interior.contains(nodes.reshape(-1, len(self.alpha))).reshape(weights.shape)
-            nodes, weights = np.where(lost[..., None], self.origins[:, None], nodes), np.where(lost, np.nan, weights)
-        return nodes, weights
+        nodes = np.array([self._nodes(self.origins, rays, steps) for steps in self.steps])
+        return nodes, weights / np.reshape(self.shares, (-1, 1, 1)) ** k

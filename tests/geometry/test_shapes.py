@@ -41,7 +41,7 @@ def test_area_and_angles(region):
     area, angles = PLANE_SHAPES[region]
     problem = pickle.loads(pickle.dumps(shaped(region)))
     assert over_space(problem.shape, 48)[1].sum() == pytest.approx(area, rel=1e-8)
-    rules = [(part, *over_part(part, 32, problem.axes)) for part in problem.parts]
+    rules = [(part, *over_part(part, 64, problem.axes)) for part in problem.parts]
     by_gauss = sum(weights @ (points * part.normals(points)).sum(axis=1) / 2 for part, points, weights in rules)
     assert by_gauss == pytest.approx(area, rel=1e-8)
     if angles is not None:

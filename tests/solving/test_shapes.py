@@ -86,7 +86,7 @@ def test_outputs_on_a_ring():
     assert solution["u"](x=[0, 0.3], y=0) == pytest.approx([np.nan, np.log(0.3)], nan_ok=True)
     assert solution["x*u_x"](x=[0, 0.3, 0.5], y=0) == pytest.approx([np.nan, 1, 1], nan_ok=True)
     assert solution["2*area"]() == pytest.approx(1.82 * PI)
-    with pytest.raises(KeyError, match="Did you mean 'u_x'"):
+    with pytest.raises(KeyError, match="is not a coordinate"):
         solution["u_x_"]
 
 
@@ -97,6 +97,8 @@ def test_outputs_in_time_are_curves():
     solution = pdebench.solve(loaded, Known(loaded), tol=1e-7)
     holds(solution, {"heat": (E - 2) * E**0.5, "total": (E - 2) * (E - 1), "probe": E**0.7}, 1e-5)
     assert solution.outputs["heat"](t=np.zeros((2, 3))).shape == (2, 3)
+    with pytest.raises(KeyError, match="cannot be taken at other arguments"):
+        solution["heat(0.5)"]  # which must not read as a product
 
 
 @pytest.mark.slow
@@ -136,7 +138,7 @@ def test_a_narrow_weight_in_an_output_is_found():
 
 
 def test_complex_outputs():
-    outputs = '{charge: integral(abs(psi)^2), moment: integral(psi), end: "psi_im(1)"}'
+    outputs = '{charge: integral(abs(psi)^2), moment: integral(psi), end: "im(psi(1))"}'
     loaded = problem("{x: [0, 1]}", "psi'' = -psi", exact="exp(i*x)", unknowns="[psi]", outputs=outputs)
     holds(pdebench.solve(loaded), {"charge": 1, "moment": (np.exp(1j) - 1) / 1j, "end": np.sin(1)}, 1e-5)
 
