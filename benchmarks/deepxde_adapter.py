@@ -33,10 +33,10 @@ def _constrained(inner: Function, form: AxisForm, d: int) -> Function:
     terms = form.terms(0)
 
     def outer(x: torch.Tensor) -> torch.Tensor:
-        s, parts = (x[:, d] - form.axis.lo) / form.axis.length, []
+        s, parts = (x[:, d] - form.coordinate.lo) / form.coordinate.length, []
         for side in dict.fromkeys(side for side, _ in terms):
             on_axis = torch.arange(x.shape[1]) == d
-            at = x if side is None else torch.where(on_axis, form.axis.end(side), x)
+            at = x if side is None else torch.where(on_axis, form.coordinate.end(side), x)
             value = inner(at)
             for k in range(1 + max(k for site, k in terms if site == side)):
                 value = torch.autograd.grad(value.sum(), at, create_graph=True)[0][:, d] if k else value
