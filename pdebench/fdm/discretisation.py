@@ -23,7 +23,9 @@ class FastInverse:
     """An inverse of the Jacobian J, or of something close to it, that needs no factorisation."""
 
     name: str
-    solve: Callable[[Any, complex], None]  # overwrites b with (J - shift)⁻¹ b; the shift is on the equations' rows
+    # Overwrites b with (J - shift)⁻¹ b. The shift is 0; or an array, along which each unknown's values lead in b,
+    # and then it is on the equations' rows.
+    solve: Callable[[Any, Any], None]
     exact: bool  # it holds all of J
     stable: bool  # to round-off, so that it needs no refinement
 

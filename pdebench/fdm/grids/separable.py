@@ -27,7 +27,7 @@ def separable_inverse(jacobian: Jacobian, floating: Sequence[int], principal: bo
     """Each unknown on its own: the coupling between them is left out."""
     parts = [_Separable(jacobian, m, m in floating, principal) for m in range(jacobian.system.shape[0])]
 
-    def solve(b: Any, shift: complex) -> None:
+    def solve(b: Any, shift: Any) -> None:
         for part, rows in zip(parts, b, strict=True):
             part.solve(rows, shift)
 
@@ -84,24 +84,24 @@ class _Separable:
         if info:
             raise np.linalg.LinAlgError("singular")
 
-    def solve(self, b: Any, shift: complex) -> None:
+    def solve(self, b: Any, shift: Any) -> None:
         """Overwrite the right-hand side of this unknown's rows with the solution."""
-        f = b[self.key] / self.fit.scale
-        for d, axis in enumerate(self.axes):
+        f, lead = b[self.key] / self.fit.scale, b.ndim - len(self.axes)
+        for d, axis in enumerate(self.axes, lead):
             if axis.data:
                 f[(slice(None),) * d + (axis.near,)] -= along(axis.injection, b[axis.data], d)
         for d, mode in self.modes.items():
-            f = mode.forward(f, d)
+            f = mode.forward(f, lead + d)
         if self.banded is None:
-            f /= self.eigenvalues - shift if shift else self.eigenvalues
+            f /= self.eigenvalues - spread(shift, 0, b.ndim) if lead else self.eigenvalues
         else:
             lines = np.ascontiguousarray(np.moveaxis(f, self.banded, -1))
             solved = self._substitute(*self._factors, lines.reshape(-1, 1), overwrite_b=True)[0]
             f = np.moveaxis(solved.reshape(lines.shape), -1, self.banded)
         for d, mode in self.modes.items():
-            f = mode.backward(f, d)
+            f = mode.backward(f, lead + d)
         b[self.key] = f if np.iscomplexobj(b) else f.real
-        for d, axis in enumerate(self.axes):
+        for d, axis in enumerate(self.axes, lead):
             if axis.face:
                 b[axis.face] = along(axis.elimination.inverse, b[axis.face], d)
                 if axis.known:

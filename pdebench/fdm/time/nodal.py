@@ -116,8 +116,7 @@ class Nodal:
 
     def _solved(self, inverse: FastInverse, shifts: Any, b: Any) -> Any:
         x = -b
-        for shift, row in zip(shifts, self.values(x), strict=True):
-            inverse.solve(row, shift)
+        inverse.solve(self.values(x).swapaxes(0, 1), shifts)
         return x
 
     def factor(self, shifts: Any) -> Solve:
