@@ -18,6 +18,7 @@ from pdebench.solving.audit.patches import NODES, Finding, WeakResiduals
 from pdebench.solving.audit.pointwise import PointResiduals, stencil_for
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
+from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
@@ -109,8 +110,9 @@ class Auditor:
         if problem.linear:
             return problem.modes
         points = problem.interior.sample(_STATES, seed=3).points
-        variables = fields_in(*(equation.expanded for equation in problem.equations))
-        stencils = [stencil_for(problem, v, points) for v in variables]
+        slopes = [partial(e.expanded, v) for e in problem.equations for v in fields_in(e.expanded)]
+        if not (stencils := [stencil_for(problem, v, points) for v in fields_in(*slopes)]):
+            return modes_about(problem, points, {})
         parts = [stencil.points for stencil in stencils]
         values = np.split(fields(np.concatenate(parts)), np.cumsum(list(map(len, parts))))
         exact = np.zeros(len(problem.unknowns))
