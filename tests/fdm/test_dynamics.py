@@ -1,9 +1,13 @@
 """Evolutions that are stiff, long or constrained, against closed forms and conserved quantities."""
 
+from itertools import pairwise
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
 import pdebench
+from pdebench.fdm.time.trajectory import Trajectory
 from tests.helpers import error, problem
 
 TORUS = "{x: [0, 2*pi], y: [0, 2*pi], t: [0, 1]}"
@@ -93,3 +97,32 @@ def test_the_mesh_is_refined_on_the_way_and_never_repeated():
     sizes = []
     pdebench.solve(pdebench.load("burgers-shock"), observe=lambda rung, _: sizes.append(rung.size) or len(sizes) > 2)
     assert 100 < sizes[0] < sizes[1] < sizes[2]
+
+
+def test_a_reaction_that_two_equations_share_keeps_its_factors_and_constants():
+    """2u + v obeys a heat equation with the source 2."""
+    equations = ["u_t = 0.1*laplace(u) + 1 - u*v^2", "v_t = 0.1*laplace(v) + 2*u*v^2"]
+    start = ["u(x, y, 0) = 1 + sin(x)/4", "v(x, y, 0) = cos(y)/2"]
+    solution = pdebench.solve(problem(TORUS, equations, [*periodic("u", "v"), *start], unknowns="[u, v]"), tol=1e-3)
+    x, y, t = np.random.default_rng(0).random((3, 50))
+    exact = 2 + 2 * t + (np.sin(x) + np.cos(y)) / 2 * np.exp(-0.1 * t)
+    assert solution.status == "converged"
+    assert np.abs(2 * solution["u"](x, y, t) + solution["v"](x, y, t) - exact).max() < 1e-3
+
+
+def test_two_marches_of_an_ode_share_no_panels():
+    """The first panel, and those between switches, are easy enough to pass at any tolerance."""
+    switched = problem("{t: [0, 3]}", "u' = -u + (t > 1) - (t > 2)", ["u(0) = 1"])
+    histories = []
+
+    class Recorded(Trajectory):
+        def add(self, panel, mesh):
+            if panel.start == 0:
+                histories.append(set())
+            histories[-1].add((panel.start, panel.end))
+            super().add(panel, mesh)
+
+    with patch("pdebench.fdm.time.marching.Trajectory", Recorded):
+        assert pdebench.solve(switched, tol=1e-9).status == "converged"
+    assert len(histories) > 1
+    assert not any(first & second for first, second in pairwise(histories))
