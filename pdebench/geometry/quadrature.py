@@ -39,9 +39,11 @@ _MOST_LEVELS = 24  # in space: more would meet in too many points, and lines are
 
 
 @cache
-def gauss(n: int) -> Rule:
-    """On [0, 1], in the variable u of x = sin²(πu/2): a square root at either end, as at a tangent, is then smooth."""
+def gauss(n: int, roots: bool) -> Rule:
+    """On [0, 1]. With `roots`, in the variable u of x = sin²(πu/2), in which a square root at either end is smooth."""
     u, weights = np.polynomial.legendre.leggauss(n)
+    if not roots:
+        return (u + 1) / 2, weights / 2
     weights = weights * np.sin(np.pi / 2 * (u + 1))
     return np.sin(np.pi / 4 * (u + 1)) ** 2, weights / weights.sum()
 
@@ -59,8 +61,8 @@ def _between(line: Any, s: Array) -> tuple[Any, Array, Array]:
     return line[1:][is_piece], s[:-1][is_piece], np.diff(s)[is_piece]
 
 
-def _gauss_on(line: Any, start: Array, width: Array, n: int) -> tuple[Any, Array, Array]:
-    nodes, weights = gauss(n)
+def _gauss_on(line: Any, start: Array, width: Array, n: int, roots: bool = True) -> tuple[Any, Array, Array]:
+    nodes, weights = gauss(n, roots)
     return np.repeat(line, n), (start[:, None] + width[:, None] * nodes).ravel(), np.outer(width, weights).ravel()
 
 
@@ -70,7 +72,9 @@ def _cutting(shape: Shape, data: Sequence[Expr]) -> list[Expr]:
     return list(dict.fromkeys([*shape.levels.formulas, *levels_in(data, shape.box), *breaks]))
 
 
-def along(shape: Shape, points: Array, d: int, n: int, data: Sequence[Expr] = ()) -> tuple[Array, Array, Any]:
+def along(
+    shape: Shape, points: Array, d: int, n: int, data: Sequence[Expr] = (), roots: bool = False
+) -> tuple[Array, Array, Any]:
     """On the line along axis d through each point: n nodes on each chord of the region between switches of the data.
 
     Returns the nodes, their weights, and the number of the point whose line each lies on.
@@ -82,7 +86,7 @@ def along(shape: Shape, points: Array, d: int, n: int, data: Sequence[Expr] = ()
     line, _, s = crossings(Levels(cutting, shape.box), paths, len(points), _LINE_SAMPLES)
     line, start, width = _between(line, s)
     kept = shape.contains(paths(line, start + width / 2))
-    line, s, weights = _gauss_on(line[kept], start[kept], width[kept], n)
+    line, s, weights = _gauss_on(line[kept], start[kept], width[kept], n, roots)
     return paths(line, s), weights * axis.length, line
 
 

@@ -51,7 +51,7 @@ class Rules:
         if integral.along is not None:
             through, lines = integral.through or {}, points.copy()
             lines[:, list(through)] = list(through.values())
-            nodes, weights, owners = along(self.shape, lines, integral.along, n, self.data)
+            nodes, weights, owners = along(self.shape, lines, integral.along, n, self.data, roots=True)
             nodes[:, list(through)] = points[owners][:, list(through)]
             return [(integral.integrands[0], nodes, weights, owners)]
         rules = [over_part(part, n, self.shape.box) for part in integral.parts] or [

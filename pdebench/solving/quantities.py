@@ -4,7 +4,7 @@ The errors of values and derivatives are carried through the formula to first or
 cancellation is counted on. Those of differencing and of quadrature are added.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +14,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.quantities import Integral, Quantity, Reduction
 from pdebench.problem.scaling import term_size
 from pdebench.solving.protocol import Rung
-from pdebench.solving.rays import Rays
+from pdebench.solving.rays import Rays, span
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
@@ -28,7 +28,9 @@ _BATCH = 2000  # points whose rays are laid at once, which bounds the memory
 _SLOWER = 2  # derivatives converge more slowly than values, so their change from rung to rung counts this often
 _TYPICAL = 32  # points at which that change is taken as a floor, since at any one point it may vanish by chance
 _FIRST_NODES, _MOST_NODES = 8, 256  # across a piece; they are doubled
-_MOST_POINTS = 60_000  # of one integral: no rule is doubled once it has this many
+_ERROR_NODES = 16  # past this many, the integrand's error is not integrated again: one digit of it is enough
+_FAST = 30  # a doubling that shrinks the change by this much has left far less
+_MOST_POINTS = 15_000  # of one integral: no rule is doubled once it has this many
 _NEGLIGIBLE = 0.1  # of the solution's own error: a quadrature that is this good is done
 _ROUND_OFF = 1e-13  # of the sum of the terms' sizes
 _INTEGRALS = 8  # that are taken at once
@@ -51,8 +53,10 @@ class Estimator:
 
     def _formula(self, formula: Expr, reductions: Mapping[int, Reduction], points: Array, errors: bool) -> Estimated:
         variables = fields_in(formula)
-        alphas = dict.fromkeys(v.alpha for v in variables if v.unknown not in reductions)
-        jets = {alpha: self._jet(alpha, points, errors) for alpha in alphas}
+        groups: dict[Hashable, list[Alpha]] = {}
+        for alpha in dict.fromkeys(v.alpha for v in variables if v.unknown not in reductions):
+            groups.setdefault((sum(alpha), span(self.problem, alpha)), []).append(alpha)
+        jets = {a: jet for own in groups.values() for a, jet in zip(own, self._jets(own, points, errors), strict=True)}
         values, changes = {}, []
         for v in variables:
             if v.unknown in reductions:
@@ -77,69 +81,85 @@ class Estimator:
 
     def _integral(self, integral: Integral, reductions: Mapping[int, Reduction], points: Array) -> Estimated:
         rules = self._rules.setdefault(id(integral), (integral, Rules(self.problem, integral)))[1]
-        n, previous, gaps = _FIRST_NODES, None, np.full((2, len(points)), np.inf)
+        n, values, gaps = _FIRST_NODES, list[Array](), [np.full(len(points), np.inf)]
         while True:
-            sums, count = np.zeros((4, len(points))), 0
-            for integrand, nodes, weights, owners in rules(points, n):
-                values, errors = self._formula(integrand, reductions, nodes, True)
-                terms = values, errors, np.abs(values), np.ones(len(values))
-                sums += [np.bincount(owners, weights * term, len(points)) for term in terms]
-                count += len(nodes)
-            value, error, size, _ = sums / sums[3] if integral.is_mean else sums
-            if previous is not None:
-                gaps = np.array([gaps[1], np.abs(value - previous)])
-            # Two rules may agree by chance, so the step before counts too, unless it shows fast convergence.
-            own = np.where(gaps[1] < _NEGLIGIBLE**3 * gaps[0], gaps[1], gaps[1] + gaps[0] / 2)
-            own = np.where(np.isfinite(gaps[0]), own, np.inf)
-            is_done = not (own > _NEGLIGIBLE * np.nan_to_num(error) + _ROUND_OFF * size).any()
-            if is_done or n >= _MOST_NODES or (count > _MOST_POINTS * len(points) and previous is not None):
-                return value, error + np.where(np.isfinite(own), own, gaps[1]) + _ROUND_OFF * size
-            n, previous = 2 * n, value
+            value, carried, size, count = self._sums(rules, reductions, points, n)
+            if n <= _ERROR_NODES:
+                error = carried
+            gaps += [np.abs(value - values[-1])] if values else []
+            values.append(value)
+            if len(gaps) > 1:
+                # Two rules may agree by chance, so the step before counts too, unless it shows fast convergence.
+                is_fast = np.isfinite(gaps[-2]) & (_FAST * gaps[-1] < gaps[-2])
+                own = np.where(is_fast, gaps[-1], gaps[-1] + gaps[-2] / 2)
+                is_done = not (own > _NEGLIGIBLE * np.nan_to_num(error) + _ROUND_OFF * size).any()
+                if is_done or n >= _MOST_NODES or count > _MOST_POINTS * len(points):
+                    return value, error + np.where(np.isfinite(own), own, 2 * gaps[-1]) + _ROUND_OFF * size
+            n *= 2
 
-    def _jet(self, alpha: Alpha, points: Array, with_errors: bool) -> Estimated:
-        """A derivative of every unknown, of shape (points, unknowns)."""
-        values, errors = np.full((2, len(points), len(self.estimates)), np.nan)
+    def _sums(
+        self, rules: Rules, reductions: Mapping[int, Reduction], points: Array, n: int
+    ) -> tuple[Array, Array, Array, int]:
+        """One rule's integrals of the integrand, of its error and of its size; and the number of its nodes."""
+        sums, count = np.zeros((4, len(points))), 0
+        for integrand, nodes, weights, owners in rules(points, n):
+            values, errors = self._formula(integrand, reductions, nodes, n <= _ERROR_NODES)
+            terms = values, errors, np.abs(values), np.ones(len(values))
+            sums += [np.bincount(owners, weights * term, len(points)) for term in terms]
+            count += len(nodes)
+        value, error, size, _ = sums / sums[3] if rules.integral.is_mean else sums
+        return value, error, size, count
+
+    def _jets(self, alphas: Sequence[Alpha], points: Array, with_errors: bool) -> Array:
+        """Derivatives that share their rays, and their errors: of shape (alphas, 2, points, unknowns)."""
+        found = np.full((len(alphas), 2, len(points), len(self.estimates)), np.nan)
         inside = np.flatnonzero(self.problem.interior.contains(points))
         for rows in np.split(inside, range(_BATCH, len(inside), _BATCH)) if len(inside) else ():
-            values[rows], change, differencing = self._change(alpha, points[rows], with_errors)
+            found[:, 0, rows], change, differencing = self._changes(alphas, points[rows], with_errors)
             if with_errors:
-                errors[rows] = np.maximum(change, self._floor(alpha)) + differencing
-        return values, errors
+                floors = np.array([self._floor(alpha) for alpha in alphas])[:, None]
+                found[:, 1, rows] = np.maximum(change, floors) + differencing
+        return found
 
-    def _change(self, alpha: Alpha, points: Array, with_errors: bool) -> tuple[Array, Array, Array]:
-        """The derivative, how far it moved since the rung before, and the error of its differences."""
+    def _changes(self, alphas: Sequence[Alpha], points: Array, with_errors: bool) -> tuple[Array, Array, Array]:
+        """The derivatives, how far they moved since the rung before, and the errors of their differences."""
         rungs = [self.rung, self.before] if with_errors and self.before else [self.rung]
-        (values, differencing), *others = _derivatives(self.problem, rungs, alpha, points)
+        (values, differencing), *others = _derivatives(self.problem, rungs, alphas, points)
         change = np.abs(values - others[0][0]) if others else np.zeros_like(values)
-        return values, change * (_SLOWER if any(alpha) else 1), differencing
+        return values, change * (_SLOWER if any(alphas[0]) else 1), differencing
 
     def _floor(self, alpha: Alpha) -> Array:
         """The solution's own estimate, and for a derivative its typical change over the region."""
         if alpha not in self._floors:
             floor = self.estimates / np.prod([a.length**k for a, k in zip(self.problem.axes, alpha, strict=True)])
             if any(alpha):
-                change = self._change(alpha, self.problem.interior.sample(_TYPICAL, seed=5).points, True)[1]
-                floor = np.maximum(floor, np.nanmean(change, axis=0))
+                change = self._changes([alpha], self.problem.interior.sample(_TYPICAL, seed=5).points, True)[1][0]
+                floor = np.maximum(floor, np.nan_to_num(change).mean(axis=0))
             self._floors[alpha] = floor
         return self._floors[alpha]
 
 
-def _derivatives(problem: Problem, rungs: Sequence[Rung], alpha: Alpha, points: Array) -> list[Estimated]:
-    """For each rung. Of stencils of several lengths, each point takes the one that is closest to the next shorter."""
-    count = len(problem.unknowns)
-    if not any(alpha):
-        return [(rung.evaluate(points), np.zeros((len(points), count))) for rung in rungs]
+def _derivatives(problem: Problem, rungs: Sequence[Rung], alphas: Sequence[Alpha], points: Array) -> list[Estimated]:
+    """For each rung, of shape (alphas, points, unknowns)."""
+    count, order = len(problem.unknowns), sum(alphas[0])
     offered = [rung.derivative for rung in rungs if rung.derivative]
-    if len(offered) == len(rungs) and not (problem.pins and problem.time is not None and alpha[problem.time]):
-        exact = [np.array([derivative(m, alpha, points) for m in range(count)], float).T for derivative in offered]
-        return [(values, np.zeros_like(values)) for values in exact]
-    nodes, weights = Rays(problem, alpha, points, _REACH[sum(alpha)], _SHARES).stencils()
-    found = []
-    for rung in rungs:
-        samples = rung.evaluate(nodes.reshape(-1, len(alpha))).reshape(*weights.shape, count)
-        candidates = (weights[..., None] * (samples - samples[:, :, :1])).sum(axis=2)
-        noise = np.finfo(float).eps * np.abs(weights[..., None] * samples).sum(axis=2)
-        gaps = np.abs(np.diff(candidates, axis=0)) + noise[:-1]
-        best = np.nan_to_num(gaps, nan=np.inf).argmin(axis=0)[None]
-        found.append((np.take_along_axis(candidates, best, 0)[0], np.take_along_axis(gaps, best, 0)[0]))
-    return found
+    is_pinned = problem.pins and problem.time is not None and any(alpha[problem.time] for alpha in alphas)
+    if not order:
+        exact = [rung.evaluate(points)[None] for rung in rungs]
+    elif len(offered) == len(rungs) and not is_pinned:  # a pin adds a function of time, unknown to the rung
+        exact = [np.array([[d(m, a, points) for m in range(count)] for a in alphas]).swapaxes(1, 2) for d in offered]
+    else:
+        rays = Rays(problem, alphas[0], points, _REACH[order], _SHARES)
+        nodes, weights = rays.nodes(), np.array([rays.weights(alpha) for alpha in alphas])
+        samples = (rung.evaluate(nodes.reshape(-1, points.shape[1])).reshape(*nodes.shape[:3], count) for rung in rungs)
+        return [_differenced(values, weights) for values in samples]
+    return [(values, np.zeros_like(values)) for values in exact]
+
+
+def _differenced(samples: Array, weights: Array) -> Estimated:
+    """Of the stencils of several lengths, each point takes the one that is closest to the next shorter."""
+    candidates = np.einsum("aspn,spnu->sapu", weights, samples - samples[:, :, :1])
+    noise = np.finfo(float).eps * np.einsum("aspn,spnu->sapu", np.abs(weights), np.abs(samples))
+    gaps = np.abs(np.diff(candidates, axis=0)) + noise[:-1]
+    best = np.nan_to_num(gaps, nan=np.inf).argmin(axis=0)[None]
+    return np.take_along_axis(candidates, best, 0)[0], np.take_along_axis(gaps, best, 0)[0]

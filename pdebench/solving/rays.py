@@ -26,6 +26,12 @@ _SHRINK, _ATTEMPTS = 4, 7  # where no cone fits, rays are tried this much shorte
 _STAR = 32  # directions that are tried for the way into the region, for each axis
 
 
+def span(problem: Problem, alpha: Alpha) -> tuple[int, ...]:
+    """The axes along which the rays for a derivative may run. They serve all of one order and one span."""
+    space = [] if problem.is_box and not problem.has_curves else space_axes(problem.axes)
+    return tuple(d for d, k in enumerate(alpha) if k or (d in space and any(alpha[j] for j in space)))
+
+
 class Rays:
     """For the derivative `alpha` at some points: a cone of rays from each. Where none fits, `reach` is NaN."""
 
@@ -33,8 +39,7 @@ class Rays:
         """`reach` is the longest ray, as a share of the box. There is a stencil on each of these shares of it."""
         self.shares, self.steps = shares, np.multiply.outer(shares, lobatto(NODES).nodes)
         self.problem, self.alpha, self.origins, self.scale = problem, alpha, points, lengths(problem.axes)
-        space = [] if problem.is_box and not problem.has_curves else space_axes(problem.axes)
-        self.axes = [d for d, k in enumerate(alpha) if k or (d in space and any(alpha[j] for j in space))]
+        self.axes = list(span(problem, alpha))
         picks = combinations_with_replacement(range(len(self.axes)), sum(alpha))
         self.orders = np.array([np.bincount(pick, minlength=len(self.axes)) for pick in picks])
         breaks = [coord(d) - x for d, axis in enumerate(problem.axes) for x in axis.breaks if d in self.axes]
@@ -87,15 +92,18 @@ class Rays:
         inside = self.problem.shape.inside(flat) if self.problem.shape else True  # which is cheaper than `contains`
         return np.asarray(same & (inside & Interior(self.problem.axes).contains(flat)).reshape(ends.shape[:2]))
 
-    def stencils(self) -> tuple[Array, Array]:
-        """Nodes of shape (shares, points, nodes, axes), and their weights."""
-        k, fits = sum(self.alpha), np.isfinite(self.reach)
+    def nodes(self) -> Array:
+        """Of shape (shares, points, nodes, axes)."""
+        rays = np.nan_to_num(self.reach)[:, None, None] * self.directions
+        return np.array([self._nodes(self.origins, rays, steps) for steps in self.steps])
+
+    def weights(self, alpha: Alpha) -> Array:
+        """Of those nodes."""
+        k, fits = sum(alpha), np.isfinite(self.reach)
         multinomials = [factorial(k) / np.prod([factorial(n) for n in order]) for order in self.orders]
         powers = (self.directions[:, :, None, self.axes] ** self.orders).prod(axis=3) * multinomials
-        wanted = self.orders.tolist().index([self.alpha[d] for d in self.axes])
+        wanted = self.orders.tolist().index([alpha[d] for d in self.axes])
         by_ray = np.linalg.inv(np.where(fits[:, None, None], powers, np.eye(len(self.orders))))[:, wanted]
         weights = (by_ray[:, :, None] * lobatto(NODES).derivatives[k][0]).reshape(len(by_ray), -1)
-        weights /= (self.reach**k)[:, None] * np.prod(self.scale**self.alpha)
-        rays = np.nan_to_num(self.reach)[:, None, None] * self.directions
-        nodes = np.array([self._nodes(self.origins, rays, steps) for steps in self.steps])
-        return nodes, weights / np.reshape(self.shares, (-1, 1, 1)) ** k
+        weights /= (self.reach**k)[:, None] * np.prod(self.scale**alpha)
+        return np.asarray(weights / np.reshape(self.shares, (-1, 1, 1)) ** k)

@@ -37,8 +37,9 @@ class RayStencil:
     def __init__(self, problem: Problem, variable: Expr, points: Array) -> None:
         extent = np.ptp(points, axis=0) / [axis.length for axis in problem.axes]
         reach = min(_REACH, _AS_PART * extent[space_axes(problem.axes)].max() or _REACH)
-        nodes, self.weights = Rays(problem, variable.alpha, points, reach, [1, _SHORTER]).stencils()
-        self.variable, self.points = variable, nodes.reshape(-1, points.shape[1])
+        rays = Rays(problem, variable.alpha, points, reach, [1, _SHORTER])
+        self.variable, self.points = variable, rays.nodes().reshape(-1, points.shape[1])
+        self.weights = rays.weights(variable.alpha)
 
     def __call__(self, values: Array, tolerances: Array) -> tuple[Array, Array]:
         m = self.variable.unknown
