@@ -145,8 +145,8 @@ class _Ladder:
             return (yield from rungs)
         yield from islice(rungs, _MARCHES_PAST_JUMPS)
         return (
-            f"The data jump along the boundary at time {times[0]:g}, and patches leave out the thin layer just after. "
-            "Later values are far better than the estimate. Ramp the data up to have it all resolved."
+            f"The data jump along the boundary at time {times[0]:g}, and patches leave out the thin layer just after, "
+            "which the estimate includes. Ramp the data up to have it resolved."
         )
 
     def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False) -> Rungs:

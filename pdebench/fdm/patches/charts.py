@@ -29,6 +29,7 @@ _MOST_SKEW = np.radians(60)  # from a right angle, at any corner of a quadrilate
 _MOST_ATTEMPTS = 12
 _NEWTON_STEPS, _SETTLED = 20, 1e-8  # a step this short leaves its square
 _MARGIN = 0.2  # beyond the unit square, where Newton's iterates are held: the curves' series diverge further out
+_ROUND_OFF = 2e-15  # of a point's size: across a cusp, a step to close such a gap would be noise
 _NEGLIGIBLE = 1e-16  # of the coordinates' size, for a mode of a curve
 
 Cell = Sequence[int]
@@ -145,12 +146,17 @@ class Charts:
     def _inverted(self, charts: Indices, z: Points) -> tuple[Points, Array]:
         """By Newton's method. Also how far each point lies outside its chart, in units of the square."""
         local = _held(unmapped(self.corners[charts], z))
+        # In a curved cusp that guess is far to one side, so the diagonal is taken.
+        if len(tips := np.flatnonzero((self._is_curved & (self.angles < _CUSP))[charts])):
+            origin, right, top, _ = self.corners[charts[tips]].T
+            local[tips] = _held((1 + 1j) * np.abs((z[tips] - origin) / (right + top - 2 * origin)))
         moving, left = np.flatnonzero(self._is_curved[charts]), np.zeros(len(z))
         for _ in range(_NEWTON_STEPS):
             if not len(moving):
                 break
             image, along, across = (part[:, 0] for part in self.map(charts[moving], local[moving, None]))
             gap = z[moving] - image
+            gap[np.abs(gap) < _ROUND_OFF * np.abs(image)] = 0
             with np.errstate(all="ignore"):  # at the tip of a cusp
                 step = np.nan_to_num((cross(gap, across) + 1j * cross(along, gap)) / cross(along, across))
             before, local[moving], left[moving] = local[moving], _held(local[moving] + step), np.abs(step)
