@@ -65,6 +65,11 @@ class Plane:
             self._located = z, self.charts.locate(z)
         return self._located[1]
 
+    @property
+    def has_modes(self) -> bool:
+        """Whether `Modes.wavenumbers` mean anything. For a steady flow they change with the units and the order."""
+        return bool(self.form or not self.rules.multipliers)
+
     @cached_property
     def jump_times(self) -> list[float]:
         """At which the solution jumps along a stretch of the boundary."""
