@@ -37,6 +37,7 @@ _DISTINCT = 1.2  # times the nodes, at least, for a coarser mesh to tell anythin
 _OPTIMISM = 0.7  # the next mesh is tried if this share of its time, in proportion to its nodes, is left
 _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
 _MARCHES_PAST_JUMPS = 3  # on patches: more would take minutes, and still miss the first instants
+_LONG_STRIP = 400  # spacings along two axes: a strip so long for its width would take thousands of patches
 _OUTPUT_TIMES = 11
 
 
@@ -75,7 +76,9 @@ class FiniteDifferences:
 
 def _first_patches(problem: Problem) -> "Patches | None":
     """In the plane: for a shape, and for a box with a pressure or a curved interface if they take its equations."""
-    is_wanted = not problem.is_box or multipliers(problem) or (problem.has_curves and not problem.has_fronts)
+    is_thin = any(((f.hi - f.lo) > _LONG_STRIP * f.spacing).sum() > 1 for f in problem.features)
+    follows_curves = problem.has_curves and not (problem.has_fronts or is_thin)
+    is_wanted = not problem.is_box or multipliers(problem) or follows_curves
     space = space_axes(problem.axes)
     is_fourier = problem.is_box and problem.time is not None and all(problem.axes[d].periodic for d in space)
     if not is_wanted or is_fourier or len(space) != 2:

@@ -8,7 +8,7 @@ All stages go through f in one call, which divides Python's overhead by s.
 
 from collections.abc import Callable
 from functools import cache
-from math import exp
+from math import exp, inf
 from typing import Any, Protocol
 
 import numpy as np
@@ -23,6 +23,8 @@ from pdebench.symbolic.program import Array
 
 _ITERATION_SHARE = 0.03  # of the tolerance: unlike the panel's own error, this one adds up from step to step
 _LEAST_SHARE = 3e-3  # of that, where errors grow: two or three more iterations, which save a whole march
+_E_FOLDINGS = 7.0  # of growth in a step whose error is of order 1
+_WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _MOST_ITERATIONS = 30
 _DIVERGED = 4.0  # times the least correction so far; an explicit part converges only after growing for a while
 _STALE = 0.1  # the contraction past which a Jacobian is renewed before the next step
@@ -58,6 +60,14 @@ class Semidiscrete(Protocol):
 def stages_for(share: float) -> int:
     """The even number of stages that is fastest for a relative tolerance."""
     return 6 if share > 1e-6 else 8
+
+
+def longest_under_growth(rate: float, elapsed: float, share: float) -> float:
+    """The step in which a mode that grows at this rate is followed to a relative error, even while it is too small
+    for the control to see. A longer one would damp it."""
+    if not rate or rate * elapsed > _WATCHED:
+        return inf
+    return float(_E_FOLDINGS * share ** (1 / 12) / rate)  # the error of six stages grows with this power
 
 
 @cache

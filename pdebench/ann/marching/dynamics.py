@@ -1,6 +1,5 @@
 """The output weights as a system for the shared integrator."""
 
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from pdebench.ann.budget import Budget
 from pdebench.ann.marching.galerkin import Galerkin
 from pdebench.ann.marching.jacobians import Dense, Modal
 from pdebench.geometry.coordinates import switch_gap
-from pdebench.numerics.newton import Damping, newton
 from pdebench.numerics.pencils import Solve
 from pdebench.symbolic.program import Array
 
@@ -18,10 +16,6 @@ _ALWAYS_DENSE = 150  # weights up to which factors cost no more than a few itera
 _DENSE_DEFECT = {True: 0.1, False: 0.85}
 _MOST_DENSE = {True: 2500, False: 1200}
 _COMPLEX_LU = 2  # its operations, over those of a real QR
-_INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own weights
-_MOST_STEPS = 60  # toward consistency
-_SETTLED = 1e-13  # of the state
-_DAMPING = Damping([2.0**-k for k in range(12)], reuse=0.1)
 
 
 class Dynamics:
@@ -74,34 +68,3 @@ class Dynamics:
         self.linearise(times[0], y)
         solve = self.factor(np.array([(1 + 1j) / duration]))  # off the real axis, where no growing mode can meet it
         return np.array([solve(self.rates(np.array([t]), y[None]).astype(complex))[0].real for t in times])
-
-    def consistent(self, t: float, y: Array) -> Array:
-        """The state that meets the algebraic rows, by Newton steps that leave the evolving weights alone."""
-        if self.mass.all():
-            return y
-        equations = _AlgebraicRows(self, t)
-        equations.linearise(y)
-        for iterate in islice(newton(equations, y, equations.residual(y), _DAMPING), _MOST_STEPS):
-            y = iterate.x
-        return y
-
-
-class _AlgebraicRows:
-    """As `newton` takes them. The merit is the length of the correction, which no scaling of a row can change."""
-
-    def __init__(self, dynamics: Dynamics, t: float) -> None:
-        self.dynamics, self.t = dynamics, t
-
-    def residual(self, x: Array) -> Array:
-        return np.where(self.dynamics.mass, 0, self.dynamics.rates(np.array([self.t]), x[None]))
-
-    def linearise(self, x: Array) -> None:
-        self.dynamics.linearise(self.t, x)
-        self._solve = self.dynamics.factor(np.array([_INSTANT + 0j]))
-
-    def correction(self, x: Array, f: Array) -> tuple[Array, bool]:
-        delta = self._solve(f.astype(complex))[0].real
-        return delta, self.dynamics.exact or self.dynamics.norm(delta) <= _SETTLED * self.dynamics.norm(x)
-
-    def merit(self, f: Array) -> float:
-        return self.dynamics.norm(self._solve(f.astype(complex)).real)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import inf, prod
+from math import prod
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from pdebench.ann.marching.starts import Arrival, initial_state, state_after
 from pdebench.ann.marching.trajectory import Trajectory
 from pdebench.errors import SolveError
 from pdebench.geometry.points import quasi_random
+from pdebench.numerics.consistency import consistent
 from pdebench.numerics.marching import March
 from pdebench.numerics.panels import Panel
-from pdebench.numerics.radau import Radau, stages_for
+from pdebench.numerics.radau import Radau, longest_under_growth, stages_for
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts, needed_spacing
@@ -30,8 +31,6 @@ _FIRST_STEP = 0.1  # of the first span
 _RESPONSE_TIMES = 4  # in each span, at which the data are tried
 _RESPONSE_SHARE = 0.1  # of the response that is taken as a range, because data rarely keep their peak
 _REDONE = 10  # a step that ends with this many times the allowed error is taken again with more units
-_E_FOLDINGS = 4.0  # in one step, at most: an implicit method would damp a mode that grows by more
-_WATCHED = 200  # e-foldings after which every seed has shown
 _TIME_SHARE = 0.3  # of an error in space that cannot be lowered
 _BLOWN_UP, _SUDDEN = 1e6, 1e-7  # so many times the expected range, in steps of this share of the time so far
 
@@ -105,7 +104,7 @@ class Run:
         return self._consistent(t, state_after(self.system, self._arrival, self.dynamics.inside(t)))
 
     def _consistent(self, t: float, y: Array) -> Array:
-        y = self.dynamics.consistent(t, y)
+        y = np.asarray(consistent(self.dynamics, t, y))
         self.accuracy.observe(self.system.at_edges(y))
         return y
 
@@ -156,9 +155,8 @@ class Run:
     def _longest(self, march: March) -> float:
         """A step's nodes must see the data, and its length must not hide a growing mode."""
         longest = march.stepper.degree / 2 * needed_spacing(self.problem, self.form.time, *sorted(self.span))
-        rate = self.problem.modes.growth / self.time.length
-        is_watched = rate and rate * abs(march.t - self.stops[0]) < _WATCHED
-        return min(longest, _E_FOLDINGS / rate if is_watched else inf)
+        rate, elapsed = self.problem.modes.growth / self.time.length, abs(march.t - self.stops[0])
+        return min(longest, longest_under_growth(rate, elapsed, self.accuracy.relative))
 
     def _refine(self, march: March, t: float, y: Array, found: Sequence[Array]) -> bool:
         """Go on from that state with more units. False if this march may have no more."""

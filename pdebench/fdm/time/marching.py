@@ -19,7 +19,7 @@ from pdebench.fdm.time.trajectory import Trajectory
 from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.marching import Breakdown, March, Relative, Tolerance
 from pdebench.numerics.panels import Panel
-from pdebench.numerics.radau import Radau, stages_for
+from pdebench.numerics.radau import Radau, longest_under_growth, stages_for
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
@@ -30,8 +30,6 @@ from pdebench.symbolic.program import Array
 _BYTES = 2500  # for each value: the stages, their iterates and the factors
 _FIRST_STEP = 0.25  # of the first span
 _SHIFT = 0.7  # of the last march's first panel, for the next one's: it is likely to pass, and no two marches coincide
-_E_FOLDINGS = 7.0  # in a step whose error is of order 1: an implicit method would damp a mode that grows by more
-_WATCHED = 200  # e-foldings after which any seed above round-off has shown, even at a fraction of the fastest rate
 _DEAR_KEEP = 3.0  # the least growth of a step for which patches are factored again: that costs as much as five steps
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
@@ -187,8 +185,7 @@ class _Run:
 
     def _longest(self, t: float) -> float:
         rate = self.problem.modes.growth / self.time.length
-        e_foldings = _E_FOLDINGS * self.control.share ** (1 / 12)  # the error of six stages grows with this power
-        return e_foldings / rate if rate and rate * abs(t - self.stops[0]) < _WATCHED else inf
+        return longest_under_growth(rate, abs(t - self.stops[0]), self.control.share)
 
     def _gauged(self, values: Array, mesh: Discretisation) -> Array:
         """A copy, in which an algebraic unknown with a free constant has zero mean at each time."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.condensed import Condensed
 from pdebench.fdm.time.nodal import Nodal, Reduced
 from pdebench.fdm.time.periodic import Periodic, split_linear
+from pdebench.numerics.consistency import consistent
 from pdebench.numerics.explicit import Explicit
 from pdebench.numerics.exponential import Exponential
 from pdebench.numerics.marching import Stepper
-from pdebench.numerics.newton import Damping, newton
 from pdebench.numerics.panels import radau_nodes
 from pdebench.numerics.radau import Radau, Semidiscrete
 from pdebench.problem.evolution import FirstOrder
@@ -30,12 +29,8 @@ _BATCHED = 2000  # values up to which Python's overhead outweighs arithmetic, so
 _LIGHT, _MANY_STAGES = 600, 12  # values up to which more stages cost next to nothing, unless each takes new factors
 _TIMID = 0.02  # for a panel of exponential steps, all of which are lost if it proves too long
 _FACTORS = 8  # the cost of one step's complex factorisations, in real ones
-_INSTANT = 1e30  # a shift so large that a solve moves only the algebraic rows' own unknowns
 _PROJECTION = 1e8  # over the span, in its place where multipliers would grow with it and swamp the rest
 _BY_FFT = "FFT, semi-implicit Radau"
-_SETTLED = 1e-11  # of the state: the last correction toward consistency
-_MOST_STEPS = 40
-_SEARCH = Damping([4.0**-k for k in range(10)], armijo=0.1)
 
 Implicit = Callable[..., Radau]
 """From a `Semidiscrete` system, and optionally `stages`."""
@@ -108,8 +103,7 @@ def _is_hyperbolic(form: FirstOrder) -> bool:
 
 def _implicit(system: Nodal | Periodic, name: str, radau: Implicit) -> Scheme:
     def state(t: float, u: Array) -> Any:
-        y = system.state(u)
-        return y if np.all(system.mass) else _Consistency(system, t).solve(y)
+        return _consistent(system, t, system.state(u))
 
     return Scheme(radau(system), name, state, lambda times, states: system.values(states), system.spread)
 
@@ -124,7 +118,7 @@ def _of_index_two(system: Nodal | Periodic, bound: list[int], name: str, radau: 
 
     def state(t: float, u: Array) -> Any:
         y, is_bound = system.state(u), np.isinf(spread(np.ones(len(u))))
-        return np.where(is_bound, y, _Consistency(system, t, _PROJECTION / (clock.end - clock.start)).solve(y))
+        return np.where(is_bound, y, _consistent(system, t, y, _PROJECTION / (clock.end - clock.start)))
 
     def values(times: Array, states: Any) -> Array:
         found = np.array(system.values(states))
@@ -159,35 +153,11 @@ def _explicit(system: Reduced, clock: Clock, goal: Goal) -> Scheme:
     return Scheme(stepper, stepper.name, lambda t, u: system.state(u), values, system.spread)
 
 
-class _Consistency:
-    """The algebraic rows at one time, as the `Equations` of `newton`. The evolving values stay as they are."""
-
-    def __init__(self, system: Semidiscrete, t: float, shift: float = _INSTANT) -> None:
-        self.system, self.t, self.times, self.shift = system, t, np.array([t]), shift
-
-    def solve(self, y: Any) -> Any:
-        try:
-            self.linearise(y)
-            for iterate in islice(newton(self, y, self.residual(y), _SEARCH), _MOST_STEPS):
-                y = iterate.x
-        except np.linalg.LinAlgError:
-            raise SolveError(
-                f"At time {self.t:.6g}, the conditions and the equations without a time derivative leave some values "
-                "open on the grid, as they do for a pressure. Use 'ann', or a stream function."
-            ) from None
-        return y
-
-    def residual(self, x: Any) -> Any:
-        return np.where(self.system.mass, 0, self.system.rates(self.times, x[None]))
-
-    def linearise(self, x: Any) -> None:
-        self.system.linearise(self.t, x)
-        self._solve = self.system.factor(np.array([self.shift + 0j]))
-
-    def correction(self, x: Any, f: Any) -> tuple[Any, bool]:
-        delta = self._solve(f.astype(complex))[0]
-        delta = delta if np.iscomplexobj(x) else delta.real
-        return delta, self.system.exact or np.abs(delta).max() <= _SETTLED * np.abs(x).max()
-
-    def merit(self, f: Any) -> float:
-        return float(np.abs(self._solve(f.astype(complex))).max())
+def _consistent(system: Semidiscrete, t: float, y: Any, *shift: float) -> Any:
+    try:
+        return consistent(system, t, y, *shift)
+    except np.linalg.LinAlgError:
+        raise SolveError(
+            f"At time {t:.6g}, the conditions and the equations without a time derivative leave some values "
+            "open on the grid. Check that they fix every unknown."
+        ) from None
