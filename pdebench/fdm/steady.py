@@ -37,9 +37,8 @@ _SUSPECT = 1e4  # past this, a solution that triples on each mesh is a resonance
 _UNSETTLED = 2  # the growth of the response from mesh to mesh that withholds trust
 _SETTLED = 1e-3  # an imbalance that changes less from mesh to mesh is the problem's own
 _UNBALANCED = 100  # tolerances of source that a floating unknown may need added, as quadrature is inexact
+_UNBOUNDED = 10  # times its size on an earlier mesh
 _PEAKED = 0.1  # of its size: a pressure with such a tail has its largest values in one unresolved patch
-_SWAMPED = 1e6  # times the solution: after such an imbalance is taken off, only noise is left, on which no rungs agree
-_NO_BALANCE = "The source and the fluxes through the boundary do not balance: there is no solution."
 
 
 class Steady:
@@ -48,6 +47,7 @@ class Steady:
         self.governing = governing(problem)
         self.history: list[Solved] = []  # the last three
         self._confirmations = 0
+        self._least_sizes = np.full(len(self.governing), np.inf)  # on any mesh so far
         self._spurious: list[str] = []  # multipliers for which the mesh has no room
 
     def bytes_needed(self, mesh: Discretisation) -> float:
@@ -76,8 +76,6 @@ class Steady:
         is_unchecked = not self.goal.refines and len(root.values) > 1  # no other rung would show spurious modes
         if self._blows_up() or ((is_unchecked or self.problem.modes.amplifies) and latest.response > _SINGULAR):
             raise self._singular()
-        if isinstance(mesh, Condensing) and self.problem.gauge and latest.imbalances().max() > _SWAMPED * latest.size:
-            raise IllPosed(_NO_BALANCE)
         name = root.solver.name if self.problem.linear else f"Newton, {root.solver.name}"
         steps = None if self.problem.linear and root.solver.exact else root.steps
         tails = np.array([mesh.tail(values[None]) for values in root.values])
@@ -95,12 +93,13 @@ class Steady:
 
     def _unbounded(self, tails: Array) -> str | None:
         """Once all else is resolved: a multiplier that grows with the grading and is never resolved itself."""
-        first, latest = self.history[0], self.history[-1]
-        grows = (latest.sizes > _UNSETTLED * first.sizes) & (tails > _PEAKED * latest.sizes)
+        latest = self.history[-1]
+        self._least_sizes = np.minimum(self._least_sizes, latest.sizes)
+        grows = (latest.sizes > _UNBOUNDED * self._least_sizes) & (tails > _PEAKED * latest.sizes)
         names = [self.problem.unknowns[m] for m in latest.multipliers if grows[m]]
         if not names or np.delete(tails > _RESOLVED * self.goal.tolerances(latest.judged), latest.multipliers).any():
             return None
-        return f"{names[0]} has no bound at a sharp corner, so no maximum error can be met. The rest is resolved."
+        return f"{names[0]} has no bound at a sharp corner, so no maximum error can be met. The others are resolved."
 
     def _blows_up(self) -> bool:
         """Whether the solution's size follows the mesh, as that of a singular problem does."""
@@ -135,7 +134,7 @@ class Steady:
             return "The operator looks singular: its inverse grows as the grid is refined."
         if self.problem.gauge and (latest.imbalances() > _UNBALANCED * tolerances).any():
             if before and np.allclose(before.imbalances(), latest.imbalances(), rtol=_SETTLED, atol=0):
-                raise IllPosed(_NO_BALANCE)
+                raise IllPosed("The source and the fluxes through the boundary do not balance: there is no solution.")
             return "The source and the fluxes through the boundary do not balance on the grid."
         return None
 

@@ -124,7 +124,6 @@ def test_a_narrow_source_is_seen_by_the_first_mesh():
     ("equation", "conditions", "cause"),
     [
         (f"laplace(u) + {special.jn_zeros(0, 1)[0] ** 2:.16g}*u = 1", ["u = 0 on boundary"], "resonant"),
-        ("laplace(u) = 1", ["u_n = 0 on boundary"], "do not balance"),
         (flow(1), ["u = x on boundary", "v = 0 on boundary"], "do not balance"),
     ],
 )

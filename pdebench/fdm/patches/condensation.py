@@ -82,6 +82,7 @@ class Condensation:
         dtype, held = float if shifts is None else complex, len(self.skeleton.held)
         self._factor, self._substitute = get_lapack_funcs(("getrf", "getrs"), dtype=dtype)
         self._factors: list[tuple[Any, Any]] = []  # of each A's transpose, which is how LAPACK sees it
+        self._scales = np.ones((patches, size))  # of A's columns
         self._extension: Any = np.empty((patches, size, width), dtype)  # U
         self._constraints: Any = np.empty((patches, held, size), dtype)  # the held rows of A
         traces: Any = np.zeros((len(linearised.traces), patches, 4 * self.skeleton.q, width), dtype)
@@ -106,17 +107,29 @@ class Condensation:
         self._constraints[patches], own = a[:, held], b[:, held]
         a[:, held], b[:, held] = 0, 0
         a[:, held, held], b[:, held, np.arange(width - len(held), width)] = 1, -1
+        self._balance(a, self._scales[patches])
         for block, sides, extension in zip(a, b, self._extension[patches], strict=True):
             lu, pivots, info = self._factor(block.T, overwrite_a=True)
             if info:
                 raise np.linalg.LinAlgError("singular")
             self._factors.append((lu, pivots))
-            np.negative(self._substitute(lu, pivots, sides, 1)[0], out=extension)
+            extension[...] = self._substitute(lu, pivots, sides, 1)[0]
+        self._extension[patches] *= -self._scales[patches, :, None]
         return own + self._constraints[patches] @ self._extension[patches]
+
+    def _balance(self, a: Any, scales: Array) -> None:
+        """Pivots are sought along rows, so a multiplier's columns are scaled to the others in the rows that hold it."""
+        n, patches = self.linearised.inner, np.arange(len(a))
+        for first in self.skeleton.held // n * n:
+            rows = np.abs(a[patches, np.abs(a[:, :, first]).argmax(axis=1)])
+            own, rows[:, first : first + n] = rows[:, first : first + n].max(axis=1), 0
+            scales[:, first : first + n] = (rows.max(axis=1) / own)[:, None]
+            a[:, :, first : first + n] *= scales[:, None, first : first + n]
 
     def _locally(self, f: Any) -> Any:
         """A⁻¹ f."""
-        return np.array([self._substitute(*factors, own, 1)[0] for factors, own in zip(self._factors, f, strict=True)])
+        solved = [self._substitute(*factors, own, 1)[0] for factors, own in zip(self._factors, f, strict=True)]
+        return self._scales * solved
 
     def _trace(self, patches: slice, traces: Any) -> None:
         """Write each as a map from the patches' own parts of y, over zeros."""
