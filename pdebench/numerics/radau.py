@@ -58,8 +58,8 @@ class Semidiscrete(Protocol):
 
 
 def stages_for(share: float) -> int:
-    """The even number of stages that is fastest for a relative tolerance."""
-    return 6 if share > 1e-6 else 8
+    """The even number of stages that is fastest for a relative tolerance. More of them also shorten the history."""
+    return 6 if share > 1e-6 else 8 if share > 1e-9 else 10
 
 
 def longest_under_growth(rate: float, elapsed: float, share: float) -> float:
