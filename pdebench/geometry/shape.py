@@ -66,7 +66,7 @@ class Shape(Interior):
 
     def inside(self, points: Array) -> Flags:
         """The test itself, which may go either way on the boundary."""
-        lo, hi = np.array([(self.box[d].lo, self.box[d].hi) for d in self.space]).T
+        lo, hi = np.array([(self.box[d].lo, self.box[d].hi) for d in self.space]).reshape(-1, 2).T
         in_box = ((points[:, self.space] >= lo) & (points[:, self.space] <= hi)).all(axis=1)
         return np.asarray(in_box & (compiled(self._smooth_test).at(points)[0] != 0))
 

@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from pdebench.errors import ProblemError, located
-from pdebench.geometry.box import Box, Face, faces, in_words, space_axes
+from pdebench.geometry.box import Box, Face, in_words, space_axes
 from pdebench.geometry.parts import Part
 from pdebench.geometry.survey import survey
-from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.contacts import find_contacts, has_curved_flux
-from pdebench.problem.fronts import has_fronts, may_have_fronts
 from pdebench.problem.model import Constraint, PartCondition
-from pdebench.problem.structure import degree, multipliers
+from pdebench.problem.structure import multipliers
 from pdebench.reading.conditions import stated_on
 from pdebench.reading.derivatives import check_order
 from pdebench.reading.jumps import check_differentiated
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.normals import along_normal, with_normal
 from pdebench.reading.parameters import Usage
+from pdebench.reading.part_checks import check_parts
 from pdebench.reading.selectors import REST, named_by, on_boundary, touches_nothing
 from pdebench.reading.statements import Statement
 from pdebench.symbolic.calculus import expand, insert
 from pdebench.symbolic.expression import ONE, Expr, field, fields_in
 from pdebench.symbolic.printing import Latex, Text
-
-_ON_ENDS = 512  # points of a periodic end that are looked for on the other
 
 
 def values_from_exact(problem: LoadedProblem, exact: Sequence[Expr], line: int | None) -> list[Statement]:
@@ -80,14 +75,7 @@ def with_boundary(
             if part.selected[k]
         ),
     )
-    _check_counts(problem, lines[1])
-    _check_periodic_ends(problem, lines[0])
-    if has_fronts(problem) or (not problem.linear and may_have_fronts(problem) and is_first_order(problem)):
-        raise ProblemError(
-            "The solution may have shocks or free fronts, which are supported only on a box.",
-            "Use a box with conditions on whole faces, or smooth the data and add diffusion.",
-            line=problem.equations[0].line,
-        )
+    check_parts(problem, lines)
     return replace(problem, contacts=find_contacts(problem, [part for part in parts if part.is_interface]))
 
 
@@ -132,43 +120,3 @@ def _written(statement: Statement, box: Box, names: Sequence[str], where: str) -
     text, latex = (" = ".join(map(style(coordinates, names), statement.shown)) for style in (Text, Latex))
     plain = "".join(c if c.isalnum() or c in "=<>.,()+-*/" else r"\ " for c in where)
     return f"{text} on {where}", rf"{latex}\ \mathrm{{on\ {plain}}}"
-
-
-def _check_periodic_ends(problem: LoadedProblem, line: int | None) -> None:
-    for part in (part for part in problem.parts if part.face and part.face.coordinate.periodic):
-        assert part.face
-        (d,) = part.face.fixed
-        opposite = next(face for face in faces(problem.axes, d) if face != part.face)
-        points = opposite.project(np.vstack([part.sample(_ON_ENDS).points, part.seen]))
-        if not (is_met := problem.interior.contains(points)).all():
-            raise ProblemError(
-                f"'{opposite.coordinate.name}' is periodic, but the region differs at its two ends, near "
-                f"{in_words(problem.axes, points[is_met.argmin()])}.",
-                "Repeat a shape that crosses one end at the other.",
-                line=line,
-            )
-
-
-def _check_counts(problem: LoadedProblem, line: int | None) -> None:
-    """An elliptic operator of order 2k takes k conditions at each point of the boundary."""
-    box, space = problem.axes, space_axes(problem.axes)
-    orders = {degree(problem, d) for d in space}
-    if len(orders) > 1 or min(orders) % 2 or not min(orders):
-        raise ProblemError(
-            "On a shape, or with conditions on part of a face, the equations must be of the same even order along "
-            "every coordinate of space.",
-            "Use a box with conditions on whole faces, or add diffusion.",
-            line=problem.equations[0].line,
-        )
-    needed = min(orders) // 2
-    for part in (part for part in problem.parts if not (part.face and part.face.coordinate.periodic)):
-        given = problem.conditions_on(part)
-        if len(given) == needed:
-            continue
-        counts = f"the boundary near {in_words(box, part.middle)} takes {needed} condition(s), but has {len(given)}."
-        if any(unknown.part_of for unknown in problem.dependents):
-            counts += " A complex one counts as two."
-        if len(given) < needed:
-            raise ProblemError(f"Missing condition: {counts}", "Add one there, for example 'on rest'.", line=line)
-        listed = "', '".join(dict.fromkeys(condition.text for condition in given))
-        raise ProblemError(f"Surplus condition: {counts}", f"Remove or narrow one of '{listed}'.", line=given[-1].line)

@@ -58,7 +58,7 @@ class Scope:
     def test(self, tree: Syntax) -> Expr:
         """A formula that is 1 where it holds, and else 0."""
         value = self.meaning(tree)
-        if not (self.display or _is_test(value)):
+        if tree.data in ("sum", "product", "beside") or not (self.display or _is_test(value)):
             raise ProblemError(
                 "A test is needed here, as 'not', 'and' and 'or' join tests.",
                 "Write, for example, x > 0 and y < 1, or disc(0, 0, 1).",
@@ -342,5 +342,7 @@ class Scope:
 
 def _is_test(formula: Expr) -> bool:
     """Whether it is made of inequalities and of the numbers that join them."""
+    if formula.op == "const":
+        return formula.value in (0, 1)
     nodes = ex.walk([formula], lambda node: node.op != "step")
     return all(node.op in ("add", "mul", "step") or (node.op == "const" and node.value % 1 == 0) for node in nodes)

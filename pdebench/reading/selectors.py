@@ -8,10 +8,12 @@ from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, faces, space_axes
 from pdebench.geometry.figures import any_of
 from pdebench.geometry.selection import on_face, rim_of, within
+from pdebench.reading.normals import check_no_normal
 from pdebench.reading.scope import Scope
 from pdebench.reading.spelling import ON_LEVEL
 from pdebench.reading.statements import Statement
-from pdebench.symbolic.expression import ONE, Expr, mul, step, substitute, walk
+from pdebench.symbolic.complex_parts import split
+from pdebench.symbolic.expression import ONE, ZERO, Expr, mul, step, substitute, walk
 
 REST = Expr("name", (), "rest")
 """Stands for all that the other conditions leave, until those are known."""
@@ -77,4 +79,7 @@ def in_space(formula: Expr, scope: Scope) -> Expr:
             f"Write an initial value as {scope.unknowns[0]}({', '.join(scope.coordinates)}) = ... with the start "
             f"in place of {time}, and data that switch in time with where(...).",
         )
-    return formula
+    parts = split(check_no_normal(formula))
+    if parts.im is not ZERO:
+        raise ProblemError("A shape cannot be complex.", "Compare re(...), im(...) or abs(...).")
+    return parts.re

@@ -22,7 +22,7 @@ _SYMBOLS = str.maketrans(
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
 _FRACTION = f"[¼-¾⅐-⅞]|[{_RAISED}]+⁄[₀-₉]+"
 _EXCERPT = 80  # characters: a line of a terminal
-_ORDER = r"(?:\^?\(?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2)
+_ORDER = r"(?:(?:\^\(?)?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2); but du/dx(1) is a value
 
 
 def plain_name(name: str) -> str:

@@ -57,7 +57,8 @@ def parse(text: str, vocabulary: Vocabulary) -> Syntax:
         rest = plain[error.pos_in_stream or 0 :].translate(_AS_TYPED)
         fault = "it ends too early" if ended else f"it breaks off at '{rest[:_QUOTED].strip()}'"
         raise ProblemError(
-            f"Cannot read the formula '{excerpt(text)}': {fault}.", "Check its brackets and operators."
+            f"Cannot read the formula '{excerpt(text.translate(_AS_TYPED))}': {fault}.",
+            "Check its brackets and operators.",
         ) from None
     level, depth = [tree], 0
     while level := [child for node in level for child in node.children if isinstance(child, Tree)]:

@@ -22,7 +22,9 @@ from pdebench.symbolic.program import Array
 
 NODES = 7  # on a ray: exact enough for fourth derivatives, with weights that are not yet large
 _OPENINGS = 1.0, 0.3, 0.05  # of the cone: 1 is a quadrant of the axes
-_SHRINK, _ATTEMPTS = 4, 7  # where no cone fits, rays are tried this much shorter, this often
+_SHRINK, _ATTEMPTS = 4, 11  # where no cone fits, rays are tried this much shorter, this often
+_OBTUSE = np.pi / 2 + 1e-6
+_SHORTEST = 1e-5  # of the box: round-off would spoil the stencils on shares of a shorter ray
 _STAR = 32  # directions that are tried for the way into the region, for each axis
 
 
@@ -30,6 +32,15 @@ def span(problem: Problem, alpha: Alpha) -> tuple[int, ...]:
     """The axes along which the rays for a derivative may run. They serve all of one order and one span."""
     space = [] if problem.is_box and not problem.has_curves else space_axes(problem.axes)
     return tuple(d for d, k in enumerate(alpha) if k or (d in space and any(alpha[j] for j in space)))
+
+
+def _from_corners(problem: Problem, points: Array) -> Array:
+    """At an obtuse corner a slope may be infinite, and varies on the scale of the distance from it."""
+    corners = [c.point for c in problem.outline.corners if c.angle > _OBTUSE] if problem.outline else []
+    space, distances = space_axes(problem.axes), np.full(len(points), np.inf)
+    for corner in corners:
+        distances = np.minimum(distances, np.abs((points - corner) / lengths(problem.axes))[:, space].max(axis=1))
+    return np.asarray(np.maximum(_SHRINK * distances, _SHORTEST))
 
 
 class Rays:
@@ -48,8 +59,9 @@ class Rays:
         )
         self.directions = np.zeros((len(points), len(self.orders), len(alpha)))  # in the unit box
         self.reach = np.full(len(points), np.nan)
+        longest = _from_corners(problem, points) if sum(alpha) == 1 else np.inf
         for length in reach / _SHRINK ** np.arange(_ATTEMPTS):
-            if len(rows := np.flatnonzero(np.isnan(self.reach))):
+            if len(rows := np.flatnonzero(np.isnan(self.reach) & (length <= longest))):
                 self._fit(rows, float(length))
 
     def _fit(self, rows: Any, length: float) -> None:

@@ -137,6 +137,25 @@ def test_a_narrow_weight_in_an_output_is_found():
     holds(solution, {"spot": 0.377e-4 * np.sqrt(PI)}, 1e-12)
 
 
+def test_outputs_of_an_initial_value_problem():
+    outputs = '{area: "integral(u, t)", rate: du/dt(1), twice: 2*u}'
+    solution = pdebench.solve(problem("{t: [0, 1]}", "u' = u", ["u(0) = 1"], outputs=outputs))
+    holds(solution, {"area": E - 1, "rate": E, "twice": 2 * E**0.5}, 1e-3)
+
+
+def test_a_pin_holds_at_every_time():
+    equations = ["u_t + p_x = laplace(u)", "v_t + p_y = laplace(v)", "u_x + v_y = 0"]
+    conditions = ["u = t on boundary", "v = 0 on boundary", "u(x, y, 0) = 0", "v(x, y, 0) = 0", "p(0, 0, t) = t^2"]
+    loaded = shaped("disc(0, 0, 1)", conditions, IN_TIME, equations, unknowns="[u, v, p]")
+    drifting = Known(loaded, exact=lambda x: np.stack([x[:, 2], 0 * x[:, 2], np.cos(x[:, 2]) - x[:, 0]], axis=1))
+    assert pdebench.solve(loaded, drifting, tol=1e-6)["p"](1, 0, [0, 0.5]) == pytest.approx([-1, -0.75], abs=1e-5)
+
+
+def test_the_flux_through_a_singular_corner():
+    outputs = "{net: integral(u_n on boundary)}"
+    holds(pdebench.solve(shaped("x < 0 or y < 0", outputs=outputs)), {"net": 3}, 2e-3)
+
+
 def test_complex_outputs():
     outputs = '{charge: integral(abs(psi)^2), moment: integral(psi), end: "im(psi(1))"}'
     loaded = problem("{x: [0, 1]}", "psi'' = -psi", exact="exp(i*x)", unknowns="[psi]", outputs=outputs)

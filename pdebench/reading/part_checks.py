@@ -1,0 +1,91 @@
+"""Whether the conditions on a shape's parts make a well-posed problem."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdebench.errors import ProblemError
+from pdebench.geometry.box import faces, in_words, space_axes
+from pdebench.geometry.levels import TOUCH
+from pdebench.problem.characteristics import is_first_order
+from pdebench.problem.fronts import has_fronts, may_have_fronts
+from pdebench.problem.model import PartCondition
+from pdebench.problem.structure import degree
+from pdebench.reading.jumps import arbitrary_values
+from pdebench.reading.loaded import LoadedProblem
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import fields_in
+from pdebench.symbolic.program import evaluate
+
+_SAMPLES = 512  # of a part, at which it is checked
+
+
+def check_parts(problem: LoadedProblem, lines: Sequence[int | None]) -> None:
+    """`lines` are those of the keys `region` and `conditions`."""
+    _check_counts(problem, lines[1])
+    _check_periodic_ends(problem, lines[0])
+    if has_fronts(problem) or (not problem.linear and may_have_fronts(problem) and is_first_order(problem)):
+        raise ProblemError(
+            "The solution may have shocks or free fronts, which are supported only on a box.",
+            "Use a box with conditions on whole faces, or smooth the data and add diffusion.",
+            line=problem.equations[0].line,
+        )
+
+
+def _check_periodic_ends(problem: LoadedProblem, line: int | None) -> None:
+    for part in (part for part in problem.parts if part.face and part.face.coordinate.periodic):
+        assert part.face
+        (d,) = part.face.fixed
+        opposite = next(face for face in faces(problem.axes, d) if face != part.face)
+        points = opposite.project(np.vstack([part.sample(_SAMPLES).points, part.seen]))
+        if not (is_met := problem.interior.contains(points)).all():
+            raise ProblemError(
+                f"'{opposite.coordinate.name}' is periodic, but the region differs at its two ends, near "
+                f"{in_words(problem.axes, points[is_met.argmin()])}.",
+                "Repeat a shape that crosses one end at the other.",
+                line=line,
+            )
+
+
+def _check_normal_order(problem: LoadedProblem, condition: PartCondition, order: int) -> None:
+    """Along the boundary, any derivative will do."""
+    highest = [v for v in fields_in(condition.residual) if v.order >= order]
+    if not highest:
+        return
+    points, normals, _ = condition.region.sample(_SAMPLES)
+    state = arbitrary_values(fields_in(condition.residual), problem)
+    slopes = evaluate([partial(condition.residual, v) for v in highest], points, state)
+    across = sum(c * (normals**v.alpha).prod(axis=1) for c, v in zip(slopes.T, highest, strict=True))
+    if (np.abs(across) > TOUCH * np.abs(slopes).sum(axis=1)).any():
+        raise ProblemError(
+            f"Misplaced condition: '{condition.text}' has as high a derivative across the boundary as the equation.",
+            f"Use derivatives below order {order}.",
+            line=condition.line,
+        )
+
+
+def _check_counts(problem: LoadedProblem, line: int | None) -> None:
+    """An elliptic operator of order 2k takes k conditions at each point of the boundary."""
+    box, space = problem.axes, space_axes(problem.axes)
+    orders = {degree(problem, d) for d in space}
+    if len(orders) > 1 or min(orders) % 2 or not min(orders):
+        raise ProblemError(
+            "On a shape, or with conditions on part of a face, the equations must be of the same even order along "
+            "every coordinate of space.",
+            "Use a box with conditions on whole faces, or add diffusion.",
+            line=problem.equations[0].line,
+        )
+    needed = min(orders) // 2
+    for part in (part for part in problem.parts if not (part.face and part.face.coordinate.periodic)):
+        given = problem.conditions_on(part)
+        if len(given) == needed:
+            for condition in given if len(problem.unknowns) == 1 else ():
+                _check_normal_order(problem, condition, 2 * needed)
+            continue
+        counts = f"the boundary near {in_words(box, part.middle)} takes {needed} condition(s), but has {len(given)}."
+        if any(unknown.part_of for unknown in problem.dependents):
+            counts += " A complex one counts as two."
+        if len(given) < needed:
+            raise ProblemError(f"Missing condition: {counts}", "Add one there, for example 'on rest'.", line=line)
+        listed = "', '".join(dict.fromkeys(condition.text for condition in given))
+        raise ProblemError(f"Surplus condition: {counts}", f"Remove or narrow one of '{listed}'.", line=given[-1].line)
