@@ -9,10 +9,9 @@ from itertools import combinations
 
 import numpy as np
 
-from pdebench.geometry.box import Face, Seam, from_unit, lengths, sample
+from pdebench.geometry.box import Face, Seam, from_unit, lengths
 from pdebench.geometry.curves import Curve, velocity
-from pdebench.geometry.levels import TOUCH, Levels, levels_in, unit_normal
-from pdebench.geometry.outline import Outline
+from pdebench.geometry.levels import TOUCH, Levels, unit_normal
 from pdebench.geometry.points import quasi_random
 from pdebench.geometry.regions import Flags, Region, Sample
 from pdebench.geometry.roots import crossings, segments
@@ -26,9 +25,7 @@ _LINE_SAMPLES = 9  # along a line through a window that the part fills
 _MOST_LINES = 200_000  # along each axis
 _RIM = 8 * TOUCH  # the steps along a level by which its rim is found to belong to it
 _SIDE_GAP = 1e-13  # of the box: the distance from an interface at which a side's values are taken
-_STARTS = {1: 128, 2: 16, 3: 8}  # of Newton's method toward each level, edge and vertex
-_MOST_STARTS = 20_000
-_BESIDE = 1e-6  # of the box: how far from an edge its two sides are looked at
+BESIDE = 1e-6  # of the box: how far from an edge its two sides are looked at
 _WINDOW_MARGIN = 0.2  # of its size, round the points at which a part was seen
 
 
@@ -63,8 +60,8 @@ class Part:
     def window(self) -> Array:
         """The two corners of a box that holds it."""
         box, (lo, hi) = self.shape.box, (self.seen.min(axis=0), self.seen.max(axis=0))
-        margin = _WINDOW_MARGIN * (hi - lo) + _BESIDE * lengths(box)
-        whole = from_unit(box, np.array([[-_BESIDE], [1 + _BESIDE]]))
+        margin = _WINDOW_MARGIN * (hi - lo) + BESIDE * lengths(box)
+        whole = from_unit(box, np.array([[-BESIDE], [1 + BESIDE]]))
         window = np.clip([lo - margin, hi + margin], *whole)
         return np.where([a.is_time for a in box], from_unit(box, np.array([[0.0], [1.0]])), window)
 
@@ -178,60 +175,3 @@ class Contact:
     def sides(self) -> Sequence[tuple[float, Part]]:
         gap = max(_SIDE_GAP, 16 * (np.spacing(np.abs(self.surface.window)) / lengths(self.surface.shape.box)).max())
         return [(sign, replace(self.surface, offset=-sign * gap)) for sign in Seam.SIGNS]
-
-
-def parts_of_outline(shape: Shape, selectors: Sequence[Expr], outline: Outline) -> tuple[list[Part], Outline]:
-    """The parts, interfaces among them, and the outline with each boundary arc's own."""
-    keys = [(arc.level, arc.selected, arc.is_interface) for arc in outline.arcs]
-    parts = {}
-    for key in dict.fromkeys(keys):
-        level, chosen, is_interface = key
-        curves = tuple(arc.curve for arc, own in zip(outline.arcs, keys, strict=True) if own == key)
-        seen = np.concatenate([curve.at(np.linspace(0, 1, 4 * _LINE_SAMPLES)) for curve in curves])
-        parts[key] = Part(shape, level, () if is_interface else tuple(selectors), chosen, seen, curves, is_interface)
-    arcs = [arc if arc.is_interface else replace(arc, part=parts[k]) for arc, k in zip(outline.arcs, keys, strict=True)]
-    return list(parts.values()), Outline(arcs, outline.corners)
-
-
-def find_parts(shape: Shape, selectors: Sequence[Expr], data: Sequence[Expr] = ()) -> list[Part]:
-    """In any dimension, with the interfaces at which the `data` switch.
-
-    However small a part is, it has a whole level, an edge between two or a vertex between three. Newton's method
-    goes to each of those, and the boundary is looked at on every side of them.
-    """
-    box, inner_levels = shape.box, levels_in(data, shape.box)
-    own = list(dict.fromkeys([*shape.levels.formulas, *inner_levels]))
-    levels = Levels(list(dict.fromkeys([*own, *levels_in(selectors, box)])), box)
-    points, owners = beside_edges(levels, len(own), len(shape.space))
-    below, above = either_side(levels, points, owners)
-    crossed = (levels.values(below) > 0) != (levels.values(above) > 0)
-    in_below, in_above, chosen = shape.inside(below), shape.inside(above), selected(selectors, below, above)
-    groups: dict[tuple[Expr, tuple[bool, ...], bool], list[int]] = {}
-    is_first = crossed.any(axis=1) & (crossed.argmax(axis=1) == owners)  # where levels coincide, the first has the part
-    for i in np.flatnonzero(is_first & (in_below | in_above)).tolist():
-        level = own[owners[i]]
-        if in_below[i] != in_above[i]:
-            groups.setdefault((level if in_below[i] else -level, tuple(chosen[i].tolist()), False), []).append(i)
-        elif level in inner_levels:
-            groups.setdefault((level, (), True), []).append(i)
-    return [
-        Part(shape, level, () if is_interface else tuple(selectors), picks, points[rows], is_interface=is_interface)
-        for (level, picks, is_interface), rows in groups.items()
-    ]
-
-
-def beside_edges(levels: Levels, surfaces: int, dimension: int) -> tuple[Array, Array]:
-    """Points on each of the first levels, anywhere and just beside others, with the number of the one they are on."""
-    rng, found = np.random.default_rng(0), []
-    for size in range(1, min(dimension, max(_STARTS)) + 1):
-        groups = [(k, *others) for k in range(surfaces) for others in combinations(range(len(levels)), size - 1)]
-        chosen = np.repeat([group for group in groups if len(set(group)) == size], _STARTS[size], axis=0)
-        chosen = chosen[np.sort(rng.permutation(len(chosen))[:_MOST_STARTS])]
-        offsets = _BESIDE * rng.choice([-1, 1], chosen.shape) * (np.arange(size) > 0)
-        points = levels.onto(sample(levels.box, len(chosen)), chosen, offsets)
-        distances = levels.linearised(points)[0]
-        is_met = np.abs(distances[np.arange(len(points)), chosen[:, 0]]) < TOUCH / 100
-        is_met &= ((np.abs(distances) < TOUCH / 100) | (np.abs(distances) > _BESIDE / 2)).all(axis=1)
-        found.append((points[is_met], chosen[is_met, 0]))
-    points, owners = map(np.concatenate, zip(*found, strict=True))
-    return points, owners

@@ -9,21 +9,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from pdebench.geometry.box import Box, sample
+from pdebench.geometry.box import Box
 from pdebench.geometry.curves import Curve, Guided, velocity
+from pdebench.geometry.events import events
 from pdebench.geometry.levels import TOUCH, Levels, levels_in
 from pdebench.geometry.outline import outline
 from pdebench.geometry.parts import Part
 from pdebench.geometry.points import quasi_random
 from pdebench.geometry.roots import crossings, segments
 from pdebench.geometry.shape import Shape
-from pdebench.symbolic.calculus import differentiate
-from pdebench.symbolic.expression import ZERO, Expr, coord, step
+from pdebench.symbolic.expression import Expr, coord, step
 from pdebench.symbolic.intervals import Bounds
 from pdebench.symbolic.program import Array
 
@@ -33,8 +32,6 @@ Rule = tuple[Array, Array]
 _LINE_SAMPLES = 33  # at which a line is searched for levels
 _LEAST_NODES = 3
 _DEGREES_A_PANEL = 6  # of a traced curve's guide, whose degree tells how much it winds
-_TANGENT = 1e-6  # the squared sine of an angle below which levels count as touching
-_STARTS = 16  # of Newton's method toward each kind of point at which levels meet or turn
 _MOST_LEVELS = 24  # in space: more would meet in too many points, and lines are then spread quasi-randomly
 
 
@@ -121,49 +118,6 @@ def _strips(shape: Shape, data: tuple[Expr, ...]) -> Array:
     return np.array(found)
 
 
-def _events(levels: Sequence[Expr], box: Box, points: Array, outer: int, inner: Sequence[int]) -> tuple[Any, Array]:
-    """For each point: where on axis `outer` the levels meet or turn, as seen along the one or two inner axes.
-
-    These are the extremes of that coordinate on each level, on each edge of two, and at each vertex of three.
-    Returns the points' numbers, and the positions as shares of the axis, with its ends.
-    """
-    moving = [outer, *inner]
-    slopes = {z: [differentiate(z, d) for d in inner] for z in levels}
-    systems = [(z, *slopes[z]) for z in levels if any(z.depends_on(d) for d in moving)]
-    systems += combinations(levels, len(moving))
-    for a, b in combinations(levels, 2) if len(inner) == 2 else ():
-        systems.append((a, b, slopes[a][0] * slopes[b][1] - slopes[a][1] * slopes[b][0]))
-    systems = [s for s in systems if all(f is ZERO or any(f.depends_on(d) for d in moving) for f in s)]
-    formulas = list(dict.fromkeys(f for system in systems for f in system))
-    tries = [_starts_needed(system, moving) for system in systems]
-    chosen = np.reshape([[formulas.index(f) for f in system] for system in systems], (-1, len(moving))).astype(int)
-    chosen = np.repeat(chosen, tries, axis=0)
-    owners, found = np.repeat(np.arange(len(points)), len(chosen)), Levels(formulas, box, moving)
-    starts, chosen = points[owners], np.tile(chosen, (len(points), 1))
-    starts[:, moving] = sample(box, len(starts))[:, moving]
-    ends = found.onto(starts, chosen)
-    rows = np.arange(len(ends))[:, None]
-    distances, normals = (part[rows, chosen] for part in found.linearised(ends))
-    is_void = np.array([f is ZERO for f in formulas], bool)[chosen]
-    gram = normals @ normals.transpose(0, 2, 1) + is_void[..., None] * np.eye(len(moving))
-    # Levels that only touch change no cross-section, and Newton's method would scatter round them.
-    is_met = ((np.abs(distances) < TOUCH) | is_void).all(axis=1) & (np.linalg.det(gram) > _TANGENT)
-    unit = (ends - [a.lo for a in box]) / found.lengths
-    is_met &= (np.abs(unit[:, moving] - 0.5) < 0.5 + TOUCH).all(axis=1)
-    every = np.arange(len(points))
-    s = np.concatenate([unit[is_met, outer].clip(0, 1), np.zeros(len(every)), np.ones(len(every))])
-    return np.concatenate([owners[is_met], every, every]), s
-
-
-def _starts_needed(system: Sequence[Expr], moving: Sequence[int]) -> int:
-    """Planes meet at once, and parallel ones never."""
-    gradients = [[differentiate(f, d) for d in moving] for f in system if f is not ZERO]
-    planes = [[g.value for g in gradient] for gradient in gradients if all(g.op == "const" for g in gradient)]
-    if planes and np.linalg.matrix_rank(planes) < len(planes):
-        return 0
-    return 1 if len(planes) == len(gradients) else _STARTS
-
-
 def _lines(shape: Shape, levels: Sequence[Expr], last: int, n: int) -> Rule:
     """A point of each line along axis `last`, with the share of the cross-section that it stands for."""
     (lo, hi), across = shape.corners, [d for d in shape.space if d != last]
@@ -177,7 +131,7 @@ def _lines(shape: Shape, levels: Sequence[Expr], last: int, n: int) -> Rule:
         if is_tensor:
             points, shares, line = along(Shape(shape.box), points, d, n, list(map(step, levels)))
         else:
-            line, s = _events(levels, shape.box, points, d, [*across[k + 1 :], last])
+            line, s = events(levels, shape.box, points, d, [*across[k + 1 :], last])
             line, s, shares = _gauss_on(*_between(line, s), n)
             points, shares = points[line], shares * shape.box[d].length
             points[:, d] = shape.box[d].lo + s * shape.box[d].length
@@ -239,4 +193,4 @@ def turning_points(shape: Shape, d: int, data: Sequence[Expr] = ()) -> Array:
     axis, others = shape.box[d], [k for k in shape.space if k != d]
     if len(others) not in (1, 2):
         return np.zeros(0)
-    return axis.lo + axis.length * np.unique(_events(_cutting(shape, data), shape.box, shape.corners[:1], d, others)[1])
+    return axis.lo + axis.length * np.unique(events(_cutting(shape, data), shape.box, shape.corners[:1], d, others)[1])

@@ -10,7 +10,8 @@ from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, in_words, lengths, sample
 from pdebench.geometry.levels import is_quadric, levels_in
 from pdebench.geometry.outline import Outline, outline, vertices
-from pdebench.geometry.parts import Part, find_parts, parts_of_outline
+from pdebench.geometry.parts import Part
+from pdebench.geometry.search import find_parts, parts_of_outline
 from pdebench.geometry.shape import Shape
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array

@@ -1,4 +1,4 @@
-"""The built-in shapes: disc(x0, y0, r), ball(x0, y0, z0, r) and polygon((x0, y0), ...)."""
+"""The functions that need the coordinates: disc, ball, polygon, normal, integral and mean."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,35 @@ import numpy as np
 from pdebench import limits
 from pdebench.errors import ProblemError
 from pdebench.geometry.figures import ball, polygon
+from pdebench.reading.normals import component
+from pdebench.reading.scope import Scope
+from pdebench.reading.syntax import Syntax
 from pdebench.symbolic.expression import Expr, coord
 
 
-def read_ball(name: str, arguments: Sequence[Expr], space: Sequence[int]) -> Expr:
+def read_geometric(name: str, parts: Sequence[Syntax], scope: Scope) -> Expr:
+    if name in ("integral", "mean"):
+        if scope.on_integral is None:
+            raise ProblemError(
+                f"'{name}' makes a nonlocal term, which is not supported here.",
+                "Use it under 'outputs', or in a condition such as mean(p) = 0.",
+            )
+        return scope.on_integral(name, parts)
+    if name == "polygon":
+        vertices = [[scope.meaning(x) for x in p.children] if p.data == "vertex" else [] for p in parts]
+        return Expr("name", (), name) if scope.display else _polygon(vertices, scope.space)
+    arguments = [scope.meaning(part) for part in parts]
+    if scope.display:
+        return Expr("call", tuple(arguments), name)
+    if name != "normal":
+        scope.usage.variables.update(map(coord, scope.space))
+        return _ball(name, arguments, scope.space)
+    if len(arguments) != 1 or arguments[0] not in map(coord, scope.space):
+        raise ProblemError("'normal' takes one coordinate of space.", f"Write normal({scope.coordinates[0]}).")
+    return component(arguments[0].value)
+
+
+def _ball(name: str, arguments: Sequence[Expr], space: Sequence[int]) -> Expr:
     """A disc lies in the first two coordinates of space, so that with a third it is a cylinder."""
     count = 2 if name == "disc" else len(space)
     if len(space) < count:
@@ -26,7 +51,7 @@ def read_ball(name: str, arguments: Sequence[Expr], space: Sequence[int]) -> Exp
     return ball([coord(d) for d in space[:count]], centre, radius)
 
 
-def read_polygon(vertices: Sequence[Sequence[Expr]], space: Sequence[int]) -> Expr:
+def _polygon(vertices: Sequence[Sequence[Expr]], space: Sequence[int]) -> Expr:
     """In the first two coordinates of space."""
     if len(space) < 2 or any(len(vertex) != 2 or any(x.op != "const" for x in vertex) for vertex in vertices):
         raise ProblemError(

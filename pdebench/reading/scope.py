@@ -14,7 +14,7 @@ from pdebench.errors import ProblemError, located, suggest
 from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, GEOMETRIC, UNARY, apply_function, check_count
 from pdebench.reading.derivatives import check_cartesian, diff_axes, normal_order, read_field
 from pdebench.reading.document import Entry
-from pdebench.reading.normals import along_normal, check_no_normal, component
+from pdebench.reading.normals import along_normal, check_no_normal
 from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.spelling import Vocabulary, excerpt
 from pdebench.reading.syntax import Syntax, parse
@@ -239,29 +239,6 @@ class Scope:
             )
         return along_normal(value, len(suffix), self.space)
 
-    def _geometric(self, name: str, parts: Sequence[Syntax]) -> Expr:
-        from pdebench.reading.figures import read_ball, read_polygon  # which boxes never load
-
-        if name in ("integral", "mean"):
-            if self.on_integral is None:
-                raise ProblemError(
-                    f"'{name}' makes a nonlocal term, which is not supported here.",
-                    "Use it under 'outputs', or in a condition such as mean(p) = 0.",
-                )
-            return self.on_integral(name, parts)
-        if name == "polygon":
-            vertices = [[self.meaning(x) for x in p.children] if p.data == "vertex" else [] for p in parts]
-            return Expr("name", (), name) if self.display else read_polygon(vertices, self.space)
-        arguments = [self.meaning(part) for part in parts]
-        if self.display:
-            return Expr("call", tuple(arguments), name)
-        if name != "normal":
-            self.usage.variables.update(map(ex.coord, self.space))
-            return read_ball(name, arguments, self.space)
-        if len(arguments) != 1 or arguments[0] not in map(ex.coord, self.space):
-            raise ProblemError("'normal' takes one coordinate of space.", f"Write normal({self.coordinates[0]}).")
-        return component(arguments[0].value)
-
     def _parameter(self, parameter: Parameter) -> Expr:
         if any(argument.axes >> len(self.coordinates) for argument in parameter.named):
             raise ProblemError(f"The function '{parameter.name}' has no brackets.", f"Write {parameter.name}(...).")
@@ -280,7 +257,9 @@ class Scope:
         if normal_order(name, self.coordinates, self.unknowns):
             return self._normal_derivative(name, lambda stem: self._call(stem, parts))
         if name.lower() in GEOMETRIC and name not in self.unknowns:
-            return self._geometric(name.lower(), parts)
+            from pdebench.reading.figures import read_geometric  # which boxes never load
+
+            return read_geometric(name.lower(), parts, self)
         if variable := self._field(name):
             return self._trace(name, variable, tuple(map(replace(self, on_trace=None, usage=Usage()).meaning, parts)))
         if name.lower() not in FUNCTIONS:
