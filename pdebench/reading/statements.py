@@ -1,5 +1,6 @@
 """An equation's or a condition's text to its residual, before anything is known of the problem as a whole."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -63,7 +64,7 @@ def read_condition(text: str, line: int | None, scope: Scope, box: Box) -> State
     statement, part = scope.cut_at_on(text)
     if part is not None:
         return _on_part(statement, part, line, scope)
-    if any(_is_integral(call, scope) for call in scope.parsed(text).find_data("call")):
+    if not all(map(scope.declares, re.findall(r"(?i)\b(mean|integral)\s*\(", text))):
         return _on_mean(text, line, scope)
     traces: dict[tuple[Face | Point, Expr], None] = {}
 
@@ -101,11 +102,6 @@ def _on_part(text: str, part: str, line: int | None, scope: Scope) -> Statement:
         raise ProblemError(f"The condition '{text.strip()}' holds no unknown.", "Write, for example, u = 0 on rest.")
     picked = selector(scope.parsed(f"{ON} {part}"), replace(scope, usage=Usage()))
     return Statement(left - right, replace(scope, display=True).sides(text), usage, line, on=(picked, part))
-
-
-def _is_integral(call: Syntax, scope: Scope) -> bool:
-    name = str(call.children[0])[:-1].strip()
-    return name.lower() in ("mean", "integral") and not scope.declares(name)
 
 
 def _on_mean(text: str, line: int | None, scope: Scope) -> Statement:
