@@ -11,7 +11,7 @@ from pdebench.ann.fitting.elm import fixed_model
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.sampling import Sampler
-from pdebench.ann.shapes.ansatz import LocalAnsatz
+from pdebench.ann.shapes.ansatz import LocalAnsatz, ShapedAnsatz
 from pdebench.reading.loader import loads
 from pdebench.symbolic.expression import field
 from tests.helpers import SQUARE, error, manufactured, problem
@@ -94,10 +94,7 @@ def test_published_values(name):
 
 def test_a_small_round_source_gets_its_own_network():
     equation = "laplace(u) = -where((x - 0.37)^2 + (y - 0.61)^2 < 0.03^2, 1, 0)"
-    seen = []
-    solution = pdebench.solve(
-        problem(SQUARE, equation, walls(0)), "ann", observe=lambda rung, _: seen.append(rung) or rung.size > 500
-    )
+    solution = pdebench.solve(problem(SQUARE, equation, walls(0)), "ann", observe=lambda rung, _: rung.size > 500)
     assert "each of 2 materials" in solution.rung.notes[1]
     assert solution["u"](0.37, 0.61) == pytest.approx(0.00148008, abs=1e-8)
 
@@ -143,3 +140,66 @@ def test_a_smooth_box_takes_no_local_units():
     solution = pdebench.solve(manufactured(SQUARE, "laplace(u) = 0", "sin(9*x*y)"), "ann", tol=1e-10)
     assert solution.status == "converged"
     assert "local" not in solution.rung.shape
+
+
+def test_a_distance_factor_carries_the_values_for_any_weights():
+    conditions, pipe = ["u = 3 on pipe", "u = -1 on rest"], '{pipe: "disc(0.4, 0.5, 0.1)"}'
+    plate = problem(SQUARE, "laplace(u) = 0", conditions, shapes=pipe, region="not pipe")
+    ansatz = ShapedAnsatz(plate, True, True, CPU)
+    model = fixed_model(ansatz, 9, np.ones(2), Activation("sin"), 0)
+    fields = ansatz.fields(model.moved(torch.ones_like(model.theta)))
+    assert ansatz.notes == []
+    for part in plate.parts:
+        assert fields(part.sample(9).points) == pytest.approx(-1 if part.face else 3, abs=1e-12)
+
+
+def test_a_distance_factor_solves_torsion_of_a_triangle():
+    corners = "polygon((0, 0), (1, 0), (0.5, sqrt(3)/2))"
+    triangle = problem(SQUARE, "-laplace(u) = 1", ["u = 0 on boundary"], region=corners)
+    solution = pdebench.solve(triangle, "ann", optimizer="elm", hidden=20)
+    assert not solution.rung.notes
+    assert solution["u"](0.5, 3**0.5 / 6) == pytest.approx(1 / 36, abs=1e-7)  # y (h - y)² / 4h, for the height h
+
+
+@pytest.mark.parametrize(("region", "value"), [("x < 0.5 or y < 0.5", "0"), (DISC["region"], "x*y")])
+def test_other_data_are_held_by_penalty(region, value):
+    shaped = problem(SQUARE, "laplace(u) = 1", [f"u = {value} on boundary"], region=region)
+    assert ShapedAnsatz(shaped, True, True, CPU).notes[0].startswith("Held by penalty")
+
+
+def flow(domain, exact, viscosity, **keys):
+    rate = "{0}_t + " * ("t:" in domain)
+    momentum = [
+        (rate + "u*{0}_x + v*{0}_y + p_{1} = {2}*laplace({0})").format(*pair, viscosity) for pair in ("ux", "vy")
+    ]
+    return problem(domain, [*momentum, "u_x + v_y = 0"], unknowns="[u, v, p]", exact=exact, **keys)
+
+
+KOVASZNAY = "{u: 1 - exp(k*x)*cos(2*pi*y), v: k/(2*pi)*exp(k*x)*sin(2*pi*y), p: (1 - exp(2*k*x))/2}"
+VORTEX = "{u: -cos(x)*sin(y)*exp(-0.2*t), v: sin(x)*cos(y)*exp(-0.2*t), p: -(cos(2*x) + cos(2*y))/4*exp(-0.4*t)}"
+
+
+@pytest.mark.parametrize("keys", [{}, pytest.param({"region": "not disc(0.2, 0.4, 0.2)"}, marks=slow)])
+def test_kovasznay_flow(keys):
+    steady = flow("{x: [-0.5, 1], y: [-0.5, 1.5]}", KOVASZNAY, 0.025, parameters="{k: 20 - sqrt(400 + 4*pi^2)}", **keys)
+    solution = pdebench.solve(steady, "ann", tol=1e-4)
+    assert solution.status == "converged"
+    assert reliability.excess(solution, reliability.Case("flow", True, "", {})) < 1
+
+
+@slow
+def test_a_free_pressure_has_zero_mean_at_each_time():
+    solution = pdebench.solve(flow("{x: [0, 2], y: [0, 2], t: [0, 1]}", VORTEX, 0.1), "ann", tol=1e-4)
+    assert solution.status == "converged"
+    t = np.linspace(0, 1, 5)
+    right = -(np.cos(0.6) + np.cos(2.4) - np.sin(4) / 2) / 4 * np.exp(-0.4 * t)
+    assert solution["p"](x=0.3, y=1.2, t=t) == pytest.approx(right, abs=1e-4)
+
+
+def test_a_round_inclusion_in_a_uniform_field():
+    """Inside, the gradient is 2 / (1 + k) of that far away."""
+    square = "(x - 0.5)^2 + (y - 0.5)^2"
+    outside, k = f"(x - 0.5)*(1 - 0.8*0.04/({square}))", f"where({square} < 0.04, 9, 1)"
+    plate = problem(SQUARE, f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0", [f"u = {outside} on boundary"])
+    solution = pdebench.solve(plate, "ann", observe=lambda rung, _: rung.size > 200)
+    assert solution["u"](0.6, 0.55) == pytest.approx(0.02, abs=1e-6)

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.collocation import Collocation
+from pdebench.problem.structure import multipliers
 
 _LEAST_RIDGE = 1e-150  # keeps a Jacobian of zeros solvable, and its square does not underflow
 _PROBING_RIDGE = 1e-13  # of a column's norm, for trained layers: changes that round-off hides are no null vectors
@@ -43,14 +44,20 @@ def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = 
         collocation.budget.goal.check_time(collocation.factoring_seconds(model))
         ridge = Ridge(collocation.jacobian(model, spare=n)[1], _PROBING_RIDGE)
     count, blocks = _POINTS, []
+    problem = ansatz.problem
     for i, cell in enumerate(ansatz.cells):
+        points = cell.problem.interior.sample(count).points
+        beside = np.where([axis.is_time for axis in problem.axes], points, np.roll(points, 1, axis=0))
         for m, variable in enumerate(ansatz.values):
             blocks.append(block := model.theta.new_zeros(count, n))
-            for network, batch, c in ansatz.batches(i, [variable], cell.problem.interior.sample(count).points):
-                weights = ansatz.tensor(c[0] / ansatz.sizes[m] / np.sqrt(count))
-                model.at(network, batch).add_jacobian(weights, block[:, model.slices[network]])
+            # Of a pressure that floats at each time, only differences at equal times are changes.
+            is_free = problem.time is not None and m in problem.gauge.floating and m in multipliers(problem)
+            for sign, x in [(1, points), (-1, beside)][: 1 + is_free]:
+                for network, batch, c in ansatz.batches(i, [variable], x):
+                    weights = ansatz.tensor(sign * c[0] / ansatz.sizes[m] / np.sqrt(count))
+                    model.at(network, batch).add_jacobian(weights, block[:, model.slices[network]])
     values = torch.stack(blocks).view(len(ansatz.cells), -1, count, n)
-    for m in ansatz.problem.gauge.floating:  # a constant added to such an unknown is no change
+    for m in problem.gauge.floating:  # a constant added to such an unknown is no change
         values[:, m] -= values[:, m].mean((0, 1))
     values = values.flatten(0, 2)
     y = ansatz.tensor(np.random.default_rng(0).standard_normal((len(values), 1)))

@@ -1,4 +1,4 @@
-"""u = U · N on each material of a shape, with penalty rows on its boundary and its interfaces."""
+"""A network on each material of a shape, with penalty rows on its interfaces, and on its boundary if need be."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +15,7 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.cells import Cell
 from pdebench.ann.residuals.statements import Formula, Statement, within
 from pdebench.ann.shapes.charts import Chart
+from pdebench.ann.shapes.factors import FactoredCell, factored
 from pdebench.ann.shapes.locating import Locator
 from pdebench.ann.shapes.materials import Materials
 from pdebench.ann.shapes.scatter import Scatter
@@ -35,8 +36,12 @@ class ShapedAnsatz(Ansatz):
         self.charts = [self._charts(k) for k in range(len(self.materials.shapes))]
         self.scatter = Scatter(problem, self.materials, self.charts)
         bare = replace(problem, conditions=(), clashes=())
-        cells = [Cell(replace(bare, axes=tuple(s.box), shape=s), False, self.scaled) for s in self.materials.shapes]
-        self._penalised = list(problem.all_conditions)
+        factors = factored(problem) if self.exact else {}
+        cells = [
+            FactoredCell(replace(bare, axes=tuple(shape.box), shape=shape), factors, self.scaled)
+            for shape in self.materials.shapes
+        ]
+        self._penalised = [c for c in problem.all_conditions if not any(c in own.carried for own in factors.values())]
         joins: list[Constraint[Any]] = [*problem.contacts, *(c for c in problem.interfaces if c.region.wraps)]
         return cells, [*within(cells), *self._statements([*self._penalised, *joins])]
 
@@ -73,7 +78,8 @@ class ShapedAnsatz(Ansatz):
 
     @property
     def notes(self) -> list[str]:
-        notes = ["The conditions are held by penalty, not exactly."] * bool(self._penalised)
+        texts = dict.fromkeys(c.text for c in self._penalised)
+        notes = [f"Held by penalty, not exactly: {'; '.join(texts)}."] if texts else []
         if len(self.cells) > 1:
             notes.append(f"A network on each of {len(self.cells)} materials, with values and fluxes matched.")
         return notes

@@ -25,6 +25,7 @@ _DEEPEST, _JUMP_DEPTH = 1e-13, 1e-5  # of the reach: round-off, and well inside 
 _NEGLIGIBLE = 1e-7  # points approach a corner until its slowest unit is this small
 _TOP_EXPONENT = 5.0  # higher powers of r are smooth enough for the plain layer
 _SLOWEST = 0.9  # of the least exponent of Laplace's equation in the wedge, for the variation of other operators
+_JUNCTION = 0.3  # the least exponent where materials meet: a chequerboard with a contrast of 17 has it
 _HOLE_RANGE = 0.2  # times the cube root of the units: fitted to the ranges that gave the least errors
 _PLAIN_RANGE = 0.4  # the same along the axes on which nothing is local
 
@@ -121,14 +122,17 @@ class Wedge(Chart):
     """r^g sin(w θ + b), with θ from the bisector. No exponent need be known: they are spread over a range."""
 
     angle: float
-    is_jump: bool  # the solution jumps, or materials meet, so that no exponent is too small
+    is_jump: bool  # in the solution, so that exponents start from 0
+    is_junction: bool  # of materials, whose contrast lowers the exponents
     pole: float | None  # where the cut would enter the region again, it ends at X = -pole
     scale: float  # the largest |ζ| in the region
 
     @property
     def least(self) -> float:
         """A held side that meets a free one gives π / (2 angle)."""
-        return 0.0 if self.is_jump else _SLOWEST * min(1.0, np.pi / 2 / self.angle)
+        if self.is_jump:
+            return 0.0
+        return _JUNCTION if self.is_junction else _SLOWEST * min(1.0, np.pi / 2 / self.angle)
 
     @property
     def core(self) -> float:
@@ -148,9 +152,11 @@ class Wedge(Chart):
         own = own.repeat(2)[: count // 4]
         g[: len(own)], phases[: len(own)] = own, _sine_and_cosine(len(own))
         w[: len(own)] = np.where(own > 0, own, _NEGLIGIBLE)  # sin(εθ) stands for θ
-        if lowered:
-            w = np.where((kind < 2) | (np.arange(count) < len(own)), g - 1, w)
-        return [(np.vstack([g - lowered * self.is_jump, 1j * w, self._others(unit)]), phases)]
+        if self.is_jump and not lowered:  # a flow's leading terms have g = 0 and w = 2
+            g[-2:], w[-2:], phases[-2:] = 0, 2, _sine_and_cosine(2)
+        elif self.is_jump:
+            g, w = g - 1, np.where((kind < 2) | (np.arange(count) < len(own)), g - 1, w)
+        return [(np.vstack([g, 1j * w, self._others(unit)]), phases)]
 
     def cloud(self, unit: Array) -> Array:
         r = self.reach * (self.core / self.reach) ** (unit[:, 0] ** 1.5)

@@ -112,8 +112,10 @@ class Locator:
             for clash in problem.clashes
             if not clash.edge
         )
+        arcs = problem.outline.arcs if problem.outline else []
+        is_junction = arcs[corner.first].is_interface or arcs[corner.second].is_interface
         scale = float(np.abs(z / (z + pole)).max()) if pole else reach
-        return Wedge(centre, frame, self._plain(self.space), reach, angle, is_jump, pole, scale)
+        return Wedge(centre, frame, self._plain(self.space), reach, angle, is_jump, is_junction, pole, scale)
 
     def _centres(self) -> Iterator[Array]:
         """Of the surfaces that curve away from the material: the point nearest to all their normals."""

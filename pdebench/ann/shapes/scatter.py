@@ -16,11 +16,11 @@ from pdebench.problem.model import Problem
 from pdebench.symbolic.program import Array
 
 _POINTS_PER_UNIT = 2.2  # of the plain layer, as on a box
-_CLOUD = 1.6  # points for each local unit
+_CLOUD = 2.0  # points for each local unit
 _RIM_SHARE, _RIM_DEPTH = 0.25, 0.08  # of the inner points, and of the size: those beside the boundary
 _RIM_DENSITY = 2.0  # times the interior's along the boundary, because an error there enters the solution whole
 _SHORTEST = 0.5  # of the size: a shorter curve still gets the points of one this long
-_SPAN = 8.0  # of ∫ ds / length along a curve: from there on it gets a point for each local unit
+_SPAN, _ALONG = 10.0, 0.6  # a curve gets (∫ ds / length) / span points for each local unit, and at most so many
 _LOCAL = 0.3  # of the size: rows count less where local units vary over a shorter length
 
 _HALF = np.union1d(np.geomspace(1e-14, 0.5, 140), np.linspace(0, 0.5, 200))
@@ -104,7 +104,7 @@ class Scatter:
         found = [even if curve.closed else toward_faces(even)]
         for chart in (chart for k in owners for chart in self.charts[k]):
             span = np.append(0, (steps / chart.lengths((trace[1:] + trace[:-1]) / 2)).cumsum())
-            number = int(chart.units(int(count / _POINTS_PER_UNIT)) * min(1, span[-1] / _SPAN))
+            number = int(chart.units(int(count / _POINTS_PER_UNIT)) * min(_ALONG, span[-1] / _SPAN))
             found.append(np.interp(span[-1] * _spread(number, seed), span, _STEPS))
         return curve.at(np.concatenate(found))
 

@@ -8,6 +8,7 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
 from pdebench.problem.model import Problem
+from pdebench.problem.switches import find_breaks
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
 
@@ -35,19 +36,27 @@ def needs_local_units(problem: Problem) -> bool:
     """Whether the data already show that a plain layer on the box would stall. On one axis, pieces see to all that."""
     if problem.is_box and len(problem.axes) == 1:
         return False
-    return bool(not problem.is_box or problem.clashes or problem.features or problem.has_curves)
+    return bool(
+        not problem.is_box or problem.clashes or problem.features or problem.has_curves or _has_junctions(problem)
+    )
 
 
-def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device, corners: bool) -> Iterator[Rung]:
-    """Units at holes and features. Corners may well be harmless, so without `corners` they wait for a stall."""
+def _has_junctions(problem: Problem) -> bool:
+    """Whether the equations' data switch along several axes, as those of a rectangular inclusion do."""
+    formulas = [equation.residual for equation in problem.equations]
+    return sum(bool(axis.breaks and find_breaks(formulas, problem.axes, d)) for d, axis in enumerate(problem.axes)) > 1
+
+
+def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device, stalled: bool) -> Iterator[Rung]:
+    """Units at holes and features. Corners may well be harmless, so they wait until a layer has `stalled`."""
     from pdebench.ann.shapes.ansatz import LocalAnsatz
     from pdebench.ann.shapes.boxes import as_shape
 
-    problem = as_shape(monitor.problem)
+    problem, patient = as_shape(monitor.problem), not monitor.problem.is_box  # on a box, the plain layer is waiting
     has_corners = bool(problem.outline and problem.outline.corners) or len(problem.axes) == 1
-    if not (corners and has_corners):
+    if not (has_corners and (stalled or problem.clashes or _has_junctions(problem))):
         widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor)
-        yield from widening.rungs(patient=True, cornered=has_corners)
+        yield from widening.rungs(patient, cornered=has_corners)
         if not widening.is_cornered:
             return
-    yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor).rungs(patient=True)
+    yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor).rungs(patient)

@@ -12,6 +12,8 @@ from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.sampling import Sampler, sampler_for
+from pdebench.geometry.box import space_axes
+from pdebench.problem.structure import multipliers
 from pdebench.solving.goal import Goal, OutOfTime
 from pdebench.solving.options import AnnOptions
 from pdebench.symbolic.program import Array
@@ -30,6 +32,8 @@ _BETTER = 0.95  # of the residual: a smaller gain is the noise of the points
 # Shares of the natural range, for the geometric mean of the ranges.
 _CROWDED = 1.2  # above it, smaller ranges are tried first
 _SPARSE = 2.2  # above it, the units leave gaps in the spectrum
+# For a solution that is not yet resolved, where the range is searched little.
+_LEAST_SHARE, _MOST_STRETCH = 1.0, 4.0
 
 _RESOLVED = 1e-5  # a residual at which the layer has reached the solution's frequencies
 _RESOLVED_GROWTH, _LEAST_GROWTH = 0.4, 0.5  # powers of the natural range's growth, by which the ranges follow it
@@ -65,6 +69,12 @@ class RangeSearch:
         self.ansatz, self.options, self.goal = ansatz, options, goal
         self.activation = Activation(options.activation_or("sin"), options.slope)
         self.dimension = len(ansatz.problem.axes)
+        # With local units or a pressure, narrow layers already have many weights, and so few trials to find a range.
+        self._is_searched_little = bool(ansatz.scatter or multipliers(ansatz.problem))
+        self.aspect = np.ones(self.dimension)  # of the first ranges: a long shape has room for more waves
+        if ansatz.scatter:
+            space, radius = space_axes(ansatz.problem.axes), np.max([cell.radius for cell in ansatz.cells], axis=0)
+            self.aspect[space] = np.sqrt(radius[space] / geometric_mean(radius[space]))
 
     def natural(self, width: int) -> float:
         return natural_range(width, self.dimension, self.activation)
@@ -73,13 +83,19 @@ class RangeSearch:
         """A smooth solution keeps its range as the layer widens; one that is not yet resolved takes all it can."""
         share = geometric_mean(layer.ranges) / self.natural(layer.width)
         power = _RESOLVED_GROWTH if layer.residual < _RESOLVED else np.clip(share, _LEAST_GROWTH, 1)
-        return np.asarray(layer.ranges * (self.natural(width) / self.natural(layer.width)) ** power)
+        ranges: Array = layer.ranges * (self.natural(width) / self.natural(layer.width)) ** power
+        if self._is_searched_little and layer.residual > _RESOLVED:
+            ranges = np.maximum(ranges, ranges.max() / _MOST_STRETCH / self.aspect.max() * self.aspect)
+            ranges *= max(1, _LEAST_SHARE * self.natural(width) / geometric_mean(ranges))
+        return ranges
 
     def best_layer(self, width: int, ranges: Array, start: Model | None, enough: float) -> LayerFit:
         """Fit at `ranges`. While the residual is above `enough`, follow each move for as long as it gains."""
         attempt, weights = self._attempts(width), self.ansatz.weights(width)
         best = attempt(ranges, start, self.options.steps)
         trials = 0 if weights > _HUGE else 2 if weights > LARGE else 4 + 2 * self.dimension
+        if weights > 2 * width * self.ansatz.count:  # the local units then decide the residual, and cost the most
+            trials = min(trials, 2) if weights > LARGE else 0
         steps, widest = min(_TRIAL_STEPS, self.options.steps or _TRIAL_STEPS), _SPARSE * self.natural(width)
         for move in self._moves(weights, shrink=geometric_mean(ranges) > _CROWDED * self.natural(width)):
             before = best

@@ -143,8 +143,9 @@ class Widening:
         if best:
             ranges = search.grown(best, width)
             wanted = best.residual / (_FALL if self.ansatz.weights(width) < LARGE else _LARGE_FALL)
+            wanted *= _SHAPED_GROWTH**2 if self.ansatz.scatter else 1  # its layers grow by less
         else:
-            ranges, wanted = np.full(search.dimension, _FIRST_RANGE * search.natural(width)), _FIRST_RESIDUAL
+            ranges, wanted = search.aspect * (_FIRST_RANGE * search.natural(width)), _FIRST_RESIDUAL
             if self._waves.any() and search.activation.name == "sin":
                 ranges = _WAVE_MARGIN * self._waves + _BESIDE_WAVES
         enough = max(self.monitor.enough(self.ansatz.sizes), wanted) if self.goal.refines else ROUND_OFF
