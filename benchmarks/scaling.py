@@ -11,6 +11,7 @@ CASES = [
     ("five-point, problem 5", "problem5", "fdm", {}, (649, 2049)),
     ("five-point, problem 8", "problem8", "fdm", {}, (325, 1025)),
     ("seven-point, Poisson in 3D", "poisson3d", "fdm", {}, (61, 129)),
+    ("seven-point on a cut grid, hollow cube", "tests/cases/shapes/hollow-cube.yaml", "fdm", {}, (41, 89)),
     ("three-point, Burgers shock", "burgers-shock", "fdm", {}, (2001, 20001)),
     ("elm, 200 units, problem 8", "problem8", "ann", {"hidden": 200}, (100, 316)),
     ("lm, 20 units, problem 8", "problem8", "ann", {"hidden": 20, "steps": 10}, (100, 316)),

@@ -1,4 +1,4 @@
-"""What Newton's method, the linear solvers and marching need of a discretisation. Tensor grids and patches are two."""
+"""What Newton's method, the linear solvers and marching need of a discretisation. Each kind of grid is one."""
 
 from __future__ import annotations
 
@@ -80,7 +80,10 @@ class Discretisation(Protocol):
         """If all axes are Fourier series: the wavenumbers of a real transform on each, shaped to broadcast."""
 
     def tail(self, values: Array, time: float | None = None) -> float:
-        """The size of the highest modes outside the blind zones, which tells what is not resolved; 0 for stencils."""
+        """The size of the highest modes outside the blind zones, which tells what is not resolved; 0 for stencils.
+
+        On a cut grid, an error at the boundary that two grids may share.
+        """
 
     def holds(self, wavenumbers: Array | float) -> bool: ...
 
@@ -100,6 +103,18 @@ class Discretisation(Protocol):
 def points_of(mesh: Discretisation) -> Array:
     """All nodes, of shape (n, axes)."""
     return np.stack(np.broadcast_arrays(*mesh.coordinates), axis=-1).reshape(-1, len(mesh.coordinates))
+
+
+@runtime_checkable
+class Cut(Discretisation, Protocol):
+    """Stencils whose nodes fill no box. Their fast inverse is multigrid."""
+
+    @property
+    def multipliers(self) -> Sequence[int]:
+        """None: there is no room for a pressure."""
+
+    def jacobi_gap(self) -> float:
+        """1 - ρ for Jacobi's iteration, roughly."""
 
 
 @runtime_checkable

@@ -39,6 +39,7 @@ _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before st
 _MARCHES_PAST_JUMPS = 3  # on patches: more would take minutes, and still miss the first instants
 _LONG_STRIP = 400  # spacings along two axes: a strip so long for its width would take thousands of patches
 _OUTPUT_TIMES = 11
+_CUT_ORDER = 4  # on a shape in three dimensions
 
 
 class FiniteDifferences:
@@ -54,7 +55,9 @@ class FiniteDifferences:
             ladder = _Ladder(problem, patches.plane.form, solver, options.points_along(problem.coordinates), goal)
             return (yield from ladder.on_patches(patches))
         if not problem.is_box:
-            raise Unsupported("On a shape, 'fdm' needs two coordinates of space, and no 'order', 'points' or 'solver'.")
+            if options.order == "spectral" or solver == "transform":
+                raise Unsupported("On a shape, 'fdm' takes no 'transform', and is 'spectral' only on its own patches.")
+            order, is_free = order or _CUT_ORDER, False
         if is_free and problem.has_fronts and fronts.applies(problem):
             return (yield from fronts.rungs(problem, options, goal))
         # An initial value problem in a coordinate other than time takes a grid when a stencil is asked for.
@@ -106,10 +109,14 @@ class _Ladder:
         problem, goal = self.problem, self.goal
         return Marching(problem, self.form, goal) if self.form else Steady(problem, self.solver, goal)
 
-    def first_mesh(self, order: int | None) -> Mesh:
+    def first_mesh(self, order: int | None) -> Discretisation:
         """Axes that `points` leaves out get as many nodes as the largest that it gives."""
         most = max((n or 0 for d, n in enumerate(self.points) if d != self.problem.time), default=0)
         counts = [n or most or None for n in self.points]
+        if order and not self.problem.is_box:
+            from pdebench.fdm.cut.mesh import CutGrid  # which boxes never load
+
+            return CutGrid.first(self.problem, self.form, self.goal, order, counts)
         return Mesh.first(self.problem, order, self.form.time if self.form else None, counts)
 
     def given(self, order: int | None) -> Rungs:
@@ -123,7 +130,7 @@ class _Ladder:
         yield self._rung(self._stage(engine, mesh))
         return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
 
-    def _coarser(self, engine: Engine, mesh: Mesh) -> Iterator[Rung]:
+    def _coarser(self, engine: Engine, mesh: Discretisation) -> Iterator[Rung]:
         ratio = _COARSENING[bool(mesh.order)]
         for coarse in (mesh.scaled(ratio**-2), mesh.scaled(1 / ratio)):
             try:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdebench.errors import SINGULAR, IllPosed, SolveError, Stagnation, Unsupported
 from pdebench.fdm.conditioning import Solved
-from pdebench.fdm.discretisation import Condensing, Discretisation, points_of
+from pdebench.fdm.discretisation import Condensing, Cut, Discretisation, points_of
 from pdebench.fdm.solvers.continuation import continued, lifted
 from pdebench.fdm.solvers.linear import Setting, Singular
 from pdebench.fdm.solvers.roots import Root, find_root
@@ -177,7 +177,7 @@ class Steady:
             yield before.mesh.transferred(before.values, mesh)
         if self.goal.start:
             yield self.goal.start(points_of(mesh)).T.reshape(-1, *mesh.all_nodes().shape)
-        if isinstance(mesh, Condensing):  # no formula lifts the data on a shape
+        if isinstance(mesh, Condensing | Cut):  # no formula lifts the data on a shape
             if self.problem.guess:
                 yield np.nan_to_num(mesh.tabulate(self.problem.guess), posinf=0, neginf=0)
             for simpler in (continued,) if mesh.multipliers else (lifted, continued):

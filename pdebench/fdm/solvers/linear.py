@@ -12,9 +12,9 @@ from scipy.sparse.linalg import LinearOperator, gmres
 
 from pdebench.errors import SolveError, Stagnation, Unsupported
 from pdebench.fdm.assembly.jacobian import Condensed, Jacobian
-from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.discretisation import Cut, Discretisation
 from pdebench.fdm.solvers.relaxation import Relaxation
-from pdebench.numerics.elimination import sparse_lu
+from pdebench.numerics.elimination import Matrix, sparse_lu
 from pdebench.problem.gauge import Gauge
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
@@ -160,16 +160,23 @@ def _transform_if_faster(jacobian: Jacobian, setting: Setting) -> Krylov:
     return solver
 
 
-def _multigrid(jacobian: Jacobian, setting: Setting) -> Krylov:
-    condensed = Condensed(jacobian)
-    sign = np.sign(condensed.matrix.diagonal())
-    matrix = sparse.csr_array(condensed.matrix * sign[:, None])
+def multigrid_cycle(matrix: Matrix) -> Callable[[Array], Array]:
+    sign = np.sign(matrix.diagonal())
+    matrix = sparse.csr_array(matrix * sign[:, None])
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     # Classical interpolation prints to standard output when a row is not diagonally dominant.
     cycle = pyamg.ruge_stuben_solver(matrix, interpolation="direct", max_coarse=20).aspreconditioner()
+    return lambda b: cycle @ (sign * b)
+
+
+def _multigrid(jacobian: Jacobian, setting: Setting) -> Krylov:
+    if isinstance(setting.mesh, Cut):
+        return _transform(jacobian, setting)
+    condensed = Condensed(jacobian)
+    cycle = multigrid_cycle(condensed.matrix)
 
     def inverse(b: Array) -> Array:
-        return setting.gauge.centre(condensed.extend(cycle @ (sign * condensed.restrict(b)), b))
+        return setting.gauge.centre(condensed.extend(cycle(condensed.restrict(b)), b))
 
     return Krylov(jacobian, "multigrid", inverse, False, setting.goal)
 
@@ -179,8 +186,8 @@ SOLVERS: dict[str, Callable[[Jacobian, Setting], Solver]] = {
     "direct": Direct,
     "transform": _transform,
     "multigrid": _multigrid,
-    "gauss-seidel": lambda jacobian, s: Relaxation(jacobian, s.mesh.coordinates, s.gauge, s.goal, over=False),
-    "sor": lambda jacobian, s: Relaxation(jacobian, s.mesh.coordinates, s.gauge, s.goal, over=True),
+    "gauss-seidel": lambda jacobian, s: Relaxation(jacobian, s.mesh, s.gauge, s.goal, over=False),
+    "sor": lambda jacobian, s: Relaxation(jacobian, s.mesh, s.gauge, s.goal, over=True),
 }
 
 

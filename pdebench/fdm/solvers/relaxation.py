@@ -7,6 +7,7 @@ from pyamg import amg_core
 
 from pdebench.errors import Stagnation
 from pdebench.fdm.assembly.jacobian import Condensed, Jacobian
+from pdebench.fdm.discretisation import Cut, Discretisation
 from pdebench.problem.gauge import Gauge
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
@@ -27,7 +28,7 @@ class Relaxation:
 
     exact = False
 
-    def __init__(self, jacobian: Jacobian, coordinates: Sequence[Array], gauge: Gauge, goal: Goal, over: bool) -> None:
+    def __init__(self, jacobian: Jacobian, mesh: Discretisation, gauge: Gauge, goal: Goal, over: bool) -> None:
         self.system, self.gauge, self.goal = jacobian.system, gauge, goal
         self.name = "SOR" if over else "Gauss–Seidel"
         self.condensed = Condensed(jacobian)
@@ -37,7 +38,7 @@ class Relaxation:
         if not self.diagonal.all():
             raise Stagnation(_DIVERGED)
         self._arrays = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
-        gap = self._jacobi_gap(coordinates)
+        gap = mesh.jacobi_gap() if isinstance(mesh, Cut) else self._jacobi_gap(mesh.coordinates)
         # Young's optimal ω; and as many sweeps as halve the slowest mode's share of the change, or so.
         self.omega = 2 / (1 + np.sqrt(gap * (2 - gap))) if over else 1.0
         self.batch = 4 + int(2 / (2 - self.omega) if over else 0.25 / gap)

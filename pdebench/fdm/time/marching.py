@@ -73,7 +73,10 @@ class Marching:
         run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
         run.march()
         self._last, self.first_step, self.opening = run.mesh, _SHIFT * run.first_step, _SHIFT * self.opening
-        return Stage(run.mesh, run.trajectory, run.scheme.name, run.steps, floor=self.control.finish())
+        floor = self.control.finish()
+        if mesh.order:  # what a cut grid does not resolve at its boundary
+            floor = np.maximum(floor, [mesh.tail(values[None]) for values in run.u[: run.count]])
+        return Stage(run.mesh, run.trajectory, run.scheme.name, run.steps, floor=floor)
 
     def next_mesh(self) -> Discretisation | None:
         if self._last is None or not self.control.tighten():
@@ -95,7 +98,7 @@ class _Run:
         self.problem, self.form, self.goal, self.control = engine.problem, engine.form, engine.goal, engine.control
         self.time, self.count = self.problem.axes[self.form.time], len(self.problem.unknowns)
         self.stops = cuts(self.problem, self.form.time, clashes=False)[:: -1 if self.form.backward else 1]
-        self.clock = Clock(self.form.time, len(self.problem.axes))
+        self.clock = Clock(self.form.time, len(mesh.all_nodes().shape))
         self.first_step = 0.0
         self.trajectory, self.steps = Trajectory(self.form.time), 0
 

@@ -1,0 +1,1 @@
+"""Stencils on a Cartesian grid that a shape cuts."""

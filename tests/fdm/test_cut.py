@@ -1,0 +1,185 @@
+"""Stencils on cut grids, against manufactured and classical solutions."""
+
+import numpy as np
+import pytest
+
+from pdebench import solve
+from pdebench.solving.probes import probe_points
+from tests.helpers import case, error, manufactured, problem
+
+PLANE, SOLID = "{x: [-1, 1], y: [-1, 1]}", "{x: [-1, 1], y: [-1, 1], z: [-1, 1]}"
+IN_TIME = "{x: [-1, 1], y: [-1, 1], t: [0, 1]}"
+WAVY = "exp(x/2)*sin(2*y + 0.3) + cos(2*x)"
+DISC, RING = "disc(0.03, 0.02, 0.9)", "disc(0.03, 0.02, 0.9) and not disc(0.1, 0, 0.3)"
+
+
+def slope_of_w(axes="xy"):
+    return " + ".join(f"normal({d})*diff(w, {d})" for d in axes)
+
+
+def conditions(kind, axes="xy"):
+    slope = slope_of_w(axes)
+    forms = {"dirichlet": "u = w", "neumann": f"u_n = {slope}", "robin": f"u_n + u = {slope} + w"}
+    return [f"{forms[kind]} on boundary"]
+
+
+def poisson(region, kind="dirichlet"):
+    return manufactured(PLANE, "laplace(u) = 0", WAVY, conditions(kind), region=region)
+
+
+def fitted_order(posed, sizes, **options):
+    points = probe_points(posed, 200, seed=77)
+    errors = [error(solve(posed, points=n, **options), points) for n in sizes]
+    return -np.polyfit(np.log(np.array(sizes) - 1), np.log(errors), 1)[0]
+
+
+@pytest.mark.parametrize("order", [2, 4])
+@pytest.mark.parametrize("kind", ["dirichlet", "robin"])
+def test_order_on_a_circle(kind, order):
+    assert fitted_order(poisson(DISC, kind), (21, 31, 45, 65), order=order) == pytest.approx(order, abs=0.4)
+
+
+@pytest.mark.parametrize("kind", ["dirichlet", "robin"])
+def test_order_six_on_a_circle(kind):
+    assert fitted_order(poisson(DISC, kind), (21, 41), order=6) > 5.5
+
+
+@pytest.mark.parametrize("order", [2, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", ["dirichlet", "robin"])
+def test_order_on_a_sphere(kind, order):
+    exact, region = "exp(x/2)*sin(2*y + 0.3) + cos(2*x + z)", "ball(0.03, 0.02, 0, 0.9)"
+    posed = manufactured(SOLID, "laplace(u) = 0", exact, conditions(kind, "xyz"), region=region)
+    assert order - 0.4 < fitted_order(posed, (13, 25), order=order) < order + 1
+
+
+def test_order_of_a_nonlinear_problem_with_mixed_derivatives():
+    radiating = [f"u_n + u^3 = {slope_of_w()} + w^3 on boundary"]
+    posed = manufactured(PLANE, "u_xx + u_xy + 2*u_yy + 3*u_x = u^3", WAVY, radiating, region=DISC)
+    assert fitted_order(posed, (21, 41), order=4) > 3.5
+
+
+def test_the_five_point_stencil_is_exact_for_a_quadratic():
+    torsion = problem(
+        PLANE, "laplace(u) = -4", ["u = 0 on boundary"], region="disc(0, 0, 0.9)", exact="0.81 - x^2 - y^2"
+    )
+    solution = solve(torsion, points=17, solver="direct")
+    assert solution.rung.scheme == "five-point, sparse LU"
+    assert error(solution) < 1e-12
+
+
+@pytest.mark.parametrize("solver", ["gauss-seidel", "sor", "multigrid", "auto"])
+@pytest.mark.parametrize("kind", ["dirichlet", "robin"])
+def test_iterations_reach_the_direct_solution(kind, solver):
+    posed = poisson(RING, kind)
+    direct, iterated = (solve(posed, points=29, solver=name) for name in ("direct", solver))
+    points = probe_points(posed, 100, seed=1)
+    assert iterated.status == "converged"
+    assert np.abs(iterated.evaluate(points) - direct.evaluate(points)).max() < 0.01 * error(direct, points)
+
+
+def test_multigrid_takes_no_more_steps_on_a_finer_grid():
+    coarse, fine = (solve(poisson(RING), points=n, solver="multigrid").rung.steps for n in (33, 129))
+    assert fine <= coarse + 2
+
+
+@pytest.mark.parametrize("kind", ["dirichlet", "robin"])
+def test_nodes_next_to_the_boundary_do_no_harm(kind):
+    """The circle passes through twelve points of the lattice, and then just beside them."""
+    for gap in (0, 1e-12, 1e-8, 1e-5, 1e-3, -1e-8):
+        solution = solve(poisson(f"disc(0, 0, {0.625 + gap!r})", kind), points=33, order=4)
+        assert error(solution) < 1e-4
+
+
+def test_a_point_condition_fixes_a_floating_constant():
+    pinned = [*conditions("neumann"), "u(0.5, 0) = exp(0.25)*sin(0.3) + cos(1)"]
+    solution = solve(manufactured(PLANE, "laplace(u) = 0", WAVY, pinned, region=DISC), order=4, tol=1e-4)
+    assert solution.status == "converged"
+    assert error(solution) < 1e-4
+
+
+def test_a_system_with_conditions_on_parts_of_a_face():
+    given = [
+        "u = sin(x + y) on y = -1 and x < 0.23",
+        "v = x*exp(y) on y = -1 and x < 0.23",
+        "u_n + u - v = (normal(x) + normal(y))*cos(x + y) + sin(x + y) - x*exp(y) on rest",
+        "v_n = (normal(x) + x*normal(y))*exp(y) on rest",
+    ]
+    equations = ["laplace(u) = u + u*v/4", "laplace(v) = u_x"]
+    posed = manufactured(
+        PLANE, equations, "{u: sin(x + y), v: x*exp(y)}", given, region="not disc(0, 0.2, 0.4)", unknowns="[u, v]"
+    )
+    solution = solve(posed, order=4, tol=1e-4)
+    assert solution.status == "converged"
+    assert error(solution) < 1e-4
+
+
+@pytest.mark.parametrize(("rate", "kind"), [("u_t", "robin"), ("u_tt", "dirichlet")])
+def test_order_in_time(rate, kind):
+    start = ["u(x, y, 0) = exp(x/2)*sin(2*y)", "u_t(x, y, 0) = exp(x/2)*cos(2*y)"][: len(rate) - 2]
+    posed = manufactured(
+        IN_TIME, f"{rate} = laplace(u)", "exp(x/2)*sin(2*y + t)", conditions(kind) + start, region=DISC
+    )
+    assert fitted_order(posed, (15, 29), order=4) > 3.5
+
+
+@pytest.mark.parametrize("order", [pytest.param(2, marks=pytest.mark.slow), 4])
+def test_order_across_a_curved_interface(order):
+    """A round inclusion, ten times as conductive, in a uniform field."""
+    exact, k = "where(x^2 + y^2 < 0.25, 2*x/11, x*(1 - 9/44/(x^2 + y^2)))", "where(x^2 + y^2 < 0.25, 10, 1)"
+    posed = problem(PLANE, f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0", exact=exact, region="disc(0, 0, 0.95)")
+    assert fitted_order(posed, (41, 61, 91, 131), order=order) > order - 0.5
+
+
+def test_no_stencil_reaches_across_a_slit():
+    """The slit is a thirtieth of a cell wide, and parts two solutions."""
+    given = ["u = 1 + x*y on y > 0.3*x + 0.01", "u = x^2 - y^2 on rest"]
+    posed = problem(PLANE, "laplace(u) = 0", given, region="abs(y - 0.3*x - 0.01) > 0.001")
+    x = np.linspace(-0.9, 0.9, 50)
+    points = np.vstack([np.column_stack([x, 0.3 * x + 0.01 + gap]) for gap in (-0.02, -0.0011, 0.0011, 0.02)])
+    x, y = points.T
+    truth = np.where(y > 0.3 * x + 0.01, 1 + x * y, x**2 - y**2)
+    assert np.abs(solve(posed, points=33, order=4).evaluate(points)[:, 0] - truth).max() < 1e-9
+
+
+def test_the_first_grid_sees_a_small_hole():
+    exact = "log((x - 0.337)^2 + (y - 0.171)^2)"
+    posed = problem(PLANE, "laplace(u) = 0", exact=exact, region="not disc(0.337, 0.171, 0.04)")
+    solution = solve(posed, order=4, tol=0.03)
+    assert solution.status == "converged"
+    assert error(solution) < 0.03
+    assert "Raise 'points'" in solve(posed, points=17).message
+
+
+def test_a_reentrant_corner_is_not_taken_for_converged():
+    exact = "(x^2 + y^2)^(1/3)*cos(2/3*acos(-(x + y)/sqrt(2*x^2 + 2*y^2 + 1e-30)))"
+    posed = problem(PLANE, "laplace(u) = 0", exact=exact, region="x < 0 or y < 0")
+    assert solve(posed, order=4, tol=3e-3, memory=3e7).status == "stopped"
+
+
+@pytest.mark.parametrize(
+    ("equation", "region", "options", "words"),
+    [
+        ("laplace(u) = 1", "disc(0, 0, 0.9) and not disc(0, 0, 0.8999)", {"order": 4}, "too thin"),
+        ("laplace(u) = 1", DISC, {"solver": "transform"}, "no 'transform'"),
+    ],
+)
+def test_refusals(equation, region, options, words):
+    solution = solve(problem(PLANE, equation, ["u = 0 on boundary"], region=region), **options)
+    assert (solution.status, solution.applies) == ("failed", False)
+    assert words in solution.message
+
+
+def test_a_pressure_is_refused():
+    stokes = ["laplace(u) = p_x", "laplace(v) = p_y", "u_x + v_y = 0"]
+    solution = solve(
+        problem(PLANE, stokes, ["u = y on boundary", "v = 0 on boundary"], region=DISC, unknowns="[u, v, p]"), order=2
+    )
+    assert not solution.applies
+    assert "pressure" in solution.message
+
+
+def test_the_hollow_cube():
+    solution = solve(case("shapes/hollow-cube"), accuracy=1e-3)
+    assert solution.status == "converged"
+    assert error(solution) < solution.tol
+    assert solution.evaluate(np.array([[0.5, 0.1, 0.1]]))[0, 0] == pytest.approx(1.1573805850898, abs=solution.tol)
