@@ -2,7 +2,7 @@
 
 At a distance ρ from such a face, the equation is a series a₂/ρ² + a₁/ρ + ... in which each a is a formula in the
 unknowns on the face. A smooth solution makes both vanish, so the equation itself gives the condition there.
-For Laplace's in the plane, a₂ = u_θθ and a₁ = u_r + u_rθθ. The one condition a₂ - L a₁ = 0 says u_r = 0 of the
+For Laplace's in the plane, a₂ = u_θθ and a₁ = u_r + u_rθθ. The one condition a₂ - εL a₁ = 0 says u_r = 0 of the
 mean and u = 0 of the first mode, and is of Robin's kind, with the stable sign, for the others.
 """
 
@@ -18,6 +18,7 @@ from pdebench.symbolic.calculus import differentiate, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, fields_in, walk
 from pdebench.symbolic.program import evaluate
 
+_SHARE = 1e-3  # ε. Stencils in θ get the first mode slightly wrong, which a larger one magnifies.
 _POINTS = 5  # on the face
 _ROUND_OFF = 1e-9
 _HIGHEST_ZERO = 3  # the order to which a smooth factor is followed where it vanishes
@@ -45,7 +46,9 @@ def regularity(equation: Expr, unknown: int, face: Face) -> Expr | None:
     if b.power != -1 or not (evaluate([b.first], face.sample(_POINTS).points, state) > 1 - _ROUND_OFF).all():
         return None
     whole = _series(equation / curvature, face)
-    condition = {-1.0: whole.first, -2.0: whole.first - face.coordinate.length * whole.second}.get(whole.power, ZERO)
+    condition = {-1.0: whole.first, -2.0: whole.first - _SHARE * face.coordinate.length * whole.second}.get(
+        whole.power, ZERO
+    )
     variables, times = fields_in(condition), [k for k, axis in enumerate(face.box) if axis.is_time]
     is_usable = variables and all(face.order(v) < 2 and not any(v.alpha[k] for k in times) for v in variables)
     return condition if is_usable else None

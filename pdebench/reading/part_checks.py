@@ -7,6 +7,7 @@ import numpy as np
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import faces, in_words, space_axes
 from pdebench.geometry.levels import TOUCH
+from pdebench.geometry.search import islands
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.fronts import has_fronts, may_have_fronts
 from pdebench.problem.model import PartCondition
@@ -24,6 +25,7 @@ def check_parts(problem: LoadedProblem, lines: Sequence[int | None]) -> None:
     """`lines` are those of the keys `region` and `conditions`."""
     _check_counts(problem, lines[1])
     _check_periodic_ends(problem, lines[0])
+    _check_islands(problem, lines[1])
     if has_fronts(problem) or (not problem.linear and may_have_fronts(problem) and is_first_order(problem)):
         raise ProblemError(
             "The solution may have shocks or free fronts, which are supported only on a box.",
@@ -43,6 +45,24 @@ def _check_periodic_ends(problem: LoadedProblem, line: int | None) -> None:
                 f"'{opposite.coordinate.name}' is periodic, but the region differs at its two ends, near "
                 f"{in_words(problem.axes, points[is_met.argmin()])}.",
                 "Repeat a shape that crosses one end at the other.",
+                line=line,
+            )
+
+
+def _check_islands(problem: LoadedProblem, line: int | None) -> None:
+    """The gauge fixes one constant for the whole region, but each separate piece has its own."""
+    if len(space_axes(problem.axes)) < 2 or any(axis.periodic for axis in problem.axes):
+        return
+    groups = islands(problem.parts)
+    everywhere = [*(e.expanded for e in problem.equations), *(c.residual for c in problem.conditions)]
+    for point, parts in groups if len(groups) > 1 else ():
+        residuals = [*everywhere, *(c.residual for c in problem.conditions_on(*parts))]
+        anchored = {v.unknown for v in fields_in(*residuals) if not v.order}
+        if free := [name for m, name in enumerate(problem.unknowns) if m not in anchored]:
+            raise ProblemError(
+                f"The region falls into separate pieces, and nothing fixes the constant of {free[0]} on the one at "
+                f"{in_words(problem.axes, point)}.",
+                "Give it a value on some of that piece's boundary, or solve each piece as a problem of its own.",
                 line=line,
             )
 

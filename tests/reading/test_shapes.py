@@ -28,6 +28,11 @@ REFUSED = {
     "complex test": (["i*x > 0"], {}, "no order"),
     "normal in a test": ([DISC, ["u = 0 on normal(x) > 0"]], {}, "normal only on the boundary"),
     "curvature given": ([DISC, ["u_nn = 0 on boundary"]], {}, "Misplaced condition"),
+    "adrift": (
+        ["disc(-0.5, 0, 0.3) or disc(0.5, 0, 0.3)", ["u = 0 on x < 0", "u_n = 0.15 on rest"]],
+        {},
+        "separate pieces",
+    ),
     "no test": (["x"], {}, "A test is needed"),
     "crossed polygon": (["polygon((0, 0), (1, 1), (1, 0), (0, 1))"], {}, "edges cross"),
     "few arguments": (["disc(0, 0)"], {}, "takes 3 arguments"),
