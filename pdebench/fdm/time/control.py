@@ -8,8 +8,10 @@ from pdebench.problem.corners import robin_form
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.features import around
 from pdebench.problem.model import Problem
+from pdebench.problem.states import prescribed
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.calculus import insert
+from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array, evaluate
 
 _FIRST_SHARE = 1e-4  # of the range: the first march is cheap, and tells the later ones the solution's size
@@ -48,7 +50,20 @@ class Control:
         ranges = _GUESSED * self.duration * np.abs(table[:, : len(rates)]).max(axis=0) * np.logical_not(form.algebraic)
         for m in {f.unknown for f in values}:
             ranges[m] = np.ptp(table[:, len(rates) :][:, [f.unknown == m for f in values]]) or ranges[m]
-        return np.asarray(ranges)
+        for part in problem.parts:
+            given = {v.unknown: data for v, data in prescribed(problem.conditions_on(part)).items() if not v.order}
+            on_part = np.nan_to_num(evaluate(list(given.values()), part.sample(32).points), posinf=0, neginf=0)
+            ranges[list(given)] = np.maximum(ranges[list(given)], np.ptp(on_part, axis=0))
+        return self._with_multipliers(np.asarray(ranges))
+
+    def _with_multipliers(self, ranges: Array) -> Array:
+        """What a constraint binds has one scale, from which its multiplier's follows; or the other way round."""
+        own = ranges[: self.count]
+        for m in self.form.multipliers:
+            bound = [v.unknown for v in fields_in(self.form.governing[m].equation)]
+            own[bound] = own[bound].max() or _GUESSED * self.goal.driven(0 * own, own)[bound].max()
+            own[m] = max(own[m], _GUESSED * self.goal.driven(own, own)[m])
+        return ranges
 
     def begin(self, mesh: Discretisation, fixed: bool) -> None:
         """Before a march. On stencils and at a fixed size, the share follows the mesh."""
