@@ -23,6 +23,8 @@ def consistent(system: Semidiscrete, t: float, y: Any, shift: float = _INSTANT) 
         return y
     rows = _AlgebraicRows(system, t, shift)
     rows.linearise(y)
+    if shift < _INSTANT:  # one step meets linear rows; more would only chase the multipliers, which grow with the shift
+        return y + rows.correction(y, rows.residual(y))[0]
     for iterate in islice(newton(rows, y, rows.residual(y), _DAMPING), _MOST_STEPS):
         y = iterate.x
     return y

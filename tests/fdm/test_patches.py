@@ -219,3 +219,15 @@ def test_higher_orders_are_declined():
     posed = problem(CENTRED, "laplace(laplace(u)) = 1", ["u = 0 on boundary", "u_n = 0 on boundary"], region=DISC)
     solution = pdebench.solve(posed, "fdm", order="spectral")
     assert (solution.status, solution.applies) == ("failed", False)
+
+
+@slow
+def test_a_flow_that_starts_from_rest():
+    """A pressure drop of t drives the core of a channel at t²/2, until the layers at its walls arrive."""
+    ends = ["p = t on x = 0", "p = 0 on x = 1", "v = 0 on boundary", "u = 0 on y = 0 or y = 1"]
+    conditions = [*ends, "u(x, y, 0) = 0", "v(x, y, 0) = 0"]
+    posed = problem(IN_TIME, flow(0.01, in_time=True), conditions, unknowns="[u, v, p]")
+    solution = pdebench.solve(posed, "fdm", tol=1e-3)
+    assert solution.status == "converged"
+    assert solution["u"](x=0.3, y=0.5, t=0.5) == pytest.approx(0.125, abs=1e-5)
+    assert solution["p"](x=0.25, y=0.4, t=0.4) == pytest.approx(0.3, abs=1e-5)

@@ -120,7 +120,7 @@ class Control:
         self._prior = self._most - self._least
         allowed = allowed * (self._prior[:count] > 0)  # what has not moved at all was allowed a share of a guess
         self._driven = self.goal.driven((self._most + self._least)[:count] / 2, self._prior[:count])
-        self.is_first = False
+        self._prior, self.is_first = self._with_multipliers(self._prior), False
         return np.asarray(allowed * (not self._fixed))
 
     def tighten(self) -> bool:

@@ -110,14 +110,15 @@ def _implicit(system: Nodal | Periodic, name: str, radau: Implicit) -> Scheme:
 
 def _of_index_two(system: Nodal | Periodic, bound: list[int], name: str, radau: Implicit) -> Scheme:
     """With multipliers, such as a pressure. No step depends on their values at its start, and no constraint gives
-    those. So they are left out of the control of the steps, and on each panel they pass through the stages alone."""
+    those. So on each panel they pass through the stages alone, and the control of the steps leaves out all algebraic
+    values, since some follow the multipliers."""
     clock = system.clock
 
     def spread(by_component: Array) -> Array:
-        return system.spread(np.where(np.isin(range(len(by_component)), bound), np.inf, by_component))
+        return np.where(system.mass, system.spread(by_component), np.inf)
 
     def state(t: float, u: Array) -> Any:
-        y, is_bound = system.state(u), np.isinf(spread(np.ones(len(u))))
+        y, is_bound = system.state(u), system.spread(np.isin(range(len(u)), bound).astype(float))
         return np.where(is_bound, y, _consistent(system, t, y, _PROJECTION / (clock.end - clock.start)))
 
     def values(times: Array, states: Any) -> Array:
