@@ -64,6 +64,9 @@ def find_parts(shape: Shape, selectors: Sequence[Expr], data: Sequence[Expr] = (
 
 def islands(parts: Sequence[Part]) -> list[tuple[Array, list[Part]]]:
     """Groups of parts that surely bound separate pieces, as the boxes round them are apart. Each has a point."""
+    if len(space := parts[0].shape.space) == 1:  # each piece is an interval
+        ends = sorted(parts, key=lambda part: part.middle[space[0]])
+        return [(ends[k].middle, ends[k : k + 2]) for k in range(0, len(ends), 2)]
     groups: list[tuple[Array, Array, list[Part]]] = []  # a point, the box's corners, and the parts
     for part in parts:
         lines = [curve.at(np.linspace(0, 1, _SEEN)) for curve in part.curves]

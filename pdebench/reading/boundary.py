@@ -1,5 +1,6 @@
 """Conditions on the parts of a region's boundary. Where those are the faces of a box, the problem stays a box's."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -118,5 +119,7 @@ def _on_part(statement: Statement, part: Part, names: Sequence[str]) -> PartCond
 def _written(statement: Statement, box: Box, names: Sequence[str], where: str) -> tuple[str, str]:
     coordinates = [axis.name for axis in box]
     text, latex = (" = ".join(map(style(coordinates, names), statement.shown)) for style in (Text, Latex))
-    plain = "".join(c if c.isalnum() or c in "=<>.,()+-*/" else r"\ " for c in where)
-    return f"{text} on {where}", rf"{latex}\ \mathrm{{on\ {plain}}}"
+    if not re.fullmatch(r"[\w =<>.,()+*/-]*", where):  # a page then shows the text
+        return f"{text} on {where}", ""
+    words = f"on {where}".replace("_", r"\_").replace(" ", r"\ ")
+    return f"{text} on {where}", rf"{latex}\ \mathrm{{{words}}}"

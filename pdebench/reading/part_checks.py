@@ -51,7 +51,7 @@ def _check_periodic_ends(problem: LoadedProblem, line: int | None) -> None:
 
 def _check_islands(problem: LoadedProblem, line: int | None) -> None:
     """The gauge fixes one constant for the whole region, but each separate piece has its own."""
-    if len(space_axes(problem.axes)) < 2 or any(axis.periodic for axis in problem.axes):
+    if any(axis.periodic for axis in problem.axes):
         return
     groups = islands(problem.parts)
     everywhere = [*(e.expanded for e in problem.equations), *(c.residual for c in problem.conditions)]

@@ -33,6 +33,7 @@ REFUSED = {
         {},
         "separate pieces",
     ),
+    "adrift on a line": (["abs(x) > 0.5", ["u = 0 on x < 0", "u_n = 0.25 on rest"], "{x: [-1, 1]}"], {}, "separate"),
     "no test": (["x"], {}, "A test is needed"),
     "crossed polygon": (["polygon((0, 0), (1, 1), (1, 0), (0, 1))"], {}, "edges cross"),
     "few arguments": (["disc(0, 0)"], {}, "takes 3 arguments"),
