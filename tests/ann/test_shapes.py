@@ -203,3 +203,12 @@ def test_a_round_inclusion_in_a_uniform_field():
     plate = problem(SQUARE, f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0", [f"u = {outside} on boundary"])
     solution = pdebench.solve(plate, "ann", observe=lambda rung, _: rung.size > 200)
     assert solution["u"](0.6, 0.55) == pytest.approx(0.02, abs=1e-6)
+
+
+def test_a_narrow_peak_in_the_boundary_data():
+    solution = pdebench.solve(problem(SQUARE, "laplace(u) = 0", walls("exp(-(x - 0.4)^2/0.02^2)")), "ann")
+    k = np.pi * np.arange(1, 200)
+    amplitudes = 0.04 * np.sqrt(np.pi) * np.exp(-((0.01 * k) ** 2)) * np.sin(0.4 * k)
+    right = amplitudes @ (np.sin(0.41 * k) * np.sinh(0.99 * k) / np.sinh(k))
+    assert solution.status == "converged"
+    assert solution["u"](0.41, 0.01) == pytest.approx(right, abs=1e-6)

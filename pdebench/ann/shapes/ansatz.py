@@ -13,6 +13,8 @@ from pdebench.ann.networks.local import Joined, LocalUnits
 from pdebench.ann.networks.network import Network
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.cells import Cell
+from pdebench.ann.residuals.sampling import Sampler
+from pdebench.ann.residuals.scales import stiffness
 from pdebench.ann.residuals.statements import Formula, Statement, within
 from pdebench.ann.shapes.charts import Chart
 from pdebench.ann.shapes.factors import FactoredCell, factored
@@ -26,6 +28,7 @@ from pdebench.problem.trial import starting_guess
 from pdebench.symbolic.expression import Expr, const, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
+_SIZE_POINTS = 64
 _GUESS_POINTS = 16  # on each part
 
 
@@ -94,6 +97,18 @@ class LocalAnsatz(ShapedAnsatz):
 
     def _charts(self, k: int) -> Sequence[Chart]:
         return Locator(self.problem, self.materials, k).charts(self.corners)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The even points of the plain estimate may all miss a narrow source."""
+        sizes, factor = super().sizes, 1.0
+        for statement in (s for s in self.statements if s.is_equation and self.problem.features):
+            formula, points = statement.formulas[0], Sampler(_SIZE_POINTS).points(self, statement)
+            about = self.guess(formula.variables, points)
+            changes = formula.at(points, about)[0] / stiffness(formula, points, about, sizes, self.wavenumbers)
+            changes *= Sampler(_SIZE_POINTS).emphasis(self, statement, points)
+            factor = max(factor, np.abs(np.nan_to_num(changes, posinf=0, neginf=0)).max())
+        return sizes * factor
 
     def weights(self, width: int) -> int:
         local = sum(chart.units(width) for charts in self.charts for chart in charts)

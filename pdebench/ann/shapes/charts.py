@@ -27,6 +27,12 @@ _TOP_EXPONENT = 5.0  # higher powers of r are smooth enough for the plain layer
 _SLOWEST = 0.9  # of the least exponent of Laplace's equation in the wedge, for the variation of other operators
 _JUNCTION = 0.3  # the least exponent where materials meet: a chequerboard with a contrast of 17 has it
 _HOLE_RANGE = 0.2  # times the cube root of the units: fitted to the ranges that gave the least errors
+_PLANE_UNITS, _PLANE_POWER, _SOLID_SHARE = 1.2, 0.75, 0.4  # of the plain width: neither kind of unit then lags
+_SKEW = 1.5  # a power of even numbers, which gives more of the small exponents and of the large radii
+_SOFTENING = 2.0  # squared widths, by which the far field is kept smooth in the feature
+_RADIAL = 4  # one unit of a bump in so many has no wave
+_BUMP_SHARES, _BUMP_WIDTHS = (0, 0.2, 0.65, 1), (0.55, 0.85, 1.15, 3.0)  # quantiles of the envelopes' widths
+_BUMP_CORE, _IN_CORE = 3.6, 0.6  # in widths, and the share of the points within that
 _PLAIN_RANGE = 0.4  # the same along the axes on which nothing is local
 
 
@@ -59,7 +65,8 @@ class Chart(ABC):
 
     def units(self, width: int) -> int:
         """Beside a plain layer of this width. They follow one dimension fewer, or little more."""
-        return int(self.share * (1.2 * width**0.75 if len(self.centre) < 3 else 0.4 * width))
+        in_plane = _PLANE_UNITS * width**_PLANE_POWER
+        return int(self.share * (in_plane if len(self.centre) < 3 else _SOLID_SHARE * width))
 
     def lengths(self, points: Array) -> Array:
         """Over which its units vary at the points."""
@@ -69,6 +76,13 @@ class Chart(ABC):
     @cached_property
     def inputs(self) -> Sequence[InputMap]:
         return self.maps()
+
+    def _sines(self, count: int, seed: int) -> tuple[Weights, Array]:
+        """For the inverted map."""
+        local = len(self.frame) + 1
+        unit = quasi_random(count, 1 + local + len(self.plain), seed)
+        sines = 1j * _HOLE_RANGE * count ** (1 / 3) * (2 * unit[:, 1 : 1 + local].T - 1)
+        return np.vstack([sines, self._others(unit)]), 2 * np.pi * unit[:, 0]
 
     def _others(self, unit: Array) -> Weights:
         """Frequencies along the other axes, from the last columns of points of the unit cube."""
@@ -84,6 +98,14 @@ def _formula_map(formulas: Sequence[Expr], dimension: int) -> InputMap:
     program = Program(formulas)
     gradients = [[differentiate(y, d) for d in range(dimension)] for y in formulas]
     return InputMap(lambda offsets: program.at(offsets).T, gradients)
+
+
+def _inverted_map(chart: Chart, softening: float = 0.0) -> InputMap:
+    """X / s, and log s or 1 / √s, for s = |X|² + softening."""
+    x = _linear(chart.frame)
+    square = add(*(component**2 for component in x)) + softening
+    radial = call("log", square) / 4 if len(x) <= 2 else square**-0.5
+    return _formula_map([*(c / square for c in x), radial, *_linear(chart.plain)], len(chart.centre))
 
 
 def _polar_map(chart: Chart, scale: float, pole: float | None = None) -> InputMap:
@@ -144,7 +166,7 @@ class Wedge(Chart):
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
         """Harmonic units have w = g, and biharmonic ones w = g - 2. The rest serve any other operator or data."""
         unit, kind = quasi_random(count, 3 + len(self.plain), seed), np.arange(count) % 4
-        g = self.least + (_TOP_EXPONENT - self.least) * unit[:, 0] ** 1.5
+        g = self.least + (_TOP_EXPONENT - self.least) * unit[:, 0] ** _SKEW
         free = unit[:, 1] * (_TOP_EXPONENT / 2 + np.sqrt(count) / self.angle)
         w, phases = np.select([kind == 0, kind == 1], [g, g - 2 * (not lowered)], free), 2 * np.pi * unit[:, 2]
         # Laplace's own exponents for held and free sides, each as sine and as cosine.
@@ -159,7 +181,7 @@ class Wedge(Chart):
         return [(np.vstack([g, 1j * w, self._others(unit)]), phases)]
 
     def cloud(self, unit: Array) -> Array:
-        r = self.reach * (self.core / self.reach) ** (unit[:, 0] ** 1.5)
+        r = self.reach * (self.core / self.reach) ** (unit[:, 0] ** _SKEW)
         theta = self.angle * (toward_faces(unit[:, 1]) - 0.5)
         return np.column_stack([r * np.cos(theta), r * np.sin(theta)])
 
@@ -184,25 +206,18 @@ class End(Chart):
         return [(np.geomspace(_SLOWEST / 2, _TOP_EXPONENT, count)[None].astype(complex), np.full(count, np.pi / 2))]
 
     def cloud(self, unit: Array) -> Array:
-        return np.asarray(self.reach * _DEEPEST ** (unit[:, :1] ** 1.5))
+        return np.asarray(self.reach * _DEEPEST ** (unit[:, :1] ** _SKEW))
 
 
 class Hole(Chart):
     """Sines of the point inverted in the sphere |X| = 1, and of log r or 1/r. In the plane, r^-n sin(n θ + b) too."""
 
     def maps(self) -> Sequence[InputMap]:
-        x = _linear(self.frame)
-        square = add(*(component**2 for component in x))
-        radial = call("log", square) / 4 if len(x) == 2 else square**-0.5
-        inverted = _formula_map([*(c / square for c in x), radial, *_linear(self.plain)], len(self.centre))
-        return [inverted, _polar_map(self, 1.0)] if len(x) == 2 else [inverted]
+        return [_inverted_map(self), _polar_map(self, 1.0)] if len(self.frame) == 2 else [_inverted_map(self)]
 
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
-        local = len(self.frame) + 1
-        harmonic = int(np.sqrt(count) * 2) * 2 if local == 3 and count > 24 else 2 * (local == 3)
-        unit = quasi_random(count - harmonic, 1 + local + len(self.plain), seed)
-        sines = 1j * _HOLE_RANGE * len(unit) ** (1 / 3) * (2 * unit[:, 1 : 1 + local].T - 1)
-        groups = [(np.vstack([sines, self._others(unit)]), 2 * np.pi * unit[:, 0])]
+        harmonic = 2 * min(int(2 * np.sqrt(count)), count // 4) * (len(self.frame) == 2)
+        groups = [self._sines(count - harmonic, seed)]
         if harmonic:
             n = 1.0 + np.arange(harmonic) // 2
             weights = np.vstack([-n, 1j * n, np.zeros((len(self.plain), harmonic))])
@@ -214,20 +229,26 @@ class Hole(Chart):
 
 
 class Bump(Chart):
-    """exp(-a r²) sin(w · X + b). Most are about as wide as the feature, |X| = 1; wider ones sum to its far field."""
+    """exp(-a r²) sin(w · X + b), about as wide as the feature, |X| = 1. Its far field takes a softened hole's units."""
 
-    share = 2.0
+    share = 2.5
 
     def maps(self) -> Sequence[InputMap]:
         x = _linear(self.frame)
-        return [_formula_map([add(*(c**2 for c in x)), *x, *_linear(self.plain)], len(self.centre))]
+        near = _formula_map([add(*(c**2 for c in x)), *x, *_linear(self.plain)], len(self.centre))
+        return [near, _inverted_map(self, _SOFTENING)]
 
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
-        unit = quasi_random(count, 2 + len(self.frame) + len(self.plain), seed)
-        widths = np.exp(np.interp(unit[:, 0], [0, 0.6, 1], np.log([0.55, 1.6, max(self.reach / 2, 2)])))
-        waves = 1j * _HOLE_RANGE * count ** (1 / 3) * (2 * unit[:, 2 : 2 + len(self.frame)].T - 1) / widths
-        return [(np.vstack([-(widths**-2), waves, self._others(unit)]), 2 * np.pi * unit[:, 1])]
+        far, local = count // 3, len(self.frame)
+        unit = quasi_random(count - far, 2 + local + len(self.plain), seed)
+        widths = np.exp(np.interp(unit[:, 0], _BUMP_SHARES, np.log(_BUMP_WIDTHS)))
+        waves = 1j * _HOLE_RANGE * count ** (1 / 3) * (2 * unit[:, 2 : 2 + local].T - 1) / widths
+        waves[:, ::_RADIAL] = 0
+        weights, phases = self._sines(far, seed)
+        weights[:local, ::_RADIAL] = 0
+        return [(np.vstack([-(widths**-2), waves, self._others(unit)]), 2 * np.pi * unit[:, 1]), (weights, phases)]
 
     def cloud(self, unit: Array) -> Array:
-        r = np.where(unit[:, 0] < 0.6, unit[:, 0] * 6, 3.6 * (self.reach / 3.6) ** ((unit[:, 0] - 0.6) / 0.4))
+        beyond = np.exp(np.interp(unit[:, 0], [_IN_CORE, 1], np.log([_BUMP_CORE, self.reach])))
+        r = np.where(unit[:, 0] < _IN_CORE, unit[:, 0] / _IN_CORE * _BUMP_CORE, beyond)
         return np.asarray(r[:, None] * _directions(unit[:, 1:]))

@@ -6,13 +6,13 @@ import numpy as np
 
 from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
 from pdebench.ann.shapes.materials import Materials
+from pdebench.ann.shapes.peaks import Peak, inner_peaks, poles_behind
 from pdebench.geometry.box import lengths
 from pdebench.geometry.outline import SAME_VERTEX, Corner
-from pdebench.geometry.points import quasi_random
 from pdebench.geometry.regions import Flags
-from pdebench.problem.model import Feature, Problem
-from pdebench.symbolic.calculus import differentiate, partial
-from pdebench.symbolic.expression import ONE, field, fields_in, substitute
+from pdebench.problem.model import Problem
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import field, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
 _CUSP = 0.02  # radians: in a narrower wedge all exponents are huge, and a narrower notch has no room for a cut
@@ -20,17 +20,6 @@ _BESIDE = 1e-6  # of the box: how far into a wedge its material and its operator
 _RAY = np.union1d(np.geomspace(1e-4, 1, 100), np.linspace(1e-4, 1, 1000))  # of the diagonal: steps along a cut
 _FLAT = 1e-3  # the least spread of a surface's normals with which they meet in a point
 _DEEP = 0.3  # of a surface's radius: a centre that is nearer to the region than this is of no use
-_NARROW = 0.5  # of an axis: along it, the plain layer follows a feature that is longer
-_WIDTHS = 6.0  # of a Gaussian, from its centre to the rim of its feature
-_MOMENT_POINTS = 2000
-_MOST_BUMPS = 24  # more would leave too few units for each
-
-
-def _are_alike(first: Bump, second: Bump) -> bool:
-    """Within a width of each other, and as wide within a factor of 2."""
-    is_close = np.linalg.norm(first.frame @ (first.centre - second.centre)) < 1
-    a, b = first.frame.sum(axis=0), second.frame.sum(axis=0)
-    return bool(is_close and (np.maximum(a, b) <= 2 * np.minimum(a, b)).all())
 
 
 class Locator:
@@ -49,19 +38,13 @@ class Locator:
         outline = self.problem.outline
         wedges = [wedge for corner in (outline.corners if outline else ()) if (wedge := self._wedge(corner))]
         poles = [w.centre - np.linalg.pinv(w.frame)[:, 0] * w.pole for w in wedges if w.pole]
-        return [*self._holes([*self._centres(), *poles]), *self._bumps(), *[*wedges, *self._ends()] * corners]
+        peaks = inner_peaks(self.problem, self.shape)
+        poles += map(self._placed, poles_behind(self.problem, self.shape, peaks))
+        return [*self._holes([*self._centres(), *poles]), *map(self._bump, peaks), *[*wedges, *self._ends()] * corners]
 
     def _ends(self) -> Iterator[End]:
         for points, normals in self.rims if len(self.axes) == 1 else ():
             yield End(points[0], -normals[:1], self._plain([0]), self.shape.box[0].length)
-
-    def _bumps(self) -> list[Bump]:
-        """One for the features that a source and its derivatives make of the same peak."""
-        bumps: list[Bump] = []
-        for bump in filter(None, map(self._bump, self.problem.features[:_MOST_BUMPS])):
-            if not any(_are_alike(bump, other) for other in bumps):
-                bumps.append(bump)
-        return bumps
 
     def _placed(self, point: Array) -> Array:
         """In the middle of time."""
@@ -139,20 +122,8 @@ class Locator:
                 holes.append(Hole(centre, frame, self._plain(self.space), float(reach)))
         return holes
 
-    def _bump(self, feature: Feature) -> Bump | None:
-        """It is centred where the equations' data bend most. A feature without a bend is a small material."""
-        problem, extent = self.problem, feature.hi - feature.lo
-        narrow = np.flatnonzero(extent < _NARROW * lengths(self.shape.box)).tolist()
-        if not narrow:
-            return None
-        points = feature.lo + extent * quasi_random(_MOMENT_POINTS, len(extent))
-        points = points[self.shape.inside(points)]
-        formulas = [c.expanded for c in (*problem.equations, *problem.all_conditions)]
-        data = [substitute(formula, dict.fromkeys(fields_in(formula), ONE)) for formula in formulas]
-        bends = evaluate([differentiate(f, d, 2) * float(extent[d]) ** 2 for f in data for d in narrow], points)
-        weights = np.nan_to_num(bends**2, posinf=0).sum(axis=1)
-        if not weights.any():
-            return None
-        centre = np.where(self.axes[narrow].any(axis=0), weights @ points / weights.sum(), self.middle)
-        frame = (self.axes * _WIDTHS / np.maximum(centre - feature.lo, feature.hi - centre))[narrow]
-        return Bump(centre, frame, self._plain(narrow), float(np.linalg.norm(self._local(centre, frame), axis=1).max()))
+    def _bump(self, peak: Peak) -> Bump:
+        is_narrow = np.isfinite(peak.widths)
+        centre, frame = np.where(is_narrow, peak.centre, self.middle), (self.axes / peak.widths)[is_narrow]
+        reach = float(np.linalg.norm(self._local(centre, frame), axis=1).max())
+        return Bump(centre, frame, self._plain(np.flatnonzero(is_narrow).tolist()), reach)
