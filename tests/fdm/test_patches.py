@@ -215,6 +215,20 @@ def test_a_pressure_without_bound_is_never_converged():
     assert solution["u"](x=3.9, y=0.5) == pytest.approx(0.5, abs=1e-4)  # Poiseuille's profile, at half the speed
 
 
+def test_an_absorbing_condition_is_declined():
+    conditions = ["u_t + u_n = 0 on boundary", "u(x, y, 0) = exp(-x^2)", "u_t(x, y, 0) = 0"]
+    solution = pdebench.solve(problem(IN_TIME, "u_tt = laplace(u)", conditions, region=HOLE), "fdm")
+    assert (solution.status, solution.applies) == ("failed", False)
+
+
+def test_a_fluid_at_rest_has_the_hydrostatic_pressure():
+    across, up, mass = flow(1)
+    walls, exact = ["u = 0 on boundary", "v = 0 on boundary"], '{u: "0", v: "0", p: "-y"}'
+    assert_right(
+        problem(SQUARE, [across, f"{up} - 1", mass], walls, exact=exact, unknowns="[u, v, p]", region=HOLE), tol=1e-6
+    )
+
+
 def test_higher_orders_are_declined():
     posed = problem(CENTRED, "laplace(laplace(u)) = 1", ["u = 0 on boundary", "u_n = 0 on boundary"], region=DISC)
     solution = pdebench.solve(posed, "fdm", order="spectral")

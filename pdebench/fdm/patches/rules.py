@@ -40,6 +40,9 @@ def find_rules(
     full = [m for m, own in enumerate(orders) if own == [2, 2] and m < len(problem.unknowns)]
     if not full or any(v.order > (2 if v.unknown in full else v.unknown in bound) for v in variables):
         raise Unsupported(_SECOND_ORDER)
+    if form and any(v.alpha[form.time] for own in conditions for v in fields_in(*own)):
+        # The rate on a side would be extrapolated from inside, which is unstable.
+        raise Unsupported("Patches take no time derivative in a condition on the boundary. Use 'ann'.")
     residuals = {e.expanded: e.residual for e in problem.equations}
     own = constraints_last(governing_equations(problem), bound, space)
     fluxes = {m: in_state(_flux(residuals[own[m]], m, bound, space, len(problem.axes))) for m in full}
