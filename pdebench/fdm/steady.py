@@ -94,6 +94,8 @@ class Steady:
     def _unbounded(self, tails: Array) -> str | None:
         """Once all else is resolved: a multiplier that grows with the grading and is never resolved itself."""
         latest = self.history[-1]
+        if not latest.multipliers:
+            return None
         self._least_sizes = np.minimum(self._least_sizes, latest.sizes)
         grows = (latest.sizes > _UNBOUNDED * self._least_sizes) & (tails > _PEAKED * latest.sizes)
         names = [self.problem.unknowns[m] for m in latest.multipliers if grows[m]]

@@ -104,7 +104,9 @@ class Face:
         else:
             points = sample_face(self.box, self.fixed, count, seed)
             weights = np.full(len(points), lengths(self.box).prod() / self.coordinate.length / len(points))
-        return Sample(points, np.tile(self.outward * np.eye(len(self.box))[self.axis], (len(points), 1)), weights)
+        normals = np.zeros_like(points)
+        normals[:, self.axis] = self.outward
+        return Sample(points, normals, weights)
 
     def project(self, points: Array) -> Array:
         points = self.within.project(points) if self.within else points

@@ -11,7 +11,10 @@ from pdebench.symbolic.program import Array
 
 def tensor(lines: Sequence[Array]) -> Array:
     """Every combination of the given positions; the last axis runs fastest."""
-    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
+    points = np.empty((*map(len, lines), len(lines)), np.result_type(*map(np.asarray, lines)))
+    for axis, line in enumerate(lines):
+        points[..., axis] = np.reshape(line, (-1,) + (1,) * (len(lines) - 1 - axis))
+    return points.reshape(-1, len(lines))
 
 
 def quasi_random(count: int, dimension: int, seed: int = 0) -> Array:
@@ -19,8 +22,12 @@ def quasi_random(count: int, dimension: int, seed: int = 0) -> Array:
 
     Unlike the sequences of scipy.stats.qmc, it is as even for 12 points as for 2^k, and needs no slow import.
     """
-    shift = np.random.default_rng(seed).random(dimension)
-    return np.asarray((shift + np.arange(count)[:, None] * _strides(dimension)) % 1)
+    return np.asarray((_shift(dimension, seed) + np.arange(count)[:, None] * _strides(dimension)) % 1)
+
+
+@cache
+def _shift(dimension: int, seed: int) -> Array:
+    return np.random.default_rng(seed).random(dimension)
 
 
 @cache

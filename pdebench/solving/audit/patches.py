@@ -10,7 +10,7 @@ The highest modes of ũ and of φ r(ũ) tell how far the quadrature can be trust
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -55,27 +55,24 @@ class WeakResiduals:
         self.problem, self.dimension = problem, len(problem.axes)
         self.rule = lobatto(NODES[self.dimension])
         self.most = max(2, min(16, _VALUES // len(self.rule.nodes) ** self.dimension))
-        s, order = self.rule.nodes, max(2, *map(max, problem.orders))
-        self.tests = self.rule.moments * (4 * s * (1 - s)) ** order
-        # ∫ |∂^k φ| on the unit interval, by k and then by mode
-        self.norms = [np.abs(self.tests[:_TEST_MODES] @ matrix).sum(axis=1) for matrix in self.rule.derivatives]
+        self.unit, self.tests, self.norms = _reference_patch(self.dimension, max(2, *map(max, problem.orders)))
         self.programs = [_with_slopes(equation) for equation in problem.equations]
 
     def findings(self, fields: Fields, tolerances: Array, ranges: Array) -> Iterator[Finding]:
-        patches, rng = self._first_patches(), np.random.default_rng(0)
-        for _ in range(_ROUNDS if len(patches) else 0):
+        patches = self._first_patches()
+        for seed in range(_ROUNDS if len(patches) else 0):
             points = self._points(patches)
             u = np.moveaxis(fields(points.reshape(-1, self.dimension)).reshape(*points.shape[:-1], -1), -1, 0)
             tails = np.array([self._tails(self._transformed(self.rule.moments, values)) for values in u])
             usable = self._sees_data(patches) & _all(judged(self.problem, points.reshape(-1, self.dimension)), patches)
             errors = tolerances[:, None] + _DISTRUST * tails.max(axis=2)
             for equation, program in zip(self.problem.equations, self.programs, strict=True):
-                excess = usable * self._excess(equation, program, patches, points, u, errors)
+                excess = np.where(usable, self._excess(equation, program, patches, points, u, errors), 0)
                 yield Finding(equation.text, patches.centres[excess.argmax()], float(excess.max()))
             unresolved = (tails > np.maximum(_RESOLVED * ranges, tolerances)[:, None, None]).any(axis=0)
             if not unresolved.any():
                 return
-            patches = self._smaller(patches, unresolved, rng)
+            patches = self._smaller(patches, unresolved, np.random.default_rng(seed))
 
     def _first_patches(self) -> Cells:
         """The pieces between breakpoints, and boxes round the features' landmarks."""
@@ -108,8 +105,7 @@ class WeakResiduals:
 
     def _points(self, patches: Cells) -> Array:
         """Of shape (patches, nodes, ..., nodes, axes)."""
-        unit = tensor([self.rule.nodes] * self.dimension)
-        points = patches.lo[:, None] + patches.widths[:, None] * unit
+        points = patches.lo[:, None] + patches.widths[:, None] * self.unit
         return points.reshape(len(patches), *[len(self.rule.nodes)] * self.dimension, self.dimension)
 
     def _sees_data(self, patches: Cells) -> Any:
@@ -125,8 +121,8 @@ class WeakResiduals:
 
     def _tails(self, modes: Array) -> Array:
         """The largest of the highest modes, by patch and axis."""
-        last = range(-_TAIL_MODES, 0)
-        return np.array([modes.take(last, d + 1).reshape(len(modes), -1).max(axis=1) for d in range(self.dimension)]).T
+        axes = tuple(range(1, modes.ndim))
+        return np.array([modes.swapaxes(1, d)[:, -_TAIL_MODES:].max(axis=axes) for d in axes]).T
 
     def _excess(
         self, equation: Equation, program: Program, patches: Cells, points: Array, u: Array, errors: Array
@@ -146,12 +142,21 @@ class WeakResiduals:
         ]
         allowed = term_size(coefficients, changes) + _DISTRUST * self._tails(moments).max(axis=1).reshape(column)
         ratios = moments[(slice(None), *[slice(_TEST_MODES)] * self.dimension)] / allowed
-        return np.asarray(np.nan_to_num(ratios).reshape(len(patches), -1).max(axis=1))
+        return np.asarray(np.fmax(ratios, 0).reshape(len(patches), -1).max(axis=1))
 
     def _derivative(self, values: Array, variable: Expr) -> Array:
         for d, k in enumerate(variable.alpha):
             values = along(self.rule.derivatives[k], values, d + 1) if k else values
         return values
+
+
+@cache
+def _reference_patch(dimension: int, order: int) -> tuple[Array, Array, list[Array]]:
+    """The unit cube's nodes; the weights of each ∫ φ · on an axis; and ∫ |∂^k φ|, by k and then by mode."""
+    rule = lobatto(NODES[dimension])
+    tests = rule.moments * (4 * rule.nodes * (1 - rule.nodes)) ** order
+    norms = [np.abs(tests[:_TEST_MODES] @ matrix).sum(axis=1) for matrix in rule.derivatives]
+    return tensor([rule.nodes] * dimension), tests, norms
 
 
 def _with_slopes(equation: Equation) -> Program:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -89,11 +90,13 @@ class _Side:
 class PointResiduals:
     def __init__(self, problem: Problem, constraints: Sequence[Constraint[Region]]) -> None:
         self.checks: list[tuple[Constraint[Region], list[tuple[float, _Side]]]] = []
-        on_features = around(problem.features, problem.axes, 32, seed=3)
+        on_features = around(problem.features, problem.axes, 32, seed=3) if problem.features else None
         most = _MOST_CONSTRAINTS + len(problem.part_conditions)
         for constraint in (constraints[i] for i in spread_over(len(constraints), most)):
             region, count = constraint.region, _POINTS[any(v.order for v in fields_in(constraint.expanded))]
-            points = np.concatenate([region.sample(count, seed=3).points, region.project(on_features)])
+            points = region.sample(count, seed=3).points
+            if on_features is not None:
+                points = np.concatenate([points, region.project(on_features)])
             if len(points := points[judged(problem, points)]) and constraint.expanded.has_field:
                 sides = [(s, _Side(problem, constraint.expanded, part.project(points))) for s, part in region.sides]
                 self.checks.append((constraint, sides))
@@ -103,12 +106,13 @@ class PointResiduals:
         """With `mean`, only the mean residual of each constraint counts."""
         if not self.parts:
             return
-        values = iter(np.split(fields(np.concatenate(self.parts)), np.cumsum(list(map(len, self.parts)))))
+        joined, ends = fields(np.concatenate(self.parts)), accumulate(map(len, self.parts), initial=0)
+        values = (joined[lo:hi] for lo, hi in pairwise(ends))
         for constraint, sides in self.checks:
             residual, allowed = np.zeros((2, len(sides[0][1].points)))
             for sign, side in sides:
                 value, slack = side(values, tolerances)
                 residual, allowed = residual + sign * value, allowed + slack
-            excess = np.where(np.isfinite(residual), np.nan_to_num(np.abs(residual) / allowed), 0)
+            excess = np.where(np.isfinite(residual), np.fmax(np.abs(residual) / allowed, 0), 0)  # 0/0 is no excess
             worst = float(np.median(excess) if mean else excess.max())
             yield Finding(constraint.text, sides[0][1].points[excess.argmax()], worst)
