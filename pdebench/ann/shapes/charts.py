@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdebench.ann.networks.local import InputMap
+from pdebench.ann.shapes.maps import TINY, formula_map, inverted_map, linear, polar_map
 from pdebench.geometry.points import quasi_random, toward_faces
-from pdebench.symbolic.calculus import differentiate
-from pdebench.symbolic.expression import Expr, add, call, coord
-from pdebench.symbolic.program import Array, Program
+from pdebench.symbolic.expression import add, coord
+from pdebench.symbolic.program import Array
 
 Weights = NDArray[np.complex128]
 """Of shape (inputs, units)."""
 
-_TINY = 1e-18  # of the reach: the distance at which a point is taken if it is the corner itself
 _DEEPEST, _JUMP_DEPTH = 1e-13, 1e-5  # of the reach: round-off, and well inside the blind zone of a jump
 _NEGLIGIBLE = 1e-7  # points approach a corner until its slowest unit is this small
 _TOP_EXPONENT = 5.0  # higher powers of r are smooth enough for the plain layer
@@ -90,43 +89,6 @@ class Chart(ABC):
         return np.asarray(1j * _PLAIN_RANGE * len(unit) ** (1 / 3) * (2 * columns - 1))
 
 
-def _linear(matrix: Array) -> list[Expr]:
-    return [add(*(c * coord(d) for d, c in enumerate(row))) for row in matrix.tolist()]
-
-
-def _formula_map(formulas: Sequence[Expr], dimension: int) -> InputMap:
-    program = Program(formulas)
-    gradients = [[differentiate(y, d) for d in range(dimension)] for y in formulas]
-    return InputMap(lambda offsets: program.at(offsets).T, gradients)
-
-
-def _inverted_map(chart: Chart, softening: float = 0.0) -> InputMap:
-    """X / s, and log s or 1 / √s, for s = |X|² + softening."""
-    x = _linear(chart.frame)
-    square = add(*(component**2 for component in x)) + softening
-    radial = call("log", square) / 4 if len(x) <= 2 else square**-0.5
-    return _formula_map([*(c / square for c in x), radial, *_linear(chart.plain)], len(chart.centre))
-
-
-def _polar_map(chart: Chart, scale: float, pole: float | None = None) -> InputMap:
-    """log(|ζ| / scale) and arg ζ, for ζ = X + iY, or with a pole ζ / (ζ + pole), whose cut ends there."""
-    (x, y), (along, across) = _linear(chart.frame), chart.frame.T.reshape(-1, 2).T.tolist()
-    centres = [(1.0, x), *([(-1.0, x + pole)] if pole else [])]
-    radial, angular = [], []
-    for a, b in zip(along, across, strict=True):
-        radial.append(add(*(sign * (a * own + b * y) / (own**2 + y**2) for sign, own in centres)))
-        angular.append(add(*(sign * (b * own - a * y) / (own**2 + y**2) for sign, own in centres)))
-
-    def values(offsets: Array) -> Array:
-        z = offsets @ chart.frame.T @ [1, 1j]
-        z[z == 0] = _TINY * chart.reach
-        logarithm = np.log((z / (z + pole) if pole else z) / scale)
-        return np.column_stack([logarithm.real, logarithm.imag, offsets @ chart.plain.T])
-
-    others = _formula_map(_linear(chart.plain), len(chart.centre)).gradients if len(chart.plain) else []
-    return InputMap(values, [radial, angular, *others])
-
-
 def _sine_and_cosine(count: int) -> Array:
     """Phases that give them in turn."""
     return np.resize([0, np.pi / 2], count)
@@ -161,7 +123,7 @@ class Wedge(Chart):
         return self.reach * (_JUMP_DEPTH if self.is_jump else max(_DEEPEST, _NEGLIGIBLE ** (1 / self.least)))
 
     def maps(self) -> Sequence[InputMap]:
-        return [_polar_map(self, self.scale, self.pole)]
+        return [polar_map(self, self.scale, self.pole)]
 
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
         """Harmonic units have w = g, and biharmonic ones w = g - 2. The rest serve any other operator or data."""
@@ -198,7 +160,7 @@ class End(Chart):
 
     def maps(self) -> Sequence[InputMap]:
         def values(offsets: Array) -> Array:
-            return np.asarray(np.log(np.maximum(np.abs(offsets @ self.frame) / self.reach, _TINY)))
+            return np.asarray(np.log(np.maximum(np.abs(offsets @ self.frame) / self.reach, TINY)))
 
         return [InputMap(values, [[coord(0) ** -1]])]
 
@@ -213,7 +175,7 @@ class Hole(Chart):
     """Sines of the point inverted in the sphere |X| = 1, and of log r or 1/r. In the plane, r^-n sin(n θ + b) too."""
 
     def maps(self) -> Sequence[InputMap]:
-        return [_inverted_map(self), _polar_map(self, 1.0)] if len(self.frame) == 2 else [_inverted_map(self)]
+        return [inverted_map(self), polar_map(self, 1.0)] if len(self.frame) == 2 else [inverted_map(self)]
 
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
         harmonic = 2 * min(int(2 * np.sqrt(count)), count // 4) * (len(self.frame) == 2)
@@ -234,9 +196,9 @@ class Bump(Chart):
     share = 2.5
 
     def maps(self) -> Sequence[InputMap]:
-        x = _linear(self.frame)
-        near = _formula_map([add(*(c**2 for c in x)), *x, *_linear(self.plain)], len(self.centre))
-        return [near, _inverted_map(self, _SOFTENING)]
+        x = linear(self.frame)
+        near = formula_map([add(*(c**2 for c in x)), *x, *linear(self.plain)], len(self.centre))
+        return [near, inverted_map(self, _SOFTENING)]
 
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
         far, local = count // 3, len(self.frame)
