@@ -46,9 +46,11 @@ def corrected(nodes: CutNodes, at: Indices, alphas: list[tuple[int, ...]], order
                 columns, short = (_three_points if is_inner else _into_the_region)(nodes, at[rows], alpha)
                 table = monomials(nodes.cells[columns] - nodes.cells[at[rows], None], degree)
                 functional = -np.einsum("mnj,nj->nm", table, short)
+                # Where a line grazes its surface, S is large on a tangential slope, and the fit must undo that.
+                grazing = np.maximum(1, np.linalg.norm(functional[:, 1 : 1 + len(alpha)], axis=1))
                 functional[:, powers.index(alpha)] += prod(map(factorial, alpha))
                 fitted = fit.stencil(functional)
-                is_calm = (np.abs(fitted).sum(axis=1) < limits[rows]) | ((degree, breadth) == attempts[-1])
+                is_calm = (np.abs(fitted).sum(axis=1) < grazing * limits[rows]) | ((degree, breadth) == attempts[-1])
                 is_taken = is_open[i, rows] & is_calm
                 is_open[i, rows[is_taken]] = False
                 columns, weights = np.hstack([columns, fit.members])[is_taken], np.hstack([short, fitted])[is_taken]
