@@ -15,6 +15,7 @@ Indices = Any
 """An array of integers."""
 
 _DENSE_INVERSE = 500  # rows up to which LAPACK beats a sparse factorisation
+_SMALL_BLOCK = 24  # rows: both sides of an interface, for a dozen unknowns
 _NEUMANN_TERMS = 8  # corners follow edges, which follow faces: the chain is no longer than the axes are many
 
 
@@ -61,17 +62,45 @@ def _inverse(matrix: Matrix) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return np.linalg.inv(matrix)
     if matrix.diagonal().all():
-        inverse = term = scale = sparse.diags_array(1 / matrix.diagonal(), format="csr")
-        off = scale @ (sparse.diags_array(matrix.diagonal()) - matrix)
-        for _ in range(_NEUMANN_TERMS):  # the Neumann series ends if the rest is nilpotent
-            if not (term := off @ term).count_nonzero():
-                return inverse
-            inverse = inverse + term
+        diagonal = sparse.diags_array(matrix.diagonal()), sparse.diags_array(1 / matrix.diagonal(), format="csr")
+        if (inverse := _neumann_series(matrix, *diagonal)) is not None:
+            return inverse
     if matrix.shape[0] < _DENSE_INVERSE:
         return sparse.csr_array(np.linalg.inv(matrix.toarray()))
+    if (parts := _small_blocks(matrix)) and (inverse := _neumann_series(matrix, *parts)) is not None:
+        return inverse
     factors, identity = sparse_lu(matrix), sparse.eye_array(matrix.shape[0], format="csc")
     blocks = (identity[:, k : k + _DENSE_INVERSE].toarray() for k in range(0, matrix.shape[0], _DENSE_INVERSE))
     return sparse.hstack([sparse.csr_array(factors.solve(block)) for block in blocks], format="csr")
+
+
+def _neumann_series(matrix: Matrix, part: Matrix, part_inverse: Matrix) -> Matrix | None:
+    """The inverse Σ (P⁻¹ (P - A))^k P⁻¹, if that ends soon, as it does when the rest is nilpotent."""
+    inverse = term = part_inverse
+    off = part_inverse @ (part - matrix)
+    for _ in range(_NEUMANN_TERMS):
+        if not (term := off @ term).count_nonzero():
+            return inverse
+        inverse = inverse + term
+    return None
+
+
+def _small_blocks(matrix: Matrix) -> tuple[Matrix, Matrix] | None:
+    """The blocks of rows that hold each other, as the two sides of an interface do, and their inverse."""
+    from scipy.sparse.csgraph import connected_components  # which boxes seldom need
+
+    labels = connected_components(matrix, connection="strong")[1]
+    sizes, order, parts = np.bincount(labels)[labels], np.argsort(labels, kind="stable"), []
+    if sizes.max() > _SMALL_BLOCK:
+        return None
+    for size in np.unique(sizes):
+        members = order[sizes[order] == size].reshape(-1, size)
+        rows, columns = members.repeat(size, axis=1).ravel(), np.tile(members, size).ravel()
+        entries = matrix[rows, columns]
+        parts.append((rows, columns, entries, np.linalg.inv(entries.reshape(-1, size, size)).ravel()))
+    rows, columns, entries, inverses = map(np.concatenate, zip(*parts, strict=True))
+    blocks, inverse = (sparse.csr_array((own, (rows, columns)), shape=matrix.shape) for own in (entries, inverses))
+    return blocks, inverse
 
 
 def sparse_lu(matrix: Matrix, is_ordered: bool = False) -> Any:
