@@ -128,6 +128,7 @@ def test_order_across_a_curved_interface(order):
     exact, k = "where(x^2 + y^2 < 0.25, 2*x/11, x*(1 - 9/44/(x^2 + y^2)))", "where(x^2 + y^2 < 0.25, 10, 1)"
     posed = problem(PLANE, f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0", exact=exact, region="disc(0, 0, 0.95)")
     assert fitted_order(posed, (41, 61, 91, 131), order=order) > order - 0.5
+    assert error(solve(posed, points=41, order=order)) < {2: 5e-3, 4: 5e-4}[order]  # lines touch the circle
 
 
 def test_no_stencil_reaches_across_a_slit():
@@ -183,3 +184,13 @@ def test_the_hollow_cube():
     assert solution.status == "converged"
     assert error(solution) < solution.tol
     assert solution.evaluate(np.array([[0.5, 0.1, 0.1]]))[0, 0] == pytest.approx(1.1573805850898, abs=solution.tol)
+
+
+def test_a_gap_narrower_than_a_cell_is_not_taken_for_closed():
+    """All the flux passes between two insulated discs. Every coarse grid finds none, and they agree on it."""
+    given = ["u(-1, y) = 0", "u(1, y) = 1", "u_n = 0 on rest"]
+    region = "not disc(0.03, 0.7137, 0.5999) and not disc(0.03, -0.4863, 0.6)"
+    assert (
+        solve(problem(PLANE, "laplace(u) = 0", given, region=region), accuracy=0.01, order=2, memory=2e7).status
+        == "stopped"
+    )

@@ -62,8 +62,10 @@ def _is_cornered(nodes: CutNodes, at: Indices, cosine: float) -> Flags:
     near = KDTree(nodes.cells[at]).sparse_distance_matrix(
         KDTree(nodes.cells[nodes.inner :]), _CORNER_REACH, output_type="ndarray"
     )
-    cosines = (nodes.normals[at[near["i"]]] * nodes.normals[nodes.inner + near["j"]]).sum(axis=1)
-    return np.isin(np.arange(len(at)), near["i"][cosines < cosine])
+    own, other = at[near["i"]], nodes.inner + near["j"]
+    is_beyond = (nodes.twin[own] != NONE) & (nodes.surface[nodes.twin[own]] == nodes.surface[other])
+    is_turned = (nodes.normals[own] * nodes.normals[other]).sum(axis=1) < cosine
+    return np.isin(at, own[is_turned & ~is_beyond])
 
 
 def _three_points(nodes: CutNodes, at: Indices, alpha: tuple[int, ...]) -> tuple[Indices, Array]:

@@ -22,6 +22,7 @@ _SHORTEST = 0.02  # of a cell: a lattice point nearer to a surface is left out, 
 _LONGEST = 2.5  # cells between neighbours, so that a line goes on past one such point
 _ALONG_SURFACE = 1.75  # cells within which points of one surface are neighbours: just over a cell's diagonal
 _TWIN_GAP = 1e-7  # of a cell: it puts the two sides of an interface in their order on a line
+_TANGENT = 1e-6  # of a unit normal along a line: less is the round-off of a point where they touch
 _EVERY_AXIS = -1
 
 
@@ -43,6 +44,7 @@ class CutNodes:
         self.line, self.twin = np.full(len(flat), _EVERY_AXIS), np.full(len(flat), NONE)
         for k, (cells, surface) in enumerate(cuts):
             is_new = ~((_offsets(cells, k) < _SHORTEST) & is_kept[lattice.ravelled(cells)])
+            is_new &= ~self._only_touch(cells, surface, k)
             self._add(cells[is_new], surface[is_new], k)
         self.links = np.stack([self._linked(k) for k in axes])
         self.inner = int((self.surface == NONE).sum())
@@ -68,6 +70,15 @@ class CutNodes:
         surface = surfaces_at(body, points[on])
         is_held = (surface != NONE) & ~is_interface[surface]
         return np.concatenate([inner, on[is_held]]), np.concatenate([np.full(len(inner), NONE), surface[is_held]])
+
+    def _only_touch(self, cells: Array, surface: Indices, k: int) -> Flags:
+        """Where a line is tangent to an interface, and so stays on one side of it."""
+        found = np.zeros(len(cells), bool)
+        for number, own in enumerate(self.body.surfaces):
+            if own.part.is_interface and (members := surface == number).any():
+                normals = own.part.normals(self.lattice.points(cells[members]))
+                found[members] = np.abs(normals[:, self.body.space[k]]) < _TANGENT
+        return found
 
     def _add(self, cells: Array, surface: Indices, k: int) -> None:
         start, twin, cells = len(self.cells), np.full(len(cells), NONE), cells.copy()
