@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from pdebench.geometry.box import space_axes
 from pdebench.geometry.levels import is_switch
 from pdebench.problem.model import Constraint, Problem
-from pdebench.problem.structure import governing_equations, multipliers, pure
+from pdebench.problem.structure import constraints_last, governing_equations, multipliers, pure
 from pdebench.symbolic.calculus import expand, partial, variables_in
-from pdebench.symbolic.expression import ONE, Expr, add, field, fields_in, walk
+from pdebench.symbolic.expression import Expr, add, field, fields_in, mul, walk
 
 if TYPE_CHECKING:
     from pdebench.geometry.parts import Contact, Part
@@ -24,37 +25,57 @@ def has_curved_flux(problem: Problem) -> bool:
 
 
 def transmitted(problem: Problem, normal: Sequence[Expr]) -> list[Expr]:
-    """What must not jump across a surface with this normal: the unknowns of second order, then their fluxes.
+    """What must not jump across a surface with this normal: the unknowns of second order or more, then their fluxes.
 
-    Σ c ∂_d(I) holds the delta function Σ c n_d [I]. A factor outside the derivatives may jump itself, as ρ does in
-    diff(k*u_x, x)/ρ, so the sum is divided by the first such factor. The data in the result still switch.
+    Above second order no coefficient jumps inside a derivative, so all lower normal derivatives are continuous.
     """
-    space, count = space_axes(problem.axes), len(problem.axes)
-    members = [m for m, orders in enumerate(problem.orders) if max(orders[d] for d in space) >= 2]
-    members = [m for m in members if m not in multipliers(problem)]
-    fluxes = []
-    for m in members:
-        residual = next(e.residual for e in problem.equations if e.expanded is governing_equations(problem)[m])
-        terms, scale = [], None
-        for variable in variables_in(residual):
-            if (integrand := _integrand(variable, space, members)) is None:
-                continue
-            (inner, d), factor = integrand, partial(residual, variable)
-            terms.append(factor * normal[d] * expand(inner))
-            if scale is None and any(v.unknown == m and v.order > 1 for v in fields_in(expand(variable))):
-                scale = factor
-        fluxes.append(add(*terms) / (scale or ONE))
-    return [*(pure(m, 0, 0, count) for m in members), *fluxes]
+    space, count, bound = space_axes(problem.axes), len(problem.axes), multipliers(problem)
+    orders = {m: max(own[d] for d in space) for m, own in enumerate(problem.orders) if m not in bound}
+    orders, components = {m: n for m, n in orders.items() if n >= 2}, {d: normal[d] for d in space}
+    residuals = {e.expanded: e.residual for e in problem.equations}
+    own, fluxes = constraints_last(governing_equations(problem), bound, space), []
+    for m, order in orders.items():
+        if order == 2:
+            fluxes.append(normal_flux(residuals[own[m]], m, bound, components, count))
+        else:
+            fluxes += [_along(components, m, k, count) for k in range(1, order)]
+    return [*(pure(m, 0, 0, count) for m in orders), *fluxes]
 
 
-def _integrand(variable: Expr, space: Sequence[int], continuous: Sequence[int]) -> tuple[Expr, int] | None:
-    """I and d with variable = ∂_d I, unless I is an unknown that cannot jump."""
-    if variable.op == "flux":
-        return (variable.args[0], variable.value) if variable.value in space else None
-    axes = [d for d in space if variable.alpha[d]]
-    if not axes or (variable.order == 1 and variable.unknown in continuous):
-        return None
-    return field(variable.unknown, [k - (d == axes[0]) for d, k in enumerate(variable.alpha)]), axes[0]
+def normal_flux(residual: Expr, unknown: int, bound: Sequence[int], normal: Mapping[int, Expr], dimension: int) -> Expr:
+    """The quantity whose jump across a surface would put a delta function into a second-order equation.
+
+    That is k u_n for div(k grad u), but u_n for k Δu, and u_n - p n_x / ν for ν Δu - p_x. `bound` are the multipliers.
+    """
+    slope = _along(normal, unknown, 1, dimension)
+    if not any(is_switch(node) or (node.op == "field" and node.unknown in bound) for node in walk([residual])):
+        return slope  # any flux would say the same, and this one is linear
+    terms, scales = [], []
+    for v in variables_in(residual):
+        axes = [v.value] if v.op == "flux" else [d for d, order in enumerate(v.alpha) for _ in range(order)]
+        if not axes or not set(axes) <= set(normal):
+            continue
+        across = partial(residual, v) * mul(*(normal[d] for d in axes))
+        if v.op == "flux":
+            terms.append(across * v.args[0])
+            if any(w.unknown == unknown and w.alpha[v.value] for w in fields_in(expand(v.args[0]))):
+                scales.append(across * normal[v.value])
+        elif v.order == 2:
+            terms.append(across * _along(normal, v.unknown, 1, dimension))
+            scales += [across] * (v.unknown == unknown)
+        elif v.unknown in bound:
+            terms.append(across * pure(v.unknown, 0, 0, dimension))
+    return expand(add(*terms) / add(*scales)) if scales else slope
+
+
+def _along(normal: Mapping[int, Expr], unknown: int, times: int, dimension: int) -> Expr:
+    """(n · ∇)^times of an unknown, with n held fixed."""
+    return add(
+        *(
+            mul(*(normal[d] for d in axes), field(unknown, [axes.count(d) for d in range(dimension)]))
+            for axes in product(normal, repeat=times)
+        )
+    )
 
 
 def find_contacts(problem: Problem, surfaces: Sequence[Part]) -> tuple[Constraint[Contact], ...]:

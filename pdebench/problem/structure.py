@@ -135,3 +135,13 @@ def inflow_side(problem: Problem, axis: int, time: int, start: int) -> int | Non
         return None
     signs = set(np.sign(evaluate([speed], sample(problem.axes, 16))[:, 0] * (-1) ** (order // 2 + start)))
     return 0 if signs == {1} else 1 if signs == {-1} else None
+
+
+def constraints_last(equations: Sequence[Expr], bound: Sequence[int], space: Sequence[int]) -> list[Expr]:
+    """The equations by unknown, exchanged so that each multiplier has one without second derivatives in space."""
+    paired = list(equations)
+    is_low = [all(sum(v.alpha[d] for d in space) < 2 for v in fields_in(e)) for e in equations]
+    spare = [m for m, low in enumerate(is_low) if low and m not in bound and any(v.order for v in fields_in(paired[m]))]
+    for m, other in zip((m for m in bound if not is_low[m]), spare, strict=False):
+        paired[m], paired[other] = paired[other], paired[m]
+    return paired

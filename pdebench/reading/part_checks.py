@@ -9,6 +9,7 @@ from pdebench.geometry.box import faces, in_words, space_axes
 from pdebench.geometry.levels import TOUCH
 from pdebench.geometry.search import islands
 from pdebench.problem.characteristics import is_first_order
+from pdebench.problem.contacts import has_curved_flux
 from pdebench.problem.fronts import has_fronts, may_have_fronts
 from pdebench.problem.model import PartCondition
 from pdebench.problem.structure import degree
@@ -26,6 +27,12 @@ def check_parts(problem: LoadedProblem, lines: Sequence[int | None]) -> None:
     _check_counts(problem, lines[1])
     _check_periodic_ends(problem, lines[0])
     _check_islands(problem, lines[1])
+    if has_curved_flux(problem) and max(map(max, problem.orders)) > 2:
+        raise ProblemError(
+            "Above second order, a coefficient inside a derivative may not jump across a curve.",
+            "Write the equation as a system of second order, or smooth the jump with tanh.",
+            line=problem.equations[0].line,
+        )
     if has_fronts(problem) or (not problem.linear and may_have_fronts(problem) and is_first_order(problem)):
         raise ProblemError(
             "The solution may have shocks or free fronts, which are supported only on a box.",

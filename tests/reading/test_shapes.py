@@ -65,6 +65,11 @@ REFUSED = {
     "output in a hole": (["not disc(0, 0, 0.5)"], {"outputs": '{a: "u(0, 0)"}'}, "outside the region"),
     "output on nothing": ([DISC], {"outputs": "{a: integral(u on x = 0.5)}"}, "touches nothing"),
     "output's normal": ([DISC], {"outputs": "{a: integral(u_n)}"}, "normal only on the boundary"),
+    "stepped plate": (
+        [DISC, ["u = 0 on boundary", "u_n = 0 on boundary"]],
+        {"equation": "diff(where(disc(0, 0, 0.5), 2, 1)*u_xxx, x) + u_yyyy = 1"},
+        "Above second order|derivative of a jump",
+    ),
     "nonlocal": ([DISC], {"equation": "laplace(u) = mean(u)"}, "nonlocal"),
 }
 
@@ -74,6 +79,22 @@ def test_bad_shapes_are_refused_with_their_cause(name):
     arguments, keys, message = REFUSED[name]
     with pytest.raises(ProblemError, match=message):
         shaped(*arguments, **keys)
+
+
+def test_slopes_stay_continuous_where_a_coefficient_outside_the_derivatives_jumps():
+    a = "where(disc(0, 0, 0.5), 5, 1)"
+    equation = f"{a}*u_xx + u_yy = ({a} + 1/4)*exp(x + y/2)"
+    loaded = shaped(DISC, "from exact", equation=equation, exact="exp(x + y/2)")
+    solution = pdebench.solve(loaded, "fdm", tol=1e-4)
+    assert solution.status == "converged" and error(solution) < 3e-4
+
+
+@pytest.mark.slow
+def test_a_clamped_plate_under_a_round_load():
+    equation = "laplace(laplace(u)) = where(disc(0, 0, 0.5), 1, 0)"
+    loaded = shaped(DISC, ["u = 0 on boundary", "u_n = 0 on boundary"], equation=equation)
+    centre = (1 - 3 / 16 + np.log(0.5) / 4) / 64  # b²(1 - 3b²/4 + b² ln b)/16 for a load of radius b
+    assert pdebench.solve(loaded, "ann", time_limit=20)["u"](x=0, y=0) == pytest.approx(centre, rel=1e-5)
 
 
 def residuals(loaded, formulas):

@@ -19,7 +19,6 @@ from pdebench.fdm.patches.nodes import Local, Metric
 from pdebench.fdm.patches.plane import Plane
 from pdebench.fdm.patches.quadrilaterals import bilinear, unmapped
 from pdebench.fdm.patches.rows import Rows
-from pdebench.fdm.patches.rules import constraints_last
 from pdebench.fdm.patches.segments import Points
 from pdebench.fdm.patches.skeleton import Skeleton
 from pdebench.fdm.patches.square import square
@@ -29,6 +28,7 @@ from pdebench.numerics.pencils import Solve
 from pdebench.problem.features import around
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
+from pdebench.problem.structure import constraints_last
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
