@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run tables compare test test-slow lint bench reliability fuzz paper clean
+.PHONY: run tables compare test test-slow lint bench reliability shapes fuzz paper clean
 
 run: $(READY)
 	$(BIN)/pdebench run configs/problem5.yaml
@@ -29,6 +29,9 @@ bench: .venv/.peers
 
 reliability: $(READY)
 	$(BIN)/python -m benchmarks.reliability
+
+shapes: $(READY)
+	$(BIN)/python -m benchmarks.shapes
 
 fuzz: $(READY)
 	$(BIN)/python -m benchmarks.fuzz 600

@@ -12,7 +12,6 @@ from pdebench.ann.strategies import marching, paper
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
 from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz, suits_local_units, with_local_units
 from pdebench.ann.strategies.monitor import Monitor
-from pdebench.ann.strategies.pressure import centring, free_in_time
 from pdebench.ann.strategies.widening import Widening
 from pdebench.ann.strategies.windows import TimeWindows
 from pdebench.errors import ProblemError
@@ -40,14 +39,13 @@ class NeuralNetwork:
         unused = [key for key, users in _USED_BY.items() if key in options.model_fields_set and optimizer not in users]
         remarks = [f"This optimiser has no use for: {', '.join(unused)}."] if unused else []
         rungs = _strategy(options, optimizer, Monitor(problem, goal), _device(options.device))
-        centred = centring(problem) if free_in_time(problem) else lambda fields: fields
         while True:
             try:
                 with memory_errors():
                     rung = next(rungs)
             except StopIteration as end:
                 return str(end.value)
-            yield replace(rung, evaluate=centred(rung.evaluate), notes=[*rung.notes, *remarks])
+            yield replace(rung, notes=[*rung.notes, *remarks])
 
 
 def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: torch.device) -> Rungs:

@@ -1,10 +1,11 @@
 """Unknowns that appear only in derivatives. They are fixed up to a constant: by a pin, or else by a zero mean."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
+from numpy.polynomial import Chebyshev
 
 from pdebench.geometry.box import Interior, Point
 from pdebench.symbolic.calculus import partial
@@ -22,6 +23,7 @@ class Gauge:
     floating: tuple[int, ...] = ()
     pins: Mapping[int, tuple[Point, Expr]] = field(default_factory=dict)  # by unknown: a residual that is 0 at a point
     means: Mapping[int, float] = field(default_factory=dict)  # by unknown, in place of 0
+    instant: tuple[int, ...] = ()  # those of an evolution that have no time derivative, and float anew at each time
 
     def __bool__(self) -> bool:
         return bool(self.floating)
@@ -39,7 +41,9 @@ class Gauge:
 
     def fixed(self, fields: Fields, region: Interior) -> Fields:
         """The same functions, with the floating ones shifted onto their pins, or to their means over the region."""
-        if unpinned := [m for m in self.floating if m not in self.pins]:
+        if instant := [m for m in self.instant if m not in self.pins]:
+            fields = _centred_at_each_time(fields, instant, region)
+        if unpinned := [m for m in self.floating if m not in self.pins and m not in self.instant]:
             points, weights = region.quadrature()
             means = weights @ fields(points)
             means[list(self.means)] -= list(self.means.values())
@@ -51,6 +55,26 @@ class Gauge:
 
 def _less(fields: Fields, shift: Array) -> Fields:
     return lambda points: fields(points) - shift
+
+
+def _centred_at_each_time(fields: Fields, unknowns: Sequence[int], region: Interior) -> Fields:
+    """The means are taken at the quadrature's times, and interpolated between the breakpoints of time."""
+    ((time, axis),) = [(d, axis) for d, axis in enumerate(region.box) if axis.is_time]
+    nodes, weights = region.quadrature()
+    times, rows = np.unique(nodes[:, time], return_inverse=True)
+    pieces, at_nodes = [(times > lo) & (times < hi) for lo, hi in axis.intervals], fields(nodes)
+    means = {m: np.bincount(rows, weights * at_nodes[:, m]) / np.bincount(rows, weights) for m in unknowns}
+    curves = {m: [Chebyshev.fit(times[own], means[m][own], own.sum() - 1) for own in pieces] for m in unknowns}
+
+    def centred(points: Array) -> Array:
+        values, t = np.array(fields(points)), points[:, time]
+        owners = np.searchsorted(axis.breaks, t, side="right")
+        for m in unknowns:
+            for k, curve in enumerate(curves[m]):
+                values[owners == k, m] -= curve(t[owners == k])
+        return values
+
+    return centred
 
 
 def _pinned(fields: Fields, point: Point, residual: Expr) -> Fields:

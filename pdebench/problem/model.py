@@ -221,10 +221,12 @@ class Problem:
 
     @cached_property
     def gauge(self) -> Gauge:
-        anchored = {v.unknown for v in fields_in(*self.residuals) if not v.order}
+        variables, t = fields_in(*self.residuals), self.time
+        anchored = {v.unknown for v in variables if not v.order}
         floating = tuple(m for m in range(len(self.unknowns)) if m not in anchored)
         pins = {fields_in(pin.residual)[0].unknown: (pin.region, pin.residual) for pin in self.pins}
-        return Gauge(floating, pins, self.means)
+        changing = {v.unknown for v in variables if t is None or v.alpha[t]}
+        return Gauge(floating, pins, self.means, tuple(m for m in floating if m not in changing))
 
     @cached_property
     def evolution(self) -> Evolution | None:

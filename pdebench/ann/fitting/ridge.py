@@ -6,7 +6,6 @@ from torch import Tensor
 
 from pdebench.ann.networks.network import Model
 from pdebench.ann.residuals.collocation import Collocation
-from pdebench.problem.structure import multipliers
 
 _LEAST_RIDGE = 1e-150  # keeps a Jacobian of zeros solvable, and its square does not underflow
 _PROBING_RIDGE = 1e-13  # of a column's norm, for trained layers: changes that round-off hides are no null vectors
@@ -51,8 +50,7 @@ def amplification(collocation: Collocation, model: Model, ridge: Ridge | None = 
         for m, variable in enumerate(ansatz.values):
             blocks.append(block := model.theta.new_zeros(count, n))
             # Of a pressure that floats at each time, only differences at equal times are changes.
-            is_free = problem.time is not None and m in problem.gauge.floating and m in multipliers(problem)
-            for sign, x in [(1, points), (-1, beside)][: 1 + is_free]:
+            for sign, x in [(1, points), (-1, beside)][: 1 + (m in problem.gauge.instant)]:
                 for network, batch, c in ansatz.batches(i, [variable], x):
                     weights = ansatz.tensor(sign * c[0] / ansatz.sizes[m] / np.sqrt(count))
                     model.at(network, batch).add_jacobian(weights, block[:, model.slices[network]])
