@@ -133,7 +133,8 @@ def _guided(curve: Curve, level: Levels, start: float, stop: float) -> Guided:
         first, last = points[[0, -1]] - chebyshev.chebval([-1, 1], coefficients).T
         coefficients[:2] += (last + first) / 2, (last - first) / 2
         directions = chebyshev.chebval(x, chebyshev.chebder(coefficients)).T / level.lengths
-        if (np.abs((directions * normals).sum(axis=1)) <= _GUIDED * np.linalg.norm(directions, axis=1)).all():
+        # Strictly less: a loop's guide of degree 1 is a point, which has no direction.
+        if (np.abs((directions * normals).sum(axis=1)) < _GUIDED * np.linalg.norm(directions, axis=1)).all():
             return Guided(level, coefficients, curve.closed and abs(stop - start) == 1)
     raise ProblemError(
         "A curve of the outline has a corner, or bends too sharply to be meshed.",

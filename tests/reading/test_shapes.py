@@ -81,6 +81,12 @@ def test_bad_shapes_are_refused_with_their_cause(name):
         shaped(*arguments, **keys)
 
 
+def test_a_loop_whose_ends_agree_to_the_last_bit_is_followed():
+    loaded = shaped("((x - 0.5)/0.4995)^4 + ((y - 0.5)/0.4253)^4 < 1", domain=SQUARE)
+    (arc,) = loaded.outline.arcs
+    assert np.ptp(arc.at(np.linspace(0, 1, 2001)), axis=0) == pytest.approx([0.999, 0.8506], abs=1e-5)
+
+
 def test_slopes_stay_continuous_where_a_coefficient_outside_the_derivatives_jumps():
     a = "where(disc(0, 0, 0.5), 5, 1)"
     equation = f"{a}*u_xx + u_yy = ({a} + 1/4)*exp(x + y/2)"
