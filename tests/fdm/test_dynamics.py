@@ -18,6 +18,23 @@ def periodic(*unknowns):
 
 
 EXACT = {
+    "a conductivity far from separable": problem(
+        "{x: [0, 1], y: [0, 1], t: [0, 0.2]}",
+        "u_t = diff((1 + 1000*(x*y)^2)*u_x, x) + diff((1 + 1000*(x*y)^2)*u_y, y)",
+        "from exact",
+        source="from exact",
+        exact="exp(-t)*sin(2*x + y)*cos(3*x*y + t)",
+    ),
+    "heat on a polar disc": problem(
+        "{r: [0, 1], theta: [0, 2*pi], t: [0, 0.2]}",
+        "u_t = u_rr + u_r/r + u_thetatheta/r^2",
+        [
+            "u(1, theta, t) = exp(-t)*sin(cos(theta))",
+            "u(r, 0, t) = u(r, 2*pi, t)",
+            "u(r, theta, 0) = sin(r*cos(theta))",
+        ],
+        exact="exp(-t)*sin(r*cos(theta))",
+    ),
     "a fast transient in a long interval": problem("{t: [0, 1e8]}", "u' = 1 - u^2", ["u(0) = 0"], exact="tanh(t)"),
     "decay, and growth back": problem("{t: [0, pi]}", "u' = -40*cos(t)*u", ["u(0) = 1"], exact="exp(-40*sin(t))"),
     "off an unstable rest": problem("{t: [0, 20]}", "u' = u - 1", ["u(0) = 1 + 2^-20"], exact="1 + 2^-20*exp(t)"),

@@ -17,6 +17,8 @@ from pdebench.problem.evolution import FirstOrder
 from pdebench.symbolic.calculus import is_linear
 from pdebench.symbolic.program import Array
 
+_PROBE = 1e-6  # of the state: a change that is small enough to be linear, and far above round-off
+_POWER_STEPS = 5
 _DENSE = 300  # rows up to which the constraints' matrix is faster dense
 
 
@@ -122,6 +124,17 @@ class Nodal:
     def factor(self, shifts: Any) -> Solve:
         assert self._factor
         return self._factor(shifts)
+
+    def contraction(self, t: float, y: Array, h: float) -> float:
+        """The rate at which iterating with J converges in an Euler step of h, by the power method."""
+        solve, times, size = self.factor(np.array([1 / h + 0j])), np.array([t + h]), _PROBE * (np.abs(y).max() or 1)
+        at_y, error, rate = self.rates(times, y[None]), np.random.default_rng(0).standard_normal((1, len(y))), 0.0
+        for _ in range(_POWER_STEPS):
+            error *= size / (np.abs(error).max() or 1)
+            residual = self.rates(times, y + error) - at_y - self.mass * error / h
+            error = error + solve(residual + 0j).real
+            rate = float(np.abs(error).max() / size)
+        return rate
 
 
 class Reduced:

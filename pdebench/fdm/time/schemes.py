@@ -30,6 +30,8 @@ _LIGHT, _MANY_STAGES = 600, 12  # values up to which more stages cost next to no
 _TIMID = 0.02  # for a panel of exponential steps, all of which are lost if it proves too long
 _FACTORS = 8  # the cost of one step's complex factorisations, in real ones
 _PROJECTION = 1e8  # over the span, in its place where multipliers would grow with it and swamp the rest
+_SHORT = 3e-4  # of the span: if the separable part cannot carry even such steps, the whole Jacobian is factored
+_DEAR_LU = 2.0  # seconds for one step's factors, above which short steps are cheaper all the same
 _BY_FFT = "FFT, semi-implicit Radau"
 
 Implicit = Callable[..., Radau]
@@ -63,7 +65,9 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
         try:
             nodal = Nodal(mesh, form, clock, u, fast=True)
             nodal.linearise(clock.start, nodal.state(u))
-            return _implicit(nodal, "diagonalised, semi-implicit Radau", radau)
+            step, is_dear = _SHORT * (clock.end - clock.start), _FACTORS * mesh.lu_cost(len(u))[1] > _DEAR_LU
+            if nodal.exact or is_dear or nodal.contraction(clock.start, nodal.state(u), step) < 1:
+                return _implicit(nodal, "diagonalised, semi-implicit Radau", radau)
         except np.linalg.LinAlgError:
             pass
     nodal = Nodal(mesh, form, clock, u)
