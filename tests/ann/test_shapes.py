@@ -212,3 +212,8 @@ def test_a_narrow_peak_in_the_boundary_data():
     right = amplitudes @ (np.sin(0.41 * k) * np.sinh(0.99 * k) / np.sinh(k))
     assert solution.status == "converged"
     assert solution["u"](0.41, 0.01) == pytest.approx(right, abs=1e-6)
+
+
+def test_a_box_whose_data_switch_on_an_untraceable_curve_still_gets_a_row():
+    strip = loads(reliability.make(1615).text)[0]
+    assert pdebench.solve(strip, "ann", time_limit=1).status in ("stopped", "failed")

@@ -7,6 +7,7 @@ import torch
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
+from pdebench.errors import ProblemError
 from pdebench.problem.model import Problem
 from pdebench.problem.switches import find_breaks
 from pdebench.solving.options import AnnOptions
@@ -52,7 +53,11 @@ def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device
     from pdebench.ann.shapes.ansatz import LocalAnsatz
     from pdebench.ann.shapes.boxes import as_shape
 
-    problem, patient = as_shape(monitor.problem), not monitor.problem.is_box  # on a box, the plain layer is waiting
+    try:
+        problem = as_shape(monitor.problem)
+    except ProblemError:  # the data's curves cannot be traced; a box needs no outline, so its plain layer goes on
+        return
+    patient = not monitor.problem.is_box  # on a box, the plain layer is waiting
     has_corners = bool(problem.outline and problem.outline.corners) or len(problem.axes) == 1
     if not (has_corners and (stalled or problem.clashes or _has_junctions(problem))):
         widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor)
