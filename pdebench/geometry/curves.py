@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import Box, from_unit, lengths, sample, space_axes
+from pdebench.geometry.box import Box, from_unit, in_words, lengths, sample, space_axes
 from pdebench.geometry.levels import Levels, is_quadric
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import Expr
@@ -21,6 +21,8 @@ _SEEDS, _SEED_LINES = 256, 40  # Newton's starts toward loops too small for that
 _DEGREES = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # of the polynomials that are tried as a guide along a traced curve
 _GUIDED = 0.01  # radians: a guide whose direction is this close to the curve's projects onto it smoothly
 _FIT_POINTS = 600
+_PARALLEL = 0.9  # the cosine between all normals of a loop that never turns: the grid has cut it out of a thin strip
+_MOST_SLIVERS = 8  # such loops; a few may lie in the tips of cusps
 _HUGE = 1e4  # boxes across: a larger ellipse would lose digits to its far centre, and is traced
 _NUDGE = 1e-4  # of s, for a tangent by central differences of order 4
 
@@ -129,7 +131,7 @@ def _guided(curve: Curve, level: Levels, start: float, stop: float) -> Guided:
     points = curve.at(start + (stop - start) * np.sin(np.linspace(0, np.pi / 2, _FIT_POINTS)) ** 2)
     x, normals = 2 * _by_length(points) - 1, level.linearised(points)[1][:, 0]
     for degree in _DEGREES:
-        coefficients = chebyshev.chebfit(x, points - points[0], degree)
+        coefficients = chebyshev.chebfit(x, points - points[0], degree, full=True)[0]  # so, a poor fit does not warn
         first, last = points[[0, -1]] - chebyshev.chebval([-1, 1], coefficients).T
         coefficients[:2] += (last + first) / 2, (last - first) / 2
         directions = chebyshev.chebval(x, chebyshev.chebder(coefficients)).T / level.lengths
@@ -179,11 +181,20 @@ def _traced(level: Levels) -> list[Curve]:
     points[..., space[0]], points[..., space[1]] = np.meshgrid(x, y)
     values = level.values(points.reshape(-1, len(box))).reshape(len(y), len(x))
     curves: list[Curve] = []
+    slivers = 0
     for line in contour_generator(x, y, values, line_type="Separate").lines(0.0):
         vertices = np.tile(points[0, 0], (len(line), 1))
         vertices[:, space] = line
         moved = np.abs((level.onto(vertices) - vertices) / level.lengths).max(axis=1)
-        is_zero = (moved < 1 / _GRID) & (np.abs(level.linearised(vertices)[0][:, 0]) < 1 / _GRID)  # and not a pole
+        distances, normals = (part[:, 0] for part in level.linearised(vertices))
+        is_zero = (moved < 1 / _GRID) & (np.abs(distances) < 1 / _GRID)  # and not a pole
+        slivers += bool((line[0] == line[-1]).all() and np.abs(normals @ normals[0]).min() > _PARALLEL)
+        if slivers > _MOST_SLIVERS:
+            raise ProblemError(
+                f"The shape is too thin to mesh near {in_words(box, vertices[0])}: a strip is narrower than "
+                f"1/{_GRID} of the domain.",
+                "Widen it, or write its two sides as separate inequalities.",
+            )
         for run in np.split(np.arange(len(line)), np.flatnonzero(np.diff(is_zero)) + 1):
             if is_zero[run[0]] and np.ptp(vertices[run], axis=0).any():
                 curves.append(_Traced(level, vertices[run], bool((vertices[run[0]] == vertices[run[-1]]).all())))

@@ -22,6 +22,7 @@ REFUSED = {
     "empty": (["x > 2"], {}, "line 2: The region is empty"),
     "empty solid": (["ball(3, 0, 0, 1)"], {"domain": SOLID}, "The region is empty"),
     "thin wall": (["abs(y) < 1e-7"], {}, "too thin to mesh near"),
+    "thin strip": (["(y - 0.7*sin(x))^2 > 3e-7"], {}, "too thin to mesh near"),
     "pinhole": (["not disc(0.5, 0, 1e-8)"], {}, "too thin to mesh near x = 0.5, y = 0"),
     "kinked level": (["x^2 < y^2"], {}, "smooth inequalities"),
     "undefined level": (["y^1.5 < x"], {}, "smooth inequalities"),
