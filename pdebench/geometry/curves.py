@@ -188,7 +188,7 @@ def _traced(level: Levels) -> list[Curve]:
         moved = np.abs((level.onto(vertices) - vertices) / level.lengths).max(axis=1)
         distances, normals = (part[:, 0] for part in level.linearised(vertices))
         is_zero = (moved < 1 / _GRID) & (np.abs(distances) < 1 / _GRID)  # and not a pole
-        slivers += bool((line[0] == line[-1]).all() and np.abs(normals @ normals[0]).min() > _PARALLEL)
+        slivers += bool(np.array_equal(vertices[0], vertices[-1]) and np.abs(normals @ normals[0]).min() > _PARALLEL)
         if slivers > _MOST_SLIVERS:
             raise ProblemError(
                 f"The shape is too thin to mesh near {in_words(box, vertices[0])}: a strip is narrower than "
