@@ -6,7 +6,7 @@ A seed alone decides a problem's kind and all else, so --seeds reruns any case, 
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -104,9 +104,12 @@ def excess(solution: Solution, case: Case) -> float:
 def attempt(task: tuple[int, str], seconds: float, trap_seconds: float) -> Trial:
     seed, method = task
     case = make(seed)
+    return tried(case, seed, method, trap_seconds if case.trap else seconds)
+
+
+def tried(case: Case, seed: int, method: str, limit: float) -> Trial:
     trial = partial(Trial, seed, method, case.kind, case.smooth)
     try:
-        limit = trap_seconds if case.trap else seconds
         solution = pdebench.solve(loads(case.text)[0], method, time_limit=limit, **case.options)
         return trial(solution.status, excess(solution, case), solution.seconds, f"{case.options} {solution.message}")
     except pdebench.ProblemError as error:
@@ -137,10 +140,26 @@ def _named(word: str) -> list[str]:
     return groups.get(word) or [kind for kind in ALL_KINDS if word.lower() in kind.lower()]
 
 
-def _rows(trials: Sequence[Trial], methods: Sequence[str]) -> Iterator[list[str]]:
-    groups = {kind: [t for t in trials if t.kind == kind] for kind in ALL_KINDS}
-    groups |= {"all smooth": [t for t in trials if t.smooth], "all traps": [t for t in trials if t.kind in TRAPS]}
-    for name, chosen in (groups | {"all": trials}).items():
+def gathered(
+    run: Callable[[tuple[int, str]], Trial], seeds: Sequence[int], arguments: argparse.Namespace
+) -> list[Trial]:
+    """Each seed with each method. Those that fall short, or were asked for by seed, are printed as they end."""
+    trials = []
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        for trial in pool.map(run, product(seeds, arguments.methods)):
+            trials.append(trial)
+            if trial.false or trial.status != "converged" or arguments.seeds:
+                print(trial, file=sys.stderr, flush=True)
+    return trials
+
+
+def tally(title: str, groups: Mapping[str, Sequence[Trial]], methods: Sequence[str]) -> Table:
+    counted = [f"{method} {word}" for method in methods for word in ("met", "converged", "false")]
+    return Table(title, ["kind", "problems", *counted], list(_rows(groups, methods)))
+
+
+def _rows(groups: Mapping[str, Sequence[Trial]], methods: Sequence[str]) -> Iterator[list[str]]:
+    for name, chosen in groups.items():
         counts = [len(chosen) // len(methods)]
         for own in ([t for t in chosen if t.method == method] for method in methods):
             counts += (
@@ -160,17 +179,13 @@ def main() -> None:
         print("---\n".join(f"# {case.kind}, {case.options}\n{case.text}" for case in map(make, seeds)), end="")
         return
     run = partial(attempt, seconds=arguments.seconds, trap_seconds=arguments.trap_seconds)
-    trials = []
-    with ProcessPoolExecutor(arguments.jobs) as pool:
-        for trial in pool.map(run, product(seeds, arguments.methods)):
-            trials.append(trial)
-            if trial.false or trial.status != "converged" or arguments.seeds:
-                print(trial, file=sys.stderr, flush=True)
-    counted = [f"{method} {word}" for method in arguments.methods for word in ("met", "converged", "false")]
+    trials = gathered(run, seeds, arguments)
+    groups = {kind: [t for t in trials if t.kind == kind] for kind in ALL_KINDS}
+    groups |= {"all smooth": [t for t in trials if t.smooth], "all traps": [t for t in trials if t.kind in TRAPS]}
     title = (
         f"{arguments.seconds:g} s for a manufactured problem, at tol = {TOL:g}; {arguments.trap_seconds:g} s for a trap"
     )
-    print(Table(title, ["kind", "problems", *counted], list(_rows(trials, arguments.methods))).markdown())
+    print(tally(title, groups | {"all": trials}, arguments.methods).markdown())
     sys.exit(any(trial.false or trial.status == "crashed" for trial in trials))
 
 

@@ -5,19 +5,14 @@ A seed alone decides a problem's kind and all else, so --seeds reruns any case, 
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import count, islice, product
-from math import inf
+from itertools import count, islice
 
 import numpy as np
 import yaml
 
-import pdebench
-from benchmarks.reliability import TOL, Case, Trial, excess
-from pdebench.reading.loader import loads
-from pdebench.report.table import Table
+from benchmarks.reliability import TOL, Case, Trial, gathered, tally, tried
 
 
 class Draft:
@@ -203,24 +198,7 @@ def make(seed: int) -> Case:
 
 def attempt(task: tuple[int, str], seconds: float) -> Trial:
     seed, method = task
-    case = make(seed)
-    trial = partial(Trial, seed, method, case.kind, case.smooth)
-    try:
-        solution = pdebench.solve(loads(case.text)[0], method, time_limit=seconds, **case.options)
-        return trial(solution.status, excess(solution, case), solution.seconds, solution.message)
-    except pdebench.ProblemError as error:
-        return trial("refused", inf, 0, str(error))
-    except Exception as error:  # it fails the run, but must not hide the other cases
-        return trial("crashed", inf, 0, repr(error))
-
-
-def _rows(trials: Sequence[Trial], methods: Sequence[str]) -> Iterator[list[str]]:
-    for name, chosen in ({kind: [t for t in trials if t.kind == kind] for kind in KINDS} | {"all": trials}).items():
-        verdicts = [
-            [(t.excess <= 1, t.status == "converged", t.false) for t in chosen if t.method == m] for m in methods
-        ]
-        if chosen:
-            yield [name, str(len(verdicts[0])), *map(str, np.sum(verdicts, axis=1).ravel())]
+    return tried(make(seed), seed, method, seconds)
 
 
 def main() -> None:
@@ -239,15 +217,10 @@ def main() -> None:
     if arguments.show:
         print("---\n".join(f"# {case.kind}\n{case.text}" for case in map(make, seeds)), end="")
         return
-    trials = []
-    with ProcessPoolExecutor(arguments.jobs) as pool:
-        for trial in pool.map(partial(attempt, seconds=arguments.seconds), product(seeds, arguments.methods)):
-            trials.append(trial)
-            if trial.false or trial.status != "converged" or arguments.seeds:
-                print(trial, file=sys.stderr, flush=True)
-    counted = [f"{method} {word}" for method in arguments.methods for word in ("met", "converged", "false")]
+    trials = gathered(partial(attempt, seconds=arguments.seconds), seeds, arguments)
+    groups = {kind: [t for t in trials if t.kind == kind] for kind in KINDS}
     title = f"{arguments.seconds:g} s for each shape, at tol = {TOL:g}"
-    print(Table(title, ["kind", "problems", *counted], list(_rows(trials, arguments.methods))).markdown())
+    print(tally(title, groups | {"all": trials}, arguments.methods).markdown())
     sys.exit(any(trial.false or trial.status in ("crashed", "refused") for trial in trials))
 
 
