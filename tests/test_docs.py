@@ -1,4 +1,8 @@
-"""The examples of the README and the docs, run in the order in which each page gives them."""
+"""The examples of the README and the docs, run in an empty folder in the order in which each page gives them.
+
+A block that follows "... `name.ext`:" is saved under that name. Other `yaml` blocks are solved by both back ends,
+against their `exact`. A page's `python` blocks share their variables. Of `sh` blocks, the `pdebench` lines are run.
+"""
 
 import re
 import shlex
@@ -12,32 +16,32 @@ from pdebench.reading.loader import loads
 from tests.helpers import TESTS, error
 
 ROOT = TESTS.parent
-PAGES = {path.name: path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-EXAMPLES = {
-    name: blocks
-    for name, path in PAGES.items()
-    if (blocks := re.findall(r"```(yaml|python|sh)\n(.*?)```", path.read_text("utf-8"), re.DOTALL))
-}
+DOCS = ROOT / "docs"
+PAGES = {"README.md": ROOT / "README.md"} | {path.relative_to(DOCS).as_posix(): path for path in DOCS.rglob("*.md")}
+BLOCK = re.compile(r"(?:`([\w-]+\.\w+)`:\s+)?```(\w*)\n(.*?)```", re.DOTALL)
+EXAMPLES = {name: blocks for name, path in sorted(PAGES.items()) if (blocks := BLOCK.findall(path.read_text("utf-8")))}
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_examples_run(page, command, tmp_path):
     (tmp_path / "configs").symlink_to(ROOT / "configs")
-    for language, code in EXAMPLES[page]:
-        if language == "yaml":
+    variables = {}
+    for file, language, code in EXAMPLES[page]:
+        if file:
+            (tmp_path / file).write_text(code, encoding="utf-8")
+        if language == "yaml" and not file:
             assert all(error(pdebench.solve(loads(code)[0], method)) < 1e-5 for method in ("fdm", "ann"))
         elif language == "python":
-            (tmp_path / "series.py").write_text(code, encoding="utf-8")
-            exec(code, {})
-        for line in code.splitlines() if language == "sh" else ():
+            exec(code, variables)
+        for line in code.replace("\\\n", " ").splitlines() if language == "sh" else ():
             if line.startswith("pdebench") and "--all" not in line:  # that one takes minutes
                 finished = command(*shlex.split(line, comments=True)[1:])
-                assert finished.status == 0
+                assert finished.status == 0, finished.err
                 assert not re.search("failed|wrong|stalled", finished.out)
 
 
 def test_the_example_plugin_is_short_and_works_as_an_entry_point(tmp_path, monkeypatch):
-    code = EXAMPLES["plugins.md"][0][1]
+    code = EXAMPLES["plugins.md"][0][2]
     assert len(code.splitlines()) < 30
     (tmp_path / "packaged.py").write_text(code, encoding="utf-8")
     monkeypatch.syspath_prepend(tmp_path)
@@ -53,7 +57,7 @@ def test_the_example_plugin_is_short_and_works_as_an_entry_point(tmp_path, monke
 def test_links_lead_somewhere(page):
     prose = re.sub("(?s)```.*?```", "", PAGES[page].read_text("utf-8"))
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
-        path = PAGES[page].parent / (target or page)
+        path = PAGES[page].parent / target if target else PAGES[page]
         assert path.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
