@@ -48,6 +48,7 @@ class Solution:
     estimate: float | None = None  # of the maximum error, made without the exact solution
     applies: bool = True  # False where the method does not support the problem
     out_of_time: bool = False
+    out_of_memory: bool = False
     ill_posed: bool = False  # the method found that there is no solution, or no unique one
     tols: Mapping[str, float] = field(default_factory=dict)  # by unknown; `tol` is the largest
     estimates: Mapping[str, float] = field(default_factory=dict)  # likewise
