@@ -1,0 +1,1 @@
+"""Columns of numbers from the files that people save: references, readings, tables and points."""
