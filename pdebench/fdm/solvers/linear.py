@@ -1,7 +1,7 @@
 """Solvers for the linearised system, and the choice among them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.sparse.linalg import LinearOperator, gmres
 from pdebench.errors import SolveError, Stagnation, Unsupported
 from pdebench.fdm.assembly.jacobian import Condensed, Jacobian
 from pdebench.fdm.discretisation import Cut, Discretisation
-from pdebench.fdm.solvers.relaxation import Relaxation
+from pdebench.fdm.solvers.relaxation import Relaxation, Sweeps
 from pdebench.numerics.elimination import Matrix, sparse_lu
 from pdebench.problem.gauge import Gauge
 from pdebench.solving.goal import Goal
@@ -55,6 +55,7 @@ class Setting:
     mesh: Discretisation
     gauge: Gauge
     goal: Goal
+    sweeps: Sweeps = field(default_factory=Sweeps)
 
 
 class Direct:
@@ -186,8 +187,8 @@ SOLVERS: dict[str, Callable[[Jacobian, Setting], Solver]] = {
     "direct": Direct,
     "transform": _transform,
     "multigrid": _multigrid,
-    "gauss-seidel": lambda jacobian, s: Relaxation(jacobian, s.mesh, s.gauge, s.goal, over=False),
-    "sor": lambda jacobian, s: Relaxation(jacobian, s.mesh, s.gauge, s.goal, over=True),
+    "gauss-seidel": lambda jacobian, s: Relaxation(jacobian, s.mesh, s.gauge, s.goal, s.sweeps, over=False),
+    "sor": lambda jacobian, s: Relaxation(jacobian, s.mesh, s.gauge, s.goal, s.sweeps, over=True),
 }
 
 
