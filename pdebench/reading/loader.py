@@ -14,7 +14,8 @@ from pdebench.reading.declarations import split_key
 from pdebench.reading.document import Entry, read
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.reading.methods import read_methods, sweep
-from pdebench.reading.reference import read_reference, within_region
+from pdebench.reading.reference import load_reference
+from pdebench.reading.sheets.files import data_file
 from pdebench.reading.spelling import plain_name
 from pdebench.solving.options import BUILT_IN
 from pdebench.symbolic.expression import bounded_work
@@ -106,11 +107,7 @@ def loads(content: bytes | str, overrides: Overrides | None = None, path: Path |
 def _reference(entry: Entry | None, path: Path | None, problem: LoadedProblem) -> Reference | None:
     if entry is None:
         return None
-    file = (path.parent if path else Path()) / entry.text("a file name").replace("\\", "/")
-    with located(line=None if os.path.isfile(file) else entry.line):
-        reference = read_reference(file, problem.axes, problem.dependents)
-    with located(file=str(file)):
-        return reference if problem.is_box else within_region(reference, problem.interior)
+    return load_reference(data_file(entry, path.parent if path else Path(), "reference"), problem)
 
 
 def option_overrides(problem: LoadedProblem) -> dict[str, dict[str, Entry]]:
