@@ -1,7 +1,7 @@
 """Climbing a method's rungs until they agree and pass the audit, without the exact solution."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +14,10 @@ from pdebench.problem.model import Problem
 from pdebench.solving.agreement import Agreement
 from pdebench.solving.audit.auditor import Auditor, Witness
 from pdebench.solving.goal import Goal, OutOfTime
+from pdebench.solving.plugins import place_of
 from pdebench.solving.probes import FRONT_PROBES, probe_points
 from pdebench.solving.protocol import Rung
+from pdebench.solving.resources import gigabytes
 from pdebench.solving.solution import Solution, Status
 from pdebench.symbolic.program import Array
 
@@ -28,6 +30,23 @@ GROSS = 0.25
 _PROBES = 256  # for each axis
 _NEARLY_UP = 0.1  # of the time limit
 _FIXED_PROBES = 64  # these only give the range
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A method's values as an array with a column for each unknown. A plug-in may give a vector, or a tensor."""
+
+    fields: Fields
+    count: int
+
+    def __call__(self, points: Array) -> Array:
+        given: Any = self.fields(points)
+        values = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given, float)
+        wanted = len(points), self.count
+        is_transposed = min(wanted) > 1 and values.shape == wanted[::-1] != wanted
+        if is_transposed or values.size != len(points) * self.count:
+            raise SolveError(f"A rung's 'evaluate' gave the shape {values.shape}. It must give {wanted}.")
+        return values.reshape(wanted)
 
 
 class _Climb:
@@ -57,7 +76,7 @@ class _Climb:
                 rung = next(rungs)
             except StopIteration as end:
                 return self._exhausted(end.value)
-            fields = self.problem.gauge.fixed(self._shaped(rung.evaluate), self.problem.interior)
+            fields = self.problem.gauge.fixed(Columns(rung.evaluate, len(self.problem.unknowns)), self.problem.interior)
             self.best = rung = replace(rung, evaluate=fields)
             if rung.fronts and not self.fronts:  # earlier rungs were judged in another norm
                 self.fronts = True
@@ -67,10 +86,6 @@ class _Climb:
                 return solution
             if self.goal.refines:
                 self.goal.check_time()
-
-    def _shaped(self, fields: Fields) -> Fields:
-        """A plug-in may return a plain vector for one unknown."""
-        return lambda points: np.asarray(fields(points), float).reshape(len(points), len(self.problem.unknowns))
 
     def _observed(self, rung: Rung) -> Solution | None:
         seconds = self.goal.elapsed()
@@ -173,7 +188,9 @@ class _Climb:
                 cause = f"The next step would take about {late.needed:.2g} s, and {left:.2g} s are left."
             return self.short(f"{cause} Raise 'time_limit' or 'tol'.", out_of_time=True)
         except MemoryError as error:
-            return self.short(f"{str(error) or 'The next rung does not fit'}: too much memory. Ask for a smaller size.")
+            cause = f"{str(error) or 'The next rung does not fit'}: too much memory"
+            remedy = "Ask for a smaller size, or allow more memory."
+            return self.short(f"{cause}, where {gigabytes(self.goal.memory)} are allowed. {remedy}", out_of_memory=True)
 
 
 def climb(
@@ -192,4 +209,5 @@ def climb(
             applies, ill_posed = not isinstance(error, Unsupported), isinstance(error, IllPosed)
             return state.result("failed", str(error), applies=applies, ill_posed=ill_posed)
         except np.linalg.LinAlgError as error:
-            return state.result("failed", f"The linear algebra broke down ({error}). Check the problem's scales.")
+            cause = f"The linear algebra broke down{place_of(error)} ({error})."
+            return state.result("failed", f"{cause} Check the problem's scales.")

@@ -2,9 +2,11 @@
 
 import os
 import sys
+import sysconfig
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from traceback import FrameSummary, extract_tb
 from typing import Any
 
 from pdebench.errors import ProblemError, suggest
@@ -32,8 +34,8 @@ def _address(name: str) -> tuple[str, str]:
     return module, attribute
 
 
-def source_of(name: str) -> bytes:
-    """The code of a plug-in's module, found without running it."""
+def file_of(name: str) -> Path | None:
+    """That of a plug-in's module, found without running it; None for a module that has no file."""
     module, _ = _address(name)
     try:
         spec = find_spec(module)
@@ -41,15 +43,36 @@ def source_of(name: str) -> bytes:
         spec = None
     if spec is None or spec.origin is None:
         raise ProblemError(f"There is no module '{module}'.", "Put it in the working folder, or install it.")
-    return Path(spec.origin).read_bytes() if spec.has_location else b""
+    return Path(spec.origin) if spec.has_location else None
 
 
 def find_method(name: str) -> Method:
     module, attribute = _address(name)
     if name not in _BUILT_IN:
-        source_of(name)
+        file_of(name)
     kind: Any = getattr(import_module(module), attribute, None)
     if not hasattr(kind, "rungs"):
         raise ProblemError(f"'{name}' is not a class with a method 'rungs'.", "See docs/plugins.md.")
     method: Method = kind() if isinstance(kind, type) else kind
     return method
+
+
+def own_label(method: object) -> str:
+    """Its attribute `label`, unless that is inherited: a subclass is another method."""
+    owners = method, type(method)
+    return str(
+        next((vars(owner)["label"] for owner in owners if "label" in getattr(owner, "__dict__", ())), None) or ""
+    )
+
+
+def place_of(error: BaseException, module: Path | None = None) -> str:
+    """Such as " at mine.py, line 7 (`y = f(x)`)": the deepest place in the user's own code, or in this module."""
+    frames = list(extract_tb(error.__traceback__))
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append(FrameSummary(error.filename, error.lineno, "", line=(error.text or "").strip()))
+    libraries = [Path(__file__).parents[1], *map(Path, map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))]
+    for frame in reversed(frames):
+        file = Path(frame.filename)
+        if frame.line and (file == module or not any(map(file.is_relative_to, libraries))):
+            return f" at {file.name}, line {frame.lineno} (`{frame.line}`)"
+    return ""

@@ -109,14 +109,18 @@ def _find_pools(modules: int) -> list[LibController]:
     return list(ThreadpoolController().lib_controllers)
 
 
-def available_memory() -> float:
-    """Bytes: half of the machine's or the container's memory, and at most what a cap on this process leaves."""
+def available_memory(wanted: float | None = None) -> float:
+    """Bytes: those wanted, or half of the machine's or the container's; at most what the machine and its caps leave."""
     process, limit = psutil.Process(), container_memory()
-    used = process.memory_info()
-    bounds = [_MEMORY_SHARE * min(psutil.virtual_memory().total, limit), limit - used.rss]
+    used, total = process.memory_info(), min(psutil.virtual_memory().total, limit)
+    bounds = [wanted or _MEMORY_SHARE * total, total - used.rss]
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         bounds.append(cap - used.vms)
     return float(max(min(bounds), 0))
+
+
+def gigabytes(count: float) -> str:
+    return f"{count / 1e9:.3g} GB"
 
 
 @cache
