@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pdebench.bench.records import Record
+from pdebench.bench.records import TARGETS, Record
 from pdebench.bench.study import Study
-from pdebench.bench.targets import TARGETS
 from pdebench.bench.tasks import Task
 from pdebench.bench.truth import Truth
 from pdebench.bench.verdicts import contradictions

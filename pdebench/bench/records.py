@@ -16,8 +16,11 @@ OwnFile = Annotated[str, StringConstraints(pattern=r"^(figures/)?[a-z0-9][a-z0-9
 """A listed file may be deleted, so no name may lead out of the folder."""
 
 
-Norm = Literal["max", "mean"]
-"""Of the absolute error. The mean is judged where a solution has shocks or free fronts."""
+Norm = Literal["max", "mean", "l2"]
+"""Of the absolute error; `l2` is its root mean square. The mean stands in for the maximum at shocks and free fronts."""
+
+TARGETS = (1e-3, 1e-6, 1e-9)
+"""The default errors to race to, as shares of each unknown's range."""
 
 _FORMAT_1_TIME = "t"
 
@@ -90,7 +93,8 @@ class Record(Scored, Stored):
     mean_squared_error: float | None = None
     nodal_error: float | None = None
     below: float | None = None  # the share of test points at which the solution lies under the truth
-    label: str = ""
+    label: str = ""  # of a contender or a plug-in
+    kind: str = ""  # in a race: stencils, spectral, networks, or a plug-in's name
     scheme: str = ""
     shape: str = ""
     nodes: list[int] = []  # of the grid or the training points, by axis
@@ -104,6 +108,7 @@ class Record(Scored, Stored):
     notes: list[str] = []
     applies: bool = True
     out_of_time: bool = False
+    out_of_memory: bool = False
     lost: bool = False  # the workers gave no answer, which says nothing about the method: --resume tries again
     evaluation_seconds: float | None = None  # for each point
     at: list[dict[str, float | None]] = []
@@ -116,6 +121,13 @@ class Record(Scored, Stored):
     parallel: bool = False
     versions: dict[str, str] = {}
     machine: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _memory_of_earlier_records(self) -> Self:
+        """There, only the message told of it."""
+        if "out_of_memory" not in self.model_fields_set:
+            self.out_of_memory = ": too much memory." in self.message
+        return self
 
 
 class TruthSummary(Stored):
@@ -130,6 +142,8 @@ class TruthSummary(Stored):
     norm: Norm = "max"
     errors: dict[str, float] = {}  # its own, by unknown
     lift_errors: dict[str, float | None] = {}
+    targets: tuple[float, ...] = TARGETS  # loosest first
+    outputs: dict[str, list[Reading]] = {}  # the true ones, in a race
     tolerances: dict[float, dict[str, float]] = {}  # the error that each target allows in each unknown
     remark: str = ""  # what audited solutions have said of it
     withdrawn: bool = False  # there was a reference, until an audited solution contradicted it
@@ -171,6 +185,16 @@ class Case(BaseModel):
         return f"truth-{self.key}"
 
 
+class Rules(BaseModel):
+    """What holds for all solves of a study alike."""
+
+    model_config = ConfigDict(defer_build=True, frozen=True)
+
+    targets: tuple[float, ...] = TARGETS  # loosest first
+    norm: Norm = "max"
+    memory: float | None = None  # bytes for one rung; None leaves it to the machine
+
+
 class Manifest(Stored):
     """One command's plan, which is written before its records."""
 
@@ -181,6 +205,7 @@ class Manifest(Stored):
     machine: dict[str, str]
     versions: dict[str, str]
     budget: float | None = None
+    rules: Rules = Field(default_factory=Rules)
     cases: list[Case] = []
     plan: list[str] = []  # a digest of each thing asked for; a command that asks for all of them may resume the study
     files: list[OwnFile] | None = None  # the tables and figures written so far

@@ -1,6 +1,6 @@
 """From a solution to the figures of its record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from math import prod
 from time import perf_counter
@@ -8,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.bench.records import Reading, Record, finite, named
+from pdebench.bench.records import Record, finite, named
 from pdebench.bench.targets import Targets
 from pdebench.bench.truth import Truth, exact_fields, named_fields, on_view
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.protocol import Rung
-from pdebench.solving.solution import Solution
 from pdebench.symbolic.program import Array
 
 _PROBES = 24  # values kept in a record: enough to tell two branches of a solution apart
-_CURVE_POINTS = 41  # of an output that is a curve
 _MOST_NODES = 70_000  # 257x257 and no more, so that scoring stays cheaper than solving
 
 
@@ -39,7 +37,7 @@ def score(record: Record, rung: Rung, problem: LoadedProblem, truth: Truth) -> N
     record.evaluation_seconds = (perf_counter() - started) / len(values)
     record.probe = list(map(finite, values[:_PROBES].ravel()))
     if truth.values is not None:
-        _score_values(record, values, problem.unknowns, truth)
+        _score_values(record, values, problem, truth)
     lines = _lines(rung)
     if len(lines) == len(problem.axes) and prod(map(len, lines)) <= _MOST_NODES and (exact := exact_fields(problem)):
         nodes = tensor(lines)
@@ -47,13 +45,13 @@ def score(record: Record, rung: Rung, problem: LoadedProblem, truth: Truth) -> N
         record.nodal_error = finite(np.nan_to_num(np.abs(rung.evaluate(nodes) - exact(nodes))).max(initial=0))
 
 
-def _score_values(record: Record, values: Array, unknowns: Sequence[str], truth: Truth) -> None:
+def _score_values(record: Record, values: Array, problem: LoadedProblem, truth: Truth) -> None:
     """No error is stated below the reference's own."""
-    summary, own = truth.summary, Targets(truth.summary).own_errors
+    unknowns, summary, own = problem.unknowns, truth.summary, Targets(truth.summary).own_errors
     errors = truth.by_unknown(values, record.norm)
     record.errors = named(unknowns, np.maximum(errors, own))
     record.bounded = [name for name, below in zip(unknowns, errors < own, strict=True) if below]
-    if summary.kind == "refinement" and summary.norm == "mean":
+    if summary.kind == "refinement" and (summary.norm == "mean" or problem.has_fronts):
         return  # at its fronts such a reference is off by the jump's height, and only the mean forgives that
     largest, l2 = truth.errors(values) or (np.inf, np.inf)
     record.error_is_bound = largest < summary.error
@@ -70,22 +68,6 @@ def read_points(record: Record, rung: Rung, problem: LoadedProblem, points: Arra
     names = [*problem.coordinates, *problem.unknowns]
     record.at = [named(names, row) for row in np.hstack([points, rung.evaluate(points)])]
     record.blind = np.flatnonzero(~judged(problem, points)).tolist()
-
-
-def read_outputs(record: Record, solution: Solution) -> None:
-    problem = solution.problem
-    for name, quantity in problem.outputs.items():
-        free = quantity.free(len(problem.axes))
-        points = problem.interior.sample(1).points.repeat(_CURVE_POINTS if free else 1, axis=0)
-        for d in free:
-            points[:, d] = np.linspace(problem.axes[d].lo, problem.axes[d].hi, _CURVE_POINTS)
-        values, errors = solution.estimator(quantity, points, True)
-        parts = {f"{name}_re": values.real, f"{name}_im": values.imag} if np.iscomplexobj(values) else {name: values}
-        for key, part in parts.items():
-            record.outputs[key] = [
-                Reading(at={problem.coordinates[d]: point[d] for d in free}, value=finite(value), error=finite(error))
-                for point, value, error in zip(points.tolist(), part, errors, strict=True)
-            ]
 
 
 def kept_fields(rung: Rung, problem: LoadedProblem) -> dict[str, Array]:

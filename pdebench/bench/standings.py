@@ -7,8 +7,8 @@ from statistics import median
 
 import numpy as np
 
-from pdebench.bench.records import Case, Record, Step
-from pdebench.bench.targets import MARGIN, TARGETS, Targets
+from pdebench.bench.records import TARGETS, Case, Record, Step
+from pdebench.bench.targets import MARGIN, Targets
 from pdebench.solving.goal import ROUND_OFF
 
 _FAMILIES = {"fdm": "finite differences", "ann": "the network"}

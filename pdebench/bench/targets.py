@@ -8,15 +8,15 @@ import numpy as np
 from pdebench.bench.records import TruthSummary
 from pdebench.symbolic.program import Array
 
-TARGETS = (1e-3, 1e-6, 1e-9)
-"""Errors, as shares of each unknown's range."""
-
 MARGIN = 3
 """Error estimates are good to about this factor, so only a gap this many times as large is taken as real."""
 
+_NORM_NAMES = {"max": "maximum", "mean": "mean", "l2": "L2"}
+
 
 def power(target: float) -> str:
-    return f"{target:.0e}".replace("e-0", "e-")
+    """1e-3, or 2.5e-3."""
+    return np.format_float_scientific(target, trim="-", exp_digits=1)
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,18 @@ class Targets:
     truth: TruthSummary
 
     @property
+    def values(self) -> tuple[float, ...]:
+        """Loosest first."""
+        return self.truth.targets
+
+    @property
+    def norm_name(self) -> str:
+        return _NORM_NAMES[self.truth.norm]
+
+    @property
     def scale_name(self) -> str:
+        if self.truth.norm == "l2":
+            return "the L2 norm"
         return "the range" if self.truth.by_unknown else "max|u|"
 
     @property
@@ -36,8 +47,8 @@ class Targets:
 
     @property
     def scales(self) -> Array:
-        """The ranges; or for a constant unknown, what stands in for one."""
-        return self.allowed(TARGETS[0]) / TARGETS[0]
+        """The ranges, or in L2 the root mean squares; for a constant unknown, what stands in for one."""
+        return self.allowed(self.values[0]) / self.values[0]
 
     def allowed(self, target: float) -> Array:
         """The absolute errors that meet the target."""
@@ -51,13 +62,13 @@ class Targets:
     @property
     def measurable(self) -> list[float]:
         """The targets that lie well above the reference's own error."""
-        return [t for t in TARGETS if self.allowed(t).any() and self.meets(MARGIN * self.own_errors, t)]
+        return [t for t in self.values if self.allowed(t).any() and self.meets(MARGIN * self.own_errors, t)]
 
     def shares(self, errors: Sequence[float] | Array) -> Array:
         """Errors over ranges. Where round-off sets the tolerance, an error that meets a target counts as no more."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             shares = np.asarray(errors) / self.scales
-        for target in TARGETS:
+        for target in self.values:
             shares = np.where(np.asarray(errors) <= self.allowed(target), np.fmin(shares, target), shares)
         return np.where(np.asarray(errors) == 0, 0.0, shares)
 

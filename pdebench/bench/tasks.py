@@ -14,21 +14,22 @@ from typing import Any
 import numpy as np
 
 from pdebench.bench.machine import digest, machine, versions
-from pdebench.bench.records import Record, Step, finite, named
-from pdebench.bench.scoring import as_count, as_number, as_text, describe, kept_fields, read_outputs, read_points, score
-from pdebench.bench.targets import TARGETS, Targets
+from pdebench.bench.outputs import output_readings
+from pdebench.bench.records import TARGETS, Record, Rules, Step, finite, named
+from pdebench.bench.scoring import as_count, as_number, as_text, describe, kept_fields, read_points, score
+from pdebench.bench.targets import Targets
 from pdebench.bench.truth import Truth
 from pdebench.errors import ProblemError
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import loads
 from pdebench.solving.options import BUILT_IN
-from pdebench.solving.plugins import source_of
+from pdebench.solving.plugins import file_of
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
 from pdebench.solving.solve import DEFAULT_TIME_LIMIT, solve
 from pdebench.symbolic.program import Array
 
-RACE_MEMORY = 1e9  # bytes for one rung, the same for every contender
+RACE_MEMORY = Rules(memory=1e9)  # bytes for one rung, the same for every contender
 
 # A worker counts as hung after so many time limits, since a last step may overrun, plus a grace for imports.
 _OVERRUN = 1.5
@@ -53,7 +54,7 @@ def problem_key(problem: LoadedProblem) -> str:
 
 def code_of(method: str) -> str:
     """A digest of a plug-in's module. The built-in methods' code is part of `versions`."""
-    return "" if method in BUILT_IN else digest(source_of(method))
+    return "" if method in BUILT_IN else digest(file.read_bytes() if (file := file_of(method)) else b"")
 
 
 def solve_key(problem: LoadedProblem, method: str, code: str, *settings: Any) -> str:
@@ -159,7 +160,7 @@ def _raced(task: Task, target: float, report: Callable[[str], None]) -> Outcome:
                 best, least = rung, targets.share(errors)
         return targets.meets(errors, target)
 
-    aims = {"accuracy": TARGETS[-1], "memory": RACE_MEMORY, **task.options}
+    aims = {"accuracy": TARGETS[-1], "memory": RACE_MEMORY.memory, **task.options}
     solution = solve(task.problem, task.method, threads=task.threads, report=report, observe=observe, **aims)
     outcome = _outcome(task, solution, best)
     outcome.record.rungs = steps
@@ -188,7 +189,7 @@ def _outcome(task: Task, solution: Solution, rung: Rung | None) -> Outcome:
     describe(record, rung)
     score(record, rung, task.problem, task.truth)
     if task.target is None:  # a race measures true errors, and makes no estimates
-        read_outputs(record, solution)
+        record.outputs = output_readings(solution)
     if task.at:
         read_points(record, rung, task.problem, np.array(task.at))
     return Outcome(record, kept_fields(rung, task.problem) if task.keep_fields else {})

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pdebench.bench.records import Norm, TruthSummary, finite, named
-from pdebench.bench.targets import TARGETS
+from pdebench.bench.outputs import output_readings
+from pdebench.bench.records import Norm, Rules, TruthSummary, finite, named
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields, Gauge
@@ -16,11 +17,12 @@ from pdebench.problem.trial import trial_functions
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.solving.goal import ROUND_OFF, Goal
 from pdebench.solving.probes import probe_points
-from pdebench.solving.solution import masked
+from pdebench.solving.protocol import Rung
+from pdebench.solving.solution import Solution, masked
 from pdebench.solving.solve import solve
 from pdebench.symbolic.program import Array, Program
 
-_TEST_POINTS = {"max": 4000, "mean": 40_000}  # a mean error lies in a thin strip, which must get its share of points
+_TEST_POINTS, _FRONT_TEST_POINTS = 4000, 40_000  # a front's error lies in a thin strip, which must get its share
 _TEST_SEED = 2020  # no solver draws points with this seed
 _UNSCORED_POINTS = 64  # with no truth, points serve only to tell solutions apart
 
@@ -47,6 +49,20 @@ class Truth:
     # For data, whose points may be uneven: their mean is not the domain's, so each difference loses its own.
     gauge: Gauge = field(default_factory=Gauge)
 
+    def arrays(self, problem: LoadedProblem) -> dict[str, Array]:
+        """What is stored of it."""
+        assert self.values is not None
+        test = {"test.points": self.points, "test.values": self.values, "test.evenly": np.array(self.evenly)}
+        return named_fields(problem, self.view) | test
+
+    @staticmethod
+    def restored(problem: LoadedProblem, summary: TruthSummary, arrays: Mapping[str, Array]) -> Truth | None:
+        if "test.values" not in arrays:
+            return None
+        view = np.array([arrays[name] for name in problem.unknowns]) if problem.unknowns[0] in arrays else None
+        gauge = problem.gauge if summary.kind == "data" else Gauge()
+        return Truth(summary, arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view, gauge)
+
     def difference(self, values: Array) -> Array:
         """Infinite where a value is not finite."""
         assert self.values is not None
@@ -55,8 +71,10 @@ class Truth:
         return np.where(np.isfinite(difference), difference, np.inf)
 
     def by_unknown(self, values: Array, norm: Norm) -> Array:
-        """Each unknown's maximum or mean absolute error."""
+        """Each unknown's absolute error: its maximum, mean, or root mean square."""
         sizes = np.abs(self.difference(values))
+        if norm == "l2":
+            return _root_mean_square(sizes[: self.evenly])
         return np.asarray(sizes.max(axis=0) if norm == "max" else sizes[: self.evenly].mean(axis=0))
 
     def errors(self, values: Array) -> tuple[float, float] | None:
@@ -67,6 +85,11 @@ class Truth:
         with np.errstate(all="ignore"):
             l2 = np.linalg.norm(difference[: self.evenly]) / np.linalg.norm(self.values[: self.evenly])
         return float(np.abs(difference).max()), float(l2)
+
+
+def _root_mean_square(values: Array) -> Array:
+    """Of each column, with no overflow."""
+    return np.asarray(np.hypot.reduce(values, axis=0, initial=0.0) / np.sqrt(len(values)))
 
 
 def view_lines(problem: LoadedProblem) -> list[Array]:
@@ -106,24 +129,35 @@ def exact_fields(problem: LoadedProblem) -> Fields | None:
     return problem.gauge.fixed(lambda points: program.at(points).T, problem.interior)
 
 
-def establish(problem: LoadedProblem, seconds: float, memory: float | None = None) -> Truth:
-    """`seconds` and `memory` bound the work on a reference."""
-    norm: Norm = "mean" if problem.has_fronts else "max"
+def establish(problem: LoadedProblem, seconds: float, rules: Rules | None = None, with_outputs: bool = False) -> Truth:
+    """A reference gets `seconds`."""
+    rules = rules or Rules()
+    solution: Solution | None
     if exact := exact_fields(problem):
-        truth = _sampled(problem, exact, TruthSummary(kind="exact", description="the exact solution", norm=norm))
+        summary = TruthSummary(kind="exact", description="the exact solution", norm=_norm(rules, problem.has_fronts))
+        truth = _sampled(problem, exact, summary, problem.has_fronts)
+        no_errors = dict.fromkeys(problem.unknowns, 0.0)
+        solution = Solution(problem, "converged", "", 0.0, Rung(exact, size=0), estimates=no_errors)
     elif problem.reference:
-        truth = _from_data(problem, problem.reference, norm)
+        truth, solution = _from_data(problem, problem.reference, _norm(rules, problem.has_fronts)), None
     else:
-        truth = _refined(problem, seconds, memory)
+        accuracy = _FRONT_REFERENCE_ACCURACY if problem.has_fronts else _REFERENCE_ACCURACY
+        solution = solve(problem, "fdm", accuracy=accuracy, time_limit=seconds, memory=rules.memory)
+        truth = _refined(problem, solution, rules)
+    if truth.values is not None and not len(truth.values):
+        truth = no_truth(problem, f"No point of {truth.summary.description} can be judged.")
+    summary = truth.summary
+    summary.targets = rules.targets
     if truth.values is None:
         return truth
-    if not len(truth.values):
-        return no_truth(problem, f"No point of {truth.summary.description} can be judged.")
-    summary = truth.summary
     summary.size, summary.error = float(np.abs(truth.values).max()), max(summary.errors.values(), default=0.0)
-    for target in TARGETS:
-        allowed = _tolerances(problem, truth.values, target)
+    # What an error is a share of: the range of the values, or in L2 the distance from 0 to their root mean square.
+    span = np.outer([0, 1], _root_mean_square(truth.values[: truth.evenly])) if summary.norm == "l2" else truth.values
+    for target in rules.targets:
+        allowed = _tolerances(problem, span, target)
         summary.tolerances[target] = dict(zip(problem.unknowns, allowed.tolist(), strict=True))
+    if solution and with_outputs:
+        summary.outputs = output_readings(solution)
     if not problem.is_box:  # which has no lift of its boundary data
         return truth
     lift = Program([trial.lift for trial in trial_functions(problem)])
@@ -137,13 +171,17 @@ def no_truth(problem: LoadedProblem, cause: str) -> Truth:
     return Truth(TruthSummary(kind="none", description=cause), probe_points(problem, _UNSCORED_POINTS, _TEST_SEED))
 
 
+def _norm(rules: Rules, has_fronts: bool) -> Norm:
+    return "mean" if has_fronts and rules.norm == "max" else rules.norm
+
+
 def _tolerances(problem: LoadedProblem, values: Array, accuracy: float) -> Array:
     """As `solve` would set them for a solution with these values."""
     return Goal(relative=accuracy, driven=driven_ranges(problem)).tolerances(values.T)
 
 
-def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary) -> Truth:
-    count = _TEST_POINTS[summary.norm]
+def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary, has_fronts: bool) -> Truth:
+    count = _FRONT_TEST_POINTS if has_fronts else _TEST_POINTS
     points = probe_points(problem, count, _TEST_SEED)
     values = fields(points)
     keep = np.flatnonzero(np.isfinite(values).all(axis=1))  # an exact formula may be 0/0 on a face
@@ -162,21 +200,22 @@ def _from_data(problem: LoadedProblem, data: Reference, norm: Norm) -> Truth:
     return Truth(summary, data.points[keep], problem.gauge.centre(values.T).T, len(values), gauge=problem.gauge)
 
 
-def _refined(problem: LoadedProblem, seconds: float, memory: float | None) -> Truth:
+def _refined(problem: LoadedProblem, solution: Solution, rules: Rules) -> Truth:
     """`solve` gives estimates only for a solution that has passed the audit."""
-    accuracy = _FRONT_REFERENCE_ACCURACY if problem.has_fronts else _REFERENCE_ACCURACY
-    solution = solve(problem, "fdm", accuracy=accuracy, time_limit=seconds, memory=memory)
     refusal = f"No reference could be built. {solution.message}"
     if solution.rung is None or solution.estimate is None:
         return no_truth(problem, refusal)
     description = f"a reference by refinement ({solution.rung.scheme}; {solution.rung.shape})"
-    summary = TruthSummary(kind="refinement", description=description, norm=solution.norm)
-    truth = _sampled(problem, solution.rung.evaluate, summary)
+    has_fronts = solution.norm == "mean"
+    summary = TruthSummary(kind="refinement", description=description, norm=_norm(rules, has_fronts))
+    truth = _sampled(problem, solution.rung.evaluate, summary, has_fronts)
     assert truth.values is not None
     estimates = np.array([solution.estimates[name] for name in problem.unknowns])
     if not len(truth.values) or (estimates > _tolerances(problem, truth.values, _USEFUL_ACCURACY)).any():
         return no_truth(problem, refusal)
     errors = np.maximum(_SAFETY * estimates, ROUND_OFF * np.abs(truth.values).max(axis=0))
+    if has_fronts and summary.norm == "l2":  # the estimate is a mean, and the mean of e² is at most max|e| mean|e|
+        errors = np.sqrt(errors * np.maximum(errors, np.ptp(truth.values, axis=0)))
     summary.errors = dict(zip(problem.unknowns, errors.tolist(), strict=True))
     return truth
 

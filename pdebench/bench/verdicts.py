@@ -9,9 +9,9 @@ from math import inf
 
 import numpy as np
 
-from pdebench.bench.records import Case, Record, TruthSummary
+from pdebench.bench.records import TARGETS, Case, Record, TruthSummary
 from pdebench.bench.standings import Standing
-from pdebench.bench.targets import MARGIN, TARGETS, Targets, power
+from pdebench.bench.targets import MARGIN, Targets, power
 from pdebench.symbolic.program import Array
 
 _MOST_PAIRED = 50  # rows that are compared with each other, since the work grows with the square

@@ -1,15 +1,43 @@
-"""What a figure needs to know of a problem beyond its fields: its outline, and which unknowns are a velocity."""
+"""A problem as a report needs it: its statements, its outline, and which unknowns are a velocity."""
 
 import numpy as np
 
+from pdebench.bench.records import Case, TruthSummary
+from pdebench.bench.tasks import problem_key
+from pdebench.bench.truth import switch_times
 from pdebench.geometry.box import space_axes
-from pdebench.problem.model import Problem
+from pdebench.geometry.coordinates import Role
+from pdebench.geometry.regions import Region
+from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.structure import multipliers
+from pdebench.reading.loaded import LoadedProblem
 from pdebench.symbolic.expression import fields_in
 
 Loop = list[tuple[float, float]]
 
 _ARC_POINTS = 65  # a whole circle then strays from its polygon by a thousandth of its radius
+
+
+def case_of(problem: LoadedProblem, truth: TruthSummary) -> Case:
+    stated: list[Constraint[Region]] = [*problem.equations, *problem.all_conditions, *problem.pins]
+    statements = list(dict.fromkeys((constraint.text, constraint.latex) for constraint in stated))
+    return Case(
+        key=problem_key(problem),
+        name=problem.name,
+        coordinates=problem.coordinates,
+        time=None if problem.time is None else problem.coordinates[problem.time],
+        family=[axis.name for axis in problem.axes if axis.role is Role.PARAMETER],
+        switches=switch_times(problem),
+        unknowns=list(problem.unknowns),
+        domain=[(axis.lo, axis.hi) for axis in problem.axes],
+        statements=statements + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
+        parameters=dict(problem.parameters),
+        text=problem.text,
+        truth=truth,
+        is_shaped=not problem.is_box,
+        loops=boundary_loops(problem),
+        velocity=velocity_of(problem),
+    )
 
 
 def boundary_loops(problem: Problem) -> list[Loop]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from pdebench.bench.records import Case, Record
+from pdebench.bench.records import TARGETS, Case, Record
 from pdebench.bench.standings import Standing, standings
-from pdebench.bench.targets import TARGETS, Targets, power
+from pdebench.bench.targets import Targets, power
 from pdebench.bench.verdicts import Decision, decide, sentence, times
 from pdebench.report.runs import MEAN_NOTE, errors_table, measured_against
 from pdebench.report.table import DASH, Cell, Number, Table, duration, scientific, whole
