@@ -34,6 +34,8 @@ class Rung:
     derivative: Derivatives | None = None  # exact ones, of order 1 and up. Without it, values are differenced.
     # Only for the audit's own second discretisation: whether its grid holds waves of these wavenumbers.
     holds: Callable[[Array | float], bool] | None = None
+    omega: float | None = None  # the factor of a relaxation
+    residuals: Sequence[tuple[int, float]] = ()  # of a relaxation: (sweeps so far, the residual's norm)
 
 
 def below_given_size(tol: float) -> str:
