@@ -40,7 +40,7 @@ CONTENDERS = [
     Contender("elm", "network, elm", "ann", {"optimizer": "elm"}),
     Contender("pinn", "plain PINN", "ann", {"optimizer": "adam+lbfgs", "constraints": "penalty"}),
 ]
-_RESERVED = {"order", "solver", "optimizer", "constraints", "tol", "accuracy", "time_limit", "seed"}
+_RESERVED = {"order", "solver", "omega", "optimizer", "constraints", "tol", "accuracy", "time_limit", "seed"}
 
 
 def contenders(problem: LoadedProblem, only: Sequence[str], plugins: Sequence[str]) -> list[Contender]:

@@ -100,6 +100,8 @@ class Record(Scored, Stored):
     nodes: list[int] = []  # of the grid or the training points, by axis
     size: int | None = None
     steps: int | None = None
+    spacing: float | None = None  # the mesh width of a stencil, as a share of the box
+    omega: float | None = None  # the factor of a relaxation
     loss: float | None = None
     tol: float | None = None
     estimate: float | None = None
@@ -161,6 +163,8 @@ class Case(BaseModel):
     name: str
     coordinates: list[str]
     time: str | None = None  # the coordinate that has this role
+    family: list[str] = []  # the coordinates that are parameters
+    switches: list[float] = []  # the times at which data jump or kink
     unknowns: list[str]
     domain: list[tuple[float, float]]
     statements: list[tuple[str, str]]  # equations and conditions, as text and as LaTeX

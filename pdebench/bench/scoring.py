@@ -25,6 +25,7 @@ def describe(record: Record, rung: Rung) -> None:
     """What ran. These fields are only for display, so a plug-in's loose types must not cost it its result."""
     record.scheme, record.shape = as_text(rung.scheme, ", "), as_text(rung.shape, "x")
     record.size, record.steps = as_count(rung.size), as_count(rung.steps)
+    record.spacing = as_number(rung.spacing)
     record.notes = [as_text(note, " ") for note in _items(rung.notes)]
     record.nodes = [len(line) for line in _lines(rung)]
     histories = as_numbers(rung.dw), as_numbers(rung.loss)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Norm, Rules, TruthSummary, finite, named
+from pdebench.geometry.coordinates import END_SLACK, Role
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields, Gauge
@@ -33,7 +34,8 @@ _SAFETY = 2  # a reference's own error is stated as this many times its estimate
 
 _VIEW_POINTS = {1: (801,), 2: (129, 129), 3: (65, 65, 3)}  # finer than a panel's eye, yet small on disk
 _STRETCH = 16  # of a shape's view at most, between its counts of points across and up
-SLICES = _VIEW_POINTS[3][-1]
+_MOST_SWITCHES = 6  # that get a snapshot of their own: with the start and the end, two rows of panels
+SLICES = _MOST_SWITCHES + 2  # at most, along one coordinate
 
 _TYPED_DIGITS, _MOST_DIGITS = 3, 12  # data with fewer digits are round numbers, and with more are unrounded
 _DIGIT_SAMPLE = 1000  # values that are looked at to count the digits
@@ -92,13 +94,30 @@ def _root_mean_square(values: Array) -> Array:
     return np.asarray(np.hypot.reduce(values, axis=0, initial=0.0) / np.sqrt(len(values)))
 
 
+def switch_times(problem: LoadedProblem) -> list[float]:
+    """The times at which data jump or kink; of many, a few that are spread over them."""
+    breaks = () if problem.time is None else problem.axes[problem.time].breaks
+    return [breaks[round(i)] for i in np.linspace(0, len(breaks) - 1, min(len(breaks), _MOST_SWITCHES))]
+
+
+def _with_switches(times: Array, switches: list[float]) -> Array:
+    """They take the place of a middle snapshot, and of any time that differs from one by round-off."""
+    if not switches:
+        return times
+    times = times if len(times) > SLICES else times[[0, -1]]
+    is_apart = np.abs(times[:, None] - switches).min(axis=1) > END_SLACK * np.ptp(times)
+    return np.union1d(times[is_apart], switches)
+
+
 def view_lines(problem: LoadedProblem) -> list[Array]:
-    """The grid on which fields are saved and drawn: a curve, a map, or three slices or snapshots."""
-    order = [d for d in range(len(problem.axes)) if d != problem.time]
-    if problem.time is not None:
-        order.insert(2, problem.time)  # after a plane, so that it gives the snapshots
+    """The grid on which fields are saved and drawn: a curve, a map, or a few slices or snapshots."""
+    space, time, parameters = (
+        [d for d, axis in enumerate(problem.axes) if axis.role is role]
+        for role in (Role.SPACE, Role.TIME, Role.PARAMETER)
+    )
+    order = [*space[:2], *time, *parameters, *space[2:]]  # after a plane, the third gives the snapshots
     counts = dict(zip(order, _VIEW_POINTS[min(len(order), 3)], strict=False))
-    if not problem.is_box and len(order) > 1 and order[1] != problem.time:
+    if not problem.is_box and len(space) > 1:
         # Twice as fine, and with square cells as far as may be: holes are small, and are drawn to scale.
         stretch = np.clip(problem.axes[order[0]].length / problem.axes[order[1]].length, 1 / _STRETCH, _STRETCH) ** 0.5
         counts |= {d: round(2 * counts[d] * factor) for d, factor in zip(order, (stretch, 1 / stretch), strict=False)}
@@ -107,6 +126,8 @@ def view_lines(problem: LoadedProblem) -> list[Array]:
         n = counts.get(d, 1)
         inside = n <= SLICES and not axis.is_time  # a slice on a face would show only the conditions
         lines.append(np.linspace(axis.lo, axis.hi, n + 2)[1:-1] if inside else np.linspace(axis.lo, axis.hi, n))
+        if axis.is_time:
+            lines[d] = _with_switches(lines[d], switch_times(problem))
     return lines
 
 
