@@ -11,6 +11,7 @@ from pdebench.symbolic.expression import (
     call,
     field,
     fields_in,
+    given,
     mul,
     transform,
     walk,
@@ -59,6 +60,9 @@ def _chain_rule(node: Expr, d: Sequence[Expr]) -> Expr:
             return _SLOPES[node.value](args[0], node) * d[0]
         case "where":
             return where(args[0], d[1], d[2])
+        case "given":
+            slopes = [(node.value.slope(k), d[k]) for k in range(len(d)) if d[k] is not ZERO]
+            return add(*(given(slope, *args) * inner for slope, inner in slopes if slope))
     raise ValueError("expand flux terms before differentiating")
 
 
@@ -120,6 +124,6 @@ def insert(root: Expr, functions: Sequence[Expr]) -> Expr:
 def is_linear(root: Expr) -> bool:
     """Whether a formula without flux terms is affine in the unknowns."""
     nodes = walk([root], lambda node: node.has_field)
-    if any(node.has_field and node.op in ("step", "call") for node in nodes):
+    if any(node.has_field and node.op in ("step", "call", "given") for node in nodes):
         return False
     return not any(partial(root, variable).has_field for variable in fields_in(root))

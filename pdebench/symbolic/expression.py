@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from pdebench import limits
-from pdebench.symbolic.functions import apply
+from pdebench.symbolic.functions import Given, apply
 
 Alpha = tuple[int, ...]
 """A derivative's order along each axis."""
@@ -43,6 +43,7 @@ class Expr:
     step: 1 where `args[0]` > 0 (>= 0 if `value`), else 0.
     where: `args[1]` where `args[0]` is not 0, else `args[2]`.
     flux: the derivative of `args[0]` along axis `value`, left unexpanded.
+    given: `value` is a `Given` function of `args`.
     """
 
     __slots__ = ("__weakref__", "args", "axes", "has_field", "op", "size", "value")
@@ -212,6 +213,10 @@ def call(name: str, argument: Expr) -> Expr:
     return Expr("call", (argument,), name)
 
 
+def given(function: Given, *arguments: Expr) -> Expr:
+    return Expr("given", arguments, function)
+
+
 def step(argument: Expr, closed: bool = False) -> Expr:
     if argument.op == "const":
         return const(argument.value >= 0 if closed else argument.value > 0)
@@ -260,6 +265,8 @@ def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
             return step(args[0], node.value)
         case "where":
             return where(*args)
+        case "given":
+            return given(node.value, *args)
     return ZERO if args[0].op == "const" else flux(args[0], node.value)
 
 

@@ -60,6 +60,9 @@ def _enclosure(node: Expr, args: Sequence[Interval]) -> Interval:
             return _call("exp", _product(args[1], _call("log", args[0])))
         case "call":
             return _call(node.value, args[0])
+        case "given":
+            least, most = node.value.bounds(*args)
+            return least, most
         case "step":
             (a, b), closed = args[0], node.value
             return (1.0 * (a >= 0), 1.0 - (b < 0)) if closed else (1.0 * (a > 0), 1.0 - (b <= 0))

@@ -31,6 +31,8 @@ def _operation(node: Expr, library: ModuleType) -> Callable[..., Any]:
             return _power
         case "call":
             return lambda z: apply(library, node.value, z)
+        case "given":
+            return lambda *arguments: node.value(library, *arguments)
         case "step":
             return lambda z: library.ones_like(z) * (z >= 0 if node.value else z > 0)
     return lambda test, yes, no: library.where(test != 0, yes * library.ones_like(test), no)
