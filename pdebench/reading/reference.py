@@ -1,7 +1,6 @@
 """Points of the problem's region, and values there, from a data file."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from pdebench.geometry.box import Box, Interior, lengths, to_unit
 from pdebench.problem.model import Problem, Unknown
 from pdebench.reading.jumps import position
 from pdebench.reading.loaded import Reference
-from pdebench.reading.sheets.files import DataFile, Sheet, existing, read_sheet
+from pdebench.reading.sheets.files import DataFile, Sheet, read_sheet
 from pdebench.reading.sheets.headings import Column
 from pdebench.symbolic.program import Array
 
@@ -47,14 +46,3 @@ def points_in(sheet: Sheet, box: Box, region: Interior | None = None) -> Array:
     far = np.abs((moved - points) / lengths(box)).max(axis=1) > _END_SLACK
     refuse(far, "region", "Leave out such points, or check the units.")
     return moved
-
-
-def read_reference(path: Path, box: Box, unknowns: Sequence[Unknown]) -> Reference:
-    sheet = read_sheet(DataFile(existing(Path(), str(path), "reference")), columns_of(box, unknowns))
-    return Reference(path.name, points_in(sheet, box), sheet.filled([unknown.name for unknown in unknowns]))
-
-
-def within_region(reference: Reference, region: Interior) -> Reference:
-    columns = {axis.name: column for axis, column in zip(region.box, reference.points.T, strict=True)}
-    points = points_in(Sheet(Path(reference.name), columns), region.box, region)
-    return Reference(reference.name, points, reference.values)

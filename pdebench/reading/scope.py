@@ -14,6 +14,7 @@ from pdebench.errors import ProblemError, located, suggest
 from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, GEOMETRIC, UNARY, apply_function, check_count
 from pdebench.reading.derivatives import check_cartesian, diff_axes, normal_order, read_field
 from pdebench.reading.document import Entry
+from pdebench.reading.folder import Folder
 from pdebench.reading.normals import along_normal, check_no_normal
 from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.spelling import Vocabulary, excerpt
@@ -41,6 +42,7 @@ class Scope:
     shapes: dict[str, Entry] = default(default_factory=dict)  # read where they are used, as parameters may use them
     dummies: Sequence[str] = ()  # the s of `f(s): ...`, while that formula is read
     usage: Usage = default(default_factory=Usage)  # grows with what is read
+    folder: Folder = default(default_factory=Folder)  # of the tables
 
     @property
     def space(self) -> list[int]:

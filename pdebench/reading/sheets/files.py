@@ -1,12 +1,12 @@
 """A data file, CSV or NPZ, as named columns whose rows know their line."""
 
 import csv
-import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from lzma import LZMAError
 from pathlib import Path
 from tokenize import TokenError
@@ -19,6 +19,7 @@ import webencodings
 from pdebench import limits
 from pdebench.errors import ProblemError, located
 from pdebench.reading.document import Entry
+from pdebench.reading.folder import Folder
 from pdebench.reading.sheets import cells, headings
 from pdebench.reading.sheets.headings import COMMENT, Column, Layout
 from pdebench.reading.spelling import plain_name
@@ -37,7 +38,8 @@ _UNREADABLE = (*_DAMAGE, BadZipFile, zlib.error, LZMAError, TokenError, csv.Erro
 @dataclass(frozen=True)
 class DataFile:
     path: Path
-    columns: tuple[str, ...] | None = None  # their names from left to right, in place of headings
+    content: bytes
+    columns: tuple[str, ...] = ()  # their names from left to right, in place of headings
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,32 +61,25 @@ class Sheet:
         return table
 
 
-def data_file(entry: Entry, folder: Path, what: str, other_keys: Sequence[str] = ()) -> DataFile:
+def data_file(entry: Entry, folder: Folder | Path, what: str, other_keys: Sequence[str] = ()) -> DataFile:
     """From `NAME` or `{file: NAME, columns: [...]}`, where NAME is relative to `folder`."""
     example = "{file: export.dat, columns: [x, y, u]}"
     keys = entry.mapping(example, (*KEYS, *other_keys)) if isinstance(entry.value, dict) else {"file": entry}
     if "file" not in keys:
         raise entry.error(f"The {what} file is not named.", f"Write, for example, {example}")
+    name, items = keys["file"].text("a file name"), keys["columns"].items() if "columns" in keys else []
+    folder = Folder(folder) if isinstance(folder, Path) else folder
     with located(line=entry.line):
-        path = existing(folder, keys["file"].text("a file name"), what)
-    if "columns" not in keys:
-        return DataFile(path)
-    return DataFile(path, tuple(plain_name(item.text("a column's name")) for item in keys["columns"].items()))
-
-
-def existing(folder: Path, name: str, what: str) -> Path:
-    path = folder / name.replace("\\", "/")
-    if not os.path.isfile(path):
-        raise ProblemError(f"There is no {what} file '{path}'.", "Give its path relative to the problem file.")
-    return path
+        content = folder.read(name, what)
+    return DataFile(folder.path_of(name), content, tuple(plain_name(item.text("a column's name")) for item in items))
 
 
 def read_sheet(file: DataFile, wanted: Sequence[Column]) -> Sheet:
     """The wanted columns. Of the optional ones, the file must hold one, and the sheet has only those that it holds."""
     with reading(file.path):
         if file.path.suffix.lower() == ".npz":
-            return _checked(Sheet(file.path, _npz(file.path, wanted)))
-        lines = text_lines(file.path)
+            return _checked(Sheet(file.path, _npz(file.content, wanted)))
+        lines = text_lines(file)
         layout = headings.by_names(lines, file.columns, wanted) if file.columns else headings.by_headings(lines, wanted)
         return read_rows(file.path, lines, layout)
 
@@ -94,20 +89,19 @@ def reading(path: Path) -> Iterator[None]:
     """All that can go wrong with the file becomes a `ProblemError` that names it."""
     with located(file=str(path)):
         try:
-            limits.enforce(path.stat().st_size, limits.REFERENCE_BYTES, "The file's size in bytes", "Use fewer points.")
             yield
         except ProblemError:
             raise
         except _UNREADABLE as error:
             remedy = "If the file is damaged, save it again: as CSV, or with numpy.savez."
-            raise ProblemError(f"Cannot read the data: {getattr(error, 'strerror', error)}.", remedy) from None
+            raise ProblemError(f"Cannot read the data: {error}.", remedy) from None
 
 
-def text_lines(path: Path) -> list[str]:
-    if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".numbers"):
+def text_lines(file: DataFile) -> list[str]:
+    if file.path.suffix.lower() in (".xls", ".xlsx", ".ods", ".numbers"):
         raise ProblemError("A workbook cannot be read.", "Save the sheet as CSV.")
     # A byte order mark picks UTF-16. Bytes that are not UTF-8, as in a cp1252 title, become U+FFFD.
-    text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="replace")
+    text, _ = webencodings.decode(file.content, "utf-8", errors="replace")
     return str(text).replace("\0", "").splitlines()  # NULs pad ASCII in UTF-32, and in UTF-16 without its mark
 
 
@@ -156,12 +150,12 @@ def _checked(sheet: Sheet) -> Sheet:
     return sheet
 
 
-def _npz(path: Path, wanted: Sequence[Column]) -> dict[str, Array]:
+def _npz(content: bytes, wanted: Sequence[Column]) -> dict[str, Array]:
     """`points` and `values`; or an array for each name, of one shape or on the tensor grid of the first few."""
-    with ZipFile(path) as archive:
+    with ZipFile(BytesIO(content)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
     limits.enforce(unpacked, limits.REFERENCE_BYTES, "The unpacked size in bytes", "Use fewer points.")
-    with np.load(path, allow_pickle=False) as file:
+    with np.load(BytesIO(content), allow_pickle=False) as file:
         if "points" in file:
             columns = np.column_stack([file[key] for key in ("points", "values") if key in file]).T
             for names in (list(dict.fromkeys(c.whole or c.name for c in wanted)), [c.name for c in wanted]):
