@@ -21,7 +21,7 @@ from pdebench.fdm.cut.nodes import CutNodes
 from pdebench.fdm.cut.rows import Rows, Subset
 from pdebench.fdm.cut.sizing import need_of
 from pdebench.fdm.discretisation import FastInverse
-from pdebench.problem.evolution import FirstOrder
+from pdebench.problem.evolution import FirstOrder, first_order
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
 from pdebench.problem.model import Problem
@@ -153,6 +153,11 @@ class CutGrid:
 
     def holds(self, wavenumbers: Array | float) -> bool:
         return False
+
+    def posed(self, problem: Problem) -> CutGrid:
+        body = self.lattice.body
+        posed = Body(problem, body.form and first_order(problem), body.goal)
+        return replace(self, lattice=Lattice(posed, self.lattice.counts))
 
     def graded(self) -> CutGrid:
         return self

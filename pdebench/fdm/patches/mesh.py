@@ -28,6 +28,7 @@ from pdebench.numerics.pencils import Solve
 from pdebench.problem.features import around
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
+from pdebench.problem.model import Problem
 from pdebench.problem.structure import constraints_last
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
@@ -182,6 +183,9 @@ class Patches:
 
     def holds(self, wavenumbers: Array | float) -> bool:
         return not (self.plane.has_modes and self._too_long(wavenumbers / np.pi).any())
+
+    def posed(self, problem: Problem) -> Patches:
+        return replace(self, plane=self.plane.posed(problem))
 
     def graded(self) -> Patches:
         return self

@@ -1,6 +1,7 @@
 """What all the patches of one solve share: the charts of the region, and the rules of the equations."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cache, cached_property
 
 import numpy as np
@@ -25,6 +26,19 @@ _EXPONENTS = (0.4, 2.0)  # the least and the most that grading counts on
 
 class Plane:
     def __init__(self, problem: Problem) -> None:
+        arcs = outline_of(problem).arcs
+        twins = self._pose(problem)
+        self.charts = Charts([self._curve(arc) for arc in arcs], twins)
+        self._located: tuple[Points, tuple[Indices, Points]] | None = None
+
+    def posed(self, problem: Problem) -> "Plane":
+        """The same charts, for a problem that differs only in its formulas."""
+        plane = copy(self)
+        plane._pose(problem)
+        return plane
+
+    def _pose(self, problem: Problem) -> dict[int, int]:
+        """Returns the arcs' twins."""
         arcs, form = outline_of(problem).arcs, None if problem.time is None else first_order(problem)
         if problem.time is not None and form is None:
             raise Unsupported("On a shape, 'fdm' needs equations that give the time derivatives. Use 'ann'.")
@@ -41,8 +55,7 @@ class Plane:
         self.layout = Layout(
             (x, y), [axis.end(bool(form and form.backward)) for axis in problem.axes], self.rules.lowered
         )
-        self.charts = Charts([self._curve(arc) for arc in arcs], twins)
-        self._located: tuple[Points, tuple[Indices, Points]] | None = None
+        return twins
 
     def _twins(self, arcs: Sequence[Arc]) -> dict[int, int]:
         """For each arc on the lower end of a periodic axis, the one on the upper end."""
