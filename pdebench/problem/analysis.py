@@ -1,11 +1,13 @@
 """Everything that is found out about a problem before any method sees it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from pdebench.geometry.box import lengths
+from pdebench.geometry.box import Box, lengths
+from pdebench.geometry.regions import Region
 from pdebench.problem.boundary import find_boundary_layers, find_singular_faces
 from pdebench.problem.corners import find_clashes
 from pdebench.problem.features import NARROW, around, find_peaks, find_wavenumbers
@@ -14,6 +16,8 @@ from pdebench.problem.model import Feature, Problem
 from pdebench.problem.structure import find_interfaces
 from pdebench.problem.switches import between_curves, find_breaks, find_curves
 from pdebench.problem.symbol import modes_at_start
+from pdebench.symbolic.expression import Expr
+from pdebench.symbolic.program import Array
 
 AnyProblem = TypeVar("AnyProblem", bound=Problem)
 
@@ -29,17 +33,35 @@ def with_data_located(problem: AnyProblem) -> AnyProblem:
     problem = replace(
         problem,
         axes=box,
-        features=tuple(f for f in (*find_peaks(formulas, box), *thin) if problem.is_box or _reaches(f, problem)),
+        features=(*find_peaks(formulas, box), *thin) if problem.is_box else _on_shape(problem, formulas, thin, box),
         wavenumbers=tuple(find_wavenumbers(formulas, box).tolist()),
         has_curves=bool(curves),
     )
     return replace(problem, interfaces=find_interfaces(problem))
 
 
-def _reaches(feature: Feature, problem: Problem) -> bool:
-    """Data may peak in a hole."""
-    points = np.concatenate([feature.landmarks, around([feature], problem.axes, _ON_FEATURE)])
-    return bool(problem.interior.contains(points).any())
+def _on_shape(problem: Problem, formulas: Sequence[Expr], thin: Sequence[Feature], box: Box) -> tuple[Feature, ...]:
+    """Only the features that lie where their formula holds: data may peak in a hole, or far from their part."""
+    holders: dict[Expr, list[Region]] = {}
+    for condition in problem.part_conditions:
+        holders.setdefault(condition.residual, []).append(condition.region)
+    inner = [formula for formula in formulas if formula not in holders]
+    found = [f for f in (*find_peaks(inner, box), *thin) if problem.interior.contains(_points_on(f, box)).any()]
+    for formula, parts in holders.items():
+        for feature in find_peaks([formula], box):
+            is_known = any(np.array_equal(feature.landmarks, other.landmarks) for other in found)
+            if not is_known and any(_meets(feature, part, box) for part in parts):
+                found.append(feature)
+    return tuple(found)
+
+
+def _points_on(feature: Feature, box: Box) -> Array:
+    return np.concatenate([feature.landmarks, around([feature], box, _ON_FEATURE)])
+
+
+def _meets(feature: Feature, part: Region, box: Box) -> bool:
+    feet = part.project(_points_on(feature, box))
+    return bool(((feet >= feature.lo) & (feet <= feature.hi)).all(axis=1).any())
 
 
 def with_singularities_located(problem: AnyProblem) -> AnyProblem:

@@ -231,3 +231,9 @@ def test_a_box_loads_none_of_this():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "pdebench.reading.builder" in modules
     assert not {"pdebench.geometry.shape", "pdebench.reading.outputs", "pdebench.solving.rays"} & set(modules)
+
+
+@pytest.mark.parametrize(("centre", "count"), [(-0.5, 1), (0.5, 0)])
+def test_a_peak_in_a_conditions_data_counts_only_on_its_own_part(centre, count):
+    conditions = [f"u = exp(-(x - {centre})^2/1e-4) on y = 1 and x < 0", "u = 0 on rest"]
+    assert len(shaped("not disc(0, 0, 0.3)", conditions).features) == count
