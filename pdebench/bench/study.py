@@ -7,18 +7,13 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Literal
 
-import numpy as np
-
 from pdebench.bench.executors import Runner
-from pdebench.bench.machine import machine, versions
-from pdebench.bench.records import Case, Manifest, Record, TruthSummary
+from pdebench.bench.machine import digest, machine, versions
+from pdebench.bench.records import Case, Manifest, Record, Rules, TruthSummary
 from pdebench.bench.store import Store
-from pdebench.bench.tasks import RACE_MEMORY, Task, problem_key
-from pdebench.bench.truth import Truth, establish, named_fields, no_truth
-from pdebench.bench.views import boundary_loops, velocity_of
-from pdebench.geometry.regions import Region
-from pdebench.problem.gauge import Gauge
-from pdebench.problem.model import Constraint
+from pdebench.bench.tasks import Task, problem_key
+from pdebench.bench.truth import Truth, establish, no_truth
+from pdebench.bench.views import case_of
 from pdebench.reading.loaded import LoadedProblem
 
 Progress = Callable[[int, int, str], None]
@@ -26,10 +21,16 @@ Progress = Callable[[int, int, str], None]
 
 
 def new_manifest(
-    kind: Literal["run", "compare", "tables"], command: str, plan: list[str], budget: float | None = None
+    kind: Literal["run", "compare", "tables"],
+    command: str,
+    plan: list[str],
+    budget: float | None = None,
+    rules: Rules | None = None,
 ) -> Manifest:
+    rules = rules or Rules()
     made: dict[str, Any] = {"date": date.today().isoformat(), "machine": machine(), "versions": versions()}
-    return Manifest(kind=kind, command=command, plan=plan, budget=budget, files=[], **made)
+    plan = [digest(rules.model_dump_json().encode()), *plan]  # under other rules it is another study
+    return Manifest(kind=kind, command=command, plan=plan, budget=budget, rules=rules, files=[], **made)
 
 
 @dataclass
@@ -51,15 +52,15 @@ class Study:
         self.progress(self._done, 0, f"{problem.name}: reference")
         if truth := self._earlier_truth(problem):
             self._inherited.add(key)
-        self._truths[key] = truth = truth or establish(problem, seconds, RACE_MEMORY)
+        manifest = self.store.manifest
+        self._truths[key] = truth = truth or establish(problem, seconds, manifest.rules, manifest.kind == "compare")
         if _find(self.store, problem) is None:
-            self.store.manifest.cases.append(_new_case(problem, truth.summary))
+            manifest.cases.append(case_of(problem, truth.summary))
         case = self._case(problem)
         case.truth = truth.summary
         self.store.save_manifest()  # first, so that it lists every file
         if truth.values is not None:
-            test = {"test.points": truth.points, "test.values": truth.values, "test.evenly": np.array(truth.evenly)}
-            self.store.save_arrays(case.truth_key, named_fields(problem, truth.view) | test)
+            self.store.save_arrays(case.truth_key, truth.arrays(problem))
         return truth
 
     def _case(self, problem: LoadedProblem) -> Case:
@@ -71,13 +72,11 @@ class Study:
         """A resumed study keeps its reference, so that all its records are scored alike."""
         if not (self.earlier and (case := _find(self.earlier, problem))):
             return None
+        if self.earlier.manifest.rules != self.store.manifest.rules:
+            return None
         if case.truth.kind == "none":
             return replace(no_truth(problem, ""), summary=case.truth) if self.earlier is self.store else None
-        if "test.values" not in (arrays := self.earlier.arrays(case.truth_key)):
-            return None
-        view = np.array([arrays[name] for name in problem.unknowns]) if problem.unknowns[0] in arrays else None
-        gauge = problem.gauge if case.truth.kind == "data" else Gauge()
-        return Truth(case.truth, arrays["test.points"], arrays["test.values"], int(arrays["test.evenly"]), view, gauge)
+        return Truth.restored(problem, case.truth, self.earlier.arrays(case.truth_key))
 
     def perform(self, tasks: Sequence[Task]) -> list[Record]:
         """The tasks' records, in order."""
@@ -122,7 +121,7 @@ class Study:
     def withdraw(self, problem: LoadedProblem, cause: str) -> None:
         """Give up the problem's reference, and every figure that was measured against it."""
         case = self._case(problem)
-        case.truth = TruthSummary(kind="none", description=cause, withdrawn=True)
+        case.truth = TruthSummary(kind="none", description=cause, withdrawn=True, targets=case.truth.targets)
         self.store.save_manifest()
         for key in filter(self.store.has, case.runs):
             self.store.save_record(_unscored(self.store.record(key)))
@@ -131,26 +130,6 @@ class Study:
 def _find(store: Store, problem: LoadedProblem) -> Case | None:
     key = problem_key(problem)
     return next((case for case in store.manifest.cases if case.key == key), None)
-
-
-def _new_case(problem: LoadedProblem, truth: TruthSummary) -> Case:
-    stated: list[Constraint[Region]] = [*problem.equations, *problem.all_conditions, *problem.pins]
-    statements = list(dict.fromkeys((constraint.text, constraint.latex) for constraint in stated))
-    return Case(
-        key=problem_key(problem),
-        name=problem.name,
-        coordinates=problem.coordinates,
-        time=None if problem.time is None else problem.coordinates[problem.time],
-        unknowns=list(problem.unknowns),
-        domain=[(axis.lo, axis.hi) for axis in problem.axes],
-        statements=statements + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
-        parameters=dict(problem.parameters),
-        text=problem.text,
-        truth=truth,
-        is_shaped=not problem.is_box,
-        loops=boundary_loops(problem),
-        velocity=velocity_of(problem),
-    )
 
 
 def _unscored(record: Record) -> Record:
