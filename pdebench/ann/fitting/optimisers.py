@@ -1,7 +1,6 @@
 """Optimisers that train all weights. Each yields the model and its loss after every step, and ends if it is stuck."""
 
 from collections.abc import Callable, Iterator
-from itertools import count
 from math import isfinite
 
 import torch
@@ -78,11 +77,11 @@ def _gram(jacobian: Tensor) -> Tensor:
     return gram
 
 
-def adam(collocation: Collocation, model: Model, rate: float) -> Steps:
+def adam(batches: Iterator[Collocation], model: Model, rate: float) -> Steps:
     """w <- w - rate · m / (√s + ε), with m and s the running means of the gradient and of its square, unbiased."""
     mean, square = torch.zeros_like(model.theta), torch.zeros_like(model.theta)
-    _, gradient = collocation.gradient(model)
-    for t in count(1):
+    _, gradient = next(batches).gradient(model)
+    for t, collocation in enumerate(batches, 1):
         mean.lerp_(gradient, _MEAN_RATE)
         square.lerp_(gradient * gradient, _SQUARE_RATE)
         spread = (square / (1 - (1 - _SQUARE_RATE) ** t)).sqrt_().add_(_EPSILON)

@@ -6,7 +6,7 @@ from pdebench.ann.fitting.initial import initial_model, widened
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.monitor import Monitor
-from pdebench.ann.strategies.trainers import FirstOrder, SecondOrder
+from pdebench.ann.strategies.trainers import FirstOrder, PlainPinn, SecondOrder
 from pdebench.ann.strategies.training import Ending, Training
 from pdebench.solving.goal import OutOfTime
 from pdebench.solving.options import AnnOptions
@@ -40,7 +40,8 @@ def train(
 ) -> Generator[Rung, None, str]:
     """Returns why training ended."""
     limit = _DEFAULT_STEPS[optimizer] if options.steps is None and not monitor.goal.refines else options.steps
-    kind = SecondOrder if optimizer == "lm" else FirstOrder
+    is_plain = "adam" in optimizer and not (ansatz.exact or options.points or options.sampling == "uniform")
+    kind = SecondOrder if optimizer == "lm" else PlainPinn if is_plain else FirstOrder
     before: Training | None = None
     for layers in sizes:
         default = "sin" if len(layers) == 1 and layers[0] >= _SINE_UNITS else "tanh"

@@ -1,18 +1,24 @@
 """How each optimiser is run: its points, its start and how long it is given."""
 
-from itertools import islice
+from collections.abc import Iterator
+from itertools import cycle, islice, repeat
 
+from pdebench.ann.budget import Budget
 from pdebench.ann.fitting import optimisers
 from pdebench.ann.fitting.initial import projected
 from pdebench.ann.fitting.optimisers import LevenbergMarquardt, Steps
 from pdebench.ann.networks.network import Model
+from pdebench.ann.residuals.batches import JointCollocation
+from pdebench.ann.residuals.collocation import Collocation
 from pdebench.ann.residuals.redrawing import redrawn
+from pdebench.ann.residuals.sampling import Sampler
 from pdebench.ann.strategies.training import Patience, Training
 
 _POINTS_PER_AXIS = 300  # a gradient step costs in proportion to the points, and gains nothing from more
 _ADAM_RATE = 1e-3  # Kingma and Ba's
 _WARM_UP_RATE, _WARM_UP_STEPS = 3e-3, 500  # Adam before L-BFGS only has to leave the start
 _WARM_UP_PARTS = 5  # and takes one part in so many of the given steps, at most
+_BATCH, _BATCHES = 128, 64  # points inside for a step, and the batches of an epoch: 8 points for each weight of 20x20x20
 
 
 class SecondOrder(Training):
@@ -53,16 +59,34 @@ class FirstOrder(Training):
     def patience(self, last: bool) -> Patience:
         return Patience(period=100, looks=25, fall=1.1) if last else Patience(period=100, looks=4, fall=1.5)
 
+    def batches(self) -> Iterator[Collocation]:
+        """The points of each of Adam's steps."""
+        return repeat(self.collocation)
+
     def steps(self, limit: int | None) -> Steps:
         collocation, rate = self.collocation, self.options.learning_rate
         match self.optimizer:
             case "adam":
-                yield from optimisers.adam(collocation, self.model, rate or _ADAM_RATE)
+                yield from optimisers.adam(self.batches(), self.model, rate or _ADAM_RATE)
             case "bfgs":
                 yield from optimisers.bfgs(collocation, self.model)
             case "lbfgs":
                 yield from optimisers.lbfgs(collocation, self.model)
             case "adam+lbfgs":
                 first = _WARM_UP_STEPS if limit is None else min(_WARM_UP_STEPS, limit // _WARM_UP_PARTS)
-                yield from islice(optimisers.adam(collocation, self.model, rate or _WARM_UP_RATE), first)
+                yield from islice(optimisers.adam(self.batches(), self.model, rate or _WARM_UP_RATE), first)
                 yield from optimisers.lbfgs(collocation, self.model)
+
+
+class PlainPinn(FirstOrder):
+    """All conditions are penalties, and Adam takes mini-batches."""
+
+    def collocate(self, sampler: Sampler, budget: Budget) -> Collocation:
+        """On a unit box of d axes, Poisson's residual is scaled by dπ², so that this is a boundary weight of π⁴ = 97."""
+        return JointCollocation(self.ansatz, sampler, 1 / len(self.ansatz.problem.axes), budget)
+
+    def batches(self) -> Iterator[Collocation]:
+        own = self.collocation
+        first = _BATCHES * self.options.seed + 2  # the seeds before drew the fixed and the fresh points
+        seeds = range(first, first + _BATCHES)
+        return cycle(self.collocate(Sampler(_BATCH, own.sampler.kind, seed), own.budget) for seed in seeds)

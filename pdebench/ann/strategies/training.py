@@ -67,9 +67,9 @@ class Training(ABC):
         count, budget = self.point_count(), Budget(self.goal, model.networks[0].size)
         sampler = self.sampler(count)
         budget.reserve(sampler.total * ansatz.count, len(model.theta), square=optimizer in ("lm", "bfgs"))
-        self.collocation = Collocation(ansatz, sampler, self.penalty, budget)
+        self.collocation = self.collocate(sampler, budget)
         fresh = Sampler(2 * count + _MORE_FRESH_POINTS, seed=options.seed + 1)
-        self.fresh = Collocation(ansatz, fresh, self.penalty, budget) if self.goal.refines else None
+        self.fresh = self.collocate(fresh, budget) if self.goal.refines else None
         self.model = self.start()
 
     @abstractmethod
@@ -86,6 +86,9 @@ class Training(ABC):
 
     def sampler(self, count: int) -> Sampler:
         return sampler_for(self.options, self.ansatz, count, self.options.seed, "random" if self.deep else "chebyshev")
+
+    def collocate(self, sampler: Sampler, budget: Budget) -> Collocation:
+        return Collocation(self.ansatz, sampler, self.penalty, budget)
 
     def start(self) -> Model:
         """Fit the network to the user's guess first, so that training starts on the wanted branch."""
