@@ -15,6 +15,7 @@ from pdebench.reading.conditions import from_exact, stated_on
 from pdebench.reading.consistency import check_balance, check_exact, check_finite
 from pdebench.reading.declarations import Entries, declare, implied_unknowns, read_box
 from pdebench.reading.document import Entry
+from pdebench.reading.folder import Folder
 from pdebench.reading.jumps import check_differentiated, check_fluxes
 from pdebench.reading.loaded import LoadedProblem, Names
 from pdebench.reading.roles import acting_time, check_laplace, named_time
@@ -37,8 +38,8 @@ class _Draft:
     conditions: list[Statement | Periodic | Entry]  # an entry is `from exact`
 
 
-def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
-    draft = _read(entries, parameters, time=None)
+def build(name: str, entries: Entries, parameters: Entries, folder: Folder) -> LoadedProblem:
+    draft = _read(entries, parameters, folder, time=None)
     scope, box = draft.scope, draft.box
     check_equation_count(len(draft.equations), scope.unknowns, draft.equations[0].line)
     exact = _per_unknown(entries["exact"], scope, complete=True) if "exact" in entries else ()
@@ -74,14 +75,14 @@ def build(name: str, entries: Entries, parameters: Entries) -> LoadedProblem:
     return problem
 
 
-def _read(entries: Entries, parameters: Entries, time: int | None) -> _Draft:
+def _read(entries: Entries, parameters: Entries, folder: Folder, time: int | None) -> _Draft:
     """A time that is not named t shows only in the statements, and changes what they mean: they are read again."""
     domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
     equations = _required(entries, "equations", "equation: u_xx = 1")
     conditions = _required(entries, "conditions", "conditions: from exact")
     shapes = entries.get("shapes", Entry("")).mapping("shapes: {hole: x^2 + y^2 < 1}")
     unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters, *shapes])
-    scope = declare(domain, unknowns, parameters, named_time(list(domain)) if time is None else time, shapes)
+    scope = declare(domain, unknowns, parameters, named_time(list(domain)) if time is None else time, shapes, folder)
     draft = _Draft(scope, read_box(domain, scope), [], [])
     for item in equations.items():
         with located(line=item.line):
@@ -93,7 +94,7 @@ def _read(entries: Entries, parameters: Entries, time: int | None) -> _Draft:
     if scope.time is None and len(domain) > 1:
         stated = [condition for condition in draft.conditions if not isinstance(condition, Entry)]
         if (time := acting_time(draft.box, draft.equations, stated, len(scope.unknowns))) is not None:
-            return _read(entries, parameters, time)
+            return _read(entries, parameters, folder, time)
     if len(domain) > 1:
         check_laplace(scope.coordinates, scope.time, draft.equations)
     return draft

@@ -9,6 +9,7 @@ from pdebench.errors import located
 from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, GEOMETRIC, RESERVED
 from pdebench.reading.document import Entry
+from pdebench.reading.folder import Folder
 from pdebench.reading.scope import Scope
 from pdebench.reading.spelling import NAME, plain_name
 
@@ -50,9 +51,8 @@ def _is_differentiated(name: str, equations: str) -> bool:
 
 
 def declare(
-    domain: Entries, unknowns: Entry, parameters: Entries, time: int | None, shapes: Entries | None = None
+    domain: Entries, unknowns: Entry, parameters: Entries, time: int | None, shapes: Entries, folder: Folder
 ) -> Scope:
-    shapes = shapes or {}
     limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
     limits.enforce(len(unknowns.items()), limits.UNKNOWNS, "The number of unknowns", "Use fewer.")
     named = [(plain_name(item.text("a name")), item) for item in unknowns.items()]
@@ -60,7 +60,7 @@ def declare(
         raise unknowns.error("There is no coordinate or no unknown.", "Write domain: {x: [0, 1]} and unknowns: [u].")
     declared = [*domain.items(), *named, *((split_key(key)[0], entry) for key, entry in parameters.items())]
     check_names([*declared, *shapes.items()])
-    scope = Scope(list(domain), [name for name, _ in named], time=time, shapes=dict(shapes))
+    scope = Scope(list(domain), [name for name, _ in named], time=time, shapes=dict(shapes), folder=folder)
     for key, entry in parameters.items():
         name, arguments = split_key(key)
         check_names([(argument, entry) for argument in arguments])

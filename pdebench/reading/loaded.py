@@ -56,6 +56,11 @@ class LoadedProblem(Problem):
     overrides: Mapping[str, str] = field(default_factory=dict)
     names: Names | None = None
 
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        """Its tables and readings, by their names in `text`."""
+        return self.names.scope.folder.contents if self.names else {}
+
     def quantity(self, text: str) -> Quantity:
         from pdebench.reading.outputs import read_quantity  # which plain values never load
 

@@ -12,6 +12,7 @@ from pdebench.errors import ProblemError, located, printable, suggest
 from pdebench.reading.builder import build
 from pdebench.reading.declarations import split_key
 from pdebench.reading.document import Entry, read
+from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.reading.methods import read_methods, sweep
 from pdebench.reading.reference import load_reference
@@ -68,8 +69,14 @@ def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None)
     return loads(content, overrides, path)
 
 
-def loads(content: bytes | str, overrides: Overrides | None = None, path: Path | None = None) -> list[LoadedProblem]:
-    """As `load_sweep`, from a file's content."""
+def loads(
+    content: bytes | str,
+    overrides: Overrides | None = None,
+    path: Path | None = None,
+    files: Mapping[str, bytes] | None = None,
+) -> list[LoadedProblem]:
+    """As `load_sweep`, from a file's content. With `files`, those that it names are taken from there."""
+    folder = Folder(path.parent if path else Path(), files)
     settings = {key: str(value) for key, value in (overrides or {}).items()}
     with located(file=str(path or "problem")):
         root, text = read(content)
@@ -88,13 +95,15 @@ def loads(content: bytes | str, overrides: Overrides | None = None, path: Path |
             chosen = parameters | {k: Entry(v if isinstance(v, str) else "", swept[k].line) for k, v in values.items()}
             label = ", ".join(f"{key} = {value}" for key, value in values.items())
             with bounded_work(), np.errstate(all="ignore"):
-                problem = build(printable(f"{name} ({label})" if label else name)[:_LONGEST_NAME], entries, chosen)
+                problem = build(
+                    printable(f"{name} ({label})" if label else name)[:_LONGEST_NAME], entries, chosen, folder
+                )
             if not problems:
                 methods = read_methods(entries.get("methods"), options, problem)
                 limits.enforce(len(combinations) * len(methods), limits.SWEEP_ROWS, "The sweep's size", "Split it.")
             problem = replace(
                 problem,
-                reference=_reference(entries.get("reference"), path, problem),
+                reference=_reference(entries.get("reference") if files is None else None, folder, problem),
                 methods=methods,
                 parameters={key: printable(entry.text("a value")) for key, entry in chosen.items()},
                 text=text,
@@ -104,10 +113,11 @@ def loads(content: bytes | str, overrides: Overrides | None = None, path: Path |
         return problems
 
 
-def _reference(entry: Entry | None, path: Path | None, problem: LoadedProblem) -> Reference | None:
+def _reference(entry: Entry | None, folder: Folder, problem: LoadedProblem) -> Reference | None:
     if entry is None:
         return None
-    return load_reference(data_file(entry, path.parent if path else Path(), "reference"), problem)
+    apart = Folder(folder.path)  # solvers never see a reference, so it is not among the files that travel
+    return load_reference(data_file(entry, apart, "reference"), problem)
 
 
 def option_overrides(problem: LoadedProblem) -> dict[str, dict[str, Entry]]:
