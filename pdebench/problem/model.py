@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
-
-import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import Face, Interior, Point, Seam, faces
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.geometry.regions import Region
+from pdebench.problem.candidates import Candidate, distinct, joined, residual_on
 from pdebench.problem.gauge import Gauge
 from pdebench.symbolic.calculus import expand, is_linear
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
-from pdebench.symbolic.program import Array, evaluate
+from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:  # boxes never load these
     from pdebench.geometry.levels import Levels
@@ -51,19 +50,19 @@ class Constraint(Generic[Where]):
     text: str = ""
     latex: str = ""
     line: int | None = None
+    name: str = field(default="", compare=False)  # in `Problem.constraints`: the text, numbered where it repeats
 
     @cached_property
     def expanded(self) -> Expr:
         return expand(self.residual)
 
-    def at(self, derivative: Derivatives, points: Array) -> Array:
-        """A candidate's residual at the points' projections on the region."""
-        total = np.zeros(len(points))
-        for sign, part in self.region.sides:
-            x = part.project(points)
-            values = {v: derivative(v.unknown, v.alpha, x) for v in fields_in(self.expanded)}
-            total += sign * evaluate([self.expanded], x, values)[:, 0]
-        return total
+    def at(self, derivative: Candidate, points: Any) -> Any:
+        """A candidate's residual at the points' projections on the region. For numpy arrays and torch tensors."""
+        return residual_on(self.region, self.expanded, derivative, points)
+
+    def sample(self, count: int, seed: int = 0) -> Array:
+        """Evenly spread points of the region. A region that is one point gives only that."""
+        return self.region.sample(count, seed).points
 
     # A condition as plug-ins know it.
     @property
@@ -165,18 +164,20 @@ class Problem:
         """A formula of the solution, in the names that the problem's file declares."""
         raise ProblemError("Only a loaded problem can read formulas.", f"Known: {', '.join(self.unknowns)}.")
 
-    @property
+    @cached_property
     def constraints(self) -> tuple[Constraint[Region], ...]:
-        return (*self.equations, *self.all_conditions, *self.interfaces, *self.contacts, *self.pins)
+        every: list[Constraint[Region]] = [*self.equations, *self.all_conditions]
+        every += [*self.interfaces, *self.contacts, *self.pins]
+        return tuple(replace(c, name=name) for c, name in zip(every, distinct(c.text for c in every), strict=True))
 
     @property
     def all_conditions(self) -> tuple[Constraint[Any], ...]:
         """On faces and on parts."""
         return (*self.conditions, *self.part_conditions)
 
-    def residual(self, derivative: Derivatives, points: Array) -> Array:
+    def residual(self, derivative: Candidate, points: Any) -> Any:
         """For plug-ins: the equations at the points, then every other constraint at their projections on it."""
-        return np.concatenate([constraint.at(derivative, points) for constraint in self.constraints])
+        return joined([constraint.at(derivative, points) for constraint in self.constraints])
 
     @property
     def interior(self) -> Interior:
