@@ -64,7 +64,7 @@ class FiniteDifferences:
         form = None if problem.time is None and (order or fixed) else first_order(problem)
         if form and solver not in ("auto", "direct"):
             raise Unsupported(f"'{solver}' is for steady problems; this one is marched in time. Leave 'solver' out.")
-        ladder = _Ladder(problem, form, solver, options.points_along(problem.coordinates), goal)
+        ladder = _Ladder(problem, form, solver, options.points_along(problem.coordinates), goal, options.omega)
         if fixed:
             return (yield from ladder.given(order))
         if form and len(problem.axes) > 1 and is_free:
@@ -104,10 +104,11 @@ class _Ladder:
     solver: str
     points: list[int | None]
     goal: Goal
+    omega: float | None = None
 
     def engine(self) -> Engine:
         problem, goal = self.problem, self.goal
-        return Marching(problem, self.form, goal) if self.form else Steady(problem, self.solver, goal)
+        return Marching(problem, self.form, goal) if self.form else Steady(problem, self.solver, goal, self.omega)
 
     def first_mesh(self, order: int | None) -> Discretisation:
         """Axes that `points` leaves out get as many nodes as the largest that it gives."""
@@ -217,4 +218,6 @@ class _Ladder:
             solved=stage.solved,
             doubt=lambda tol: stage.doubt(),
             holds=mesh.holds if adaptive else None,
+            omega=stage.omega,
+            residuals=stage.residuals,
         )

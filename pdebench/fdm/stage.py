@@ -1,6 +1,6 @@
 """What solving on one mesh gives, steady or marched, and what the ladder of meshes needs of either."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,6 +19,8 @@ class Stage:
     floor: Array | float = 0.0  # by unknown: errors that a comparison with another stage might not show
     doubt: Callable[[], str | None] = lambda: None
     end: str | None = None  # why no further stage could meet the goal
+    omega: float | None = None  # these two are a rung's
+    residuals: Sequence[tuple[int, float]] = ()
 
 
 class Engine(Protocol):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -12,6 +13,7 @@ from pdebench.fdm.conditioning import Solved
 from pdebench.fdm.discretisation import Condensing, Cut, Discretisation, points_of
 from pdebench.fdm.solvers.continuation import continued, lifted
 from pdebench.fdm.solvers.linear import Setting, Singular
+from pdebench.fdm.solvers.relaxation import RELAXATIONS, Sweeps, textbook_reduction
 from pdebench.fdm.solvers.roots import Root, find_root
 from pdebench.fdm.stage import Stage
 from pdebench.problem.governing import governing
@@ -42,8 +44,9 @@ _PEAKED = 0.1  # of its size: a pressure with such a tail has its largest values
 
 
 class Steady:
-    def __init__(self, problem: Problem, solver: str, goal: Goal) -> None:
-        self.problem, self.solver, self.goal = problem, solver, goal
+    def __init__(self, problem: Problem, solver: str, goal: Goal, omega: float | None = None) -> None:
+        self.problem, self.solver, self.goal, self.omega = problem, solver, goal, omega
+        self._is_textbook = solver in RELAXATIONS and not goal.refines  # its sweeps are counted, so no pilot helps it
         self.governing = governing(problem)
         self.history: list[Solved] = []  # the last three
         self._confirmations = 0
@@ -56,7 +59,9 @@ class Steady:
 
     def prepare(self, mesh: Discretisation) -> None:
         """Before a single large mesh, solve on two small ones: they give a start, and the size of its error."""
-        if mesh.order is None or mesh.nodes < _PILOT_NODES or (self.problem.linear and self._has_exact_solver(mesh)):
+        if mesh.order is None or mesh.nodes < _PILOT_NODES or self._is_textbook:
+            return
+        if self.problem.linear and self._has_exact_solver(mesh):
             return
         small = min(0.5, (_PILOT_NODES / mesh.nodes) ** (1 / mesh.dimension))
         try:
@@ -73,6 +78,7 @@ class Steady:
     def stage(self, mesh: Discretisation) -> Stage:
         root = self._solve(mesh, self.solver)
         *earlier, latest = self.history
+        sweeps = replace(latest.setting.sweeps)  # a copy, since the checks below may sweep on
         is_unchecked = not self.goal.refines and len(root.values) > 1  # no other rung would show spurious modes
         if self._blows_up() or ((is_unchecked or self.problem.modes.amplifies) and latest.response > _SINGULAR):
             raise self._singular()
@@ -89,6 +95,8 @@ class Steady:
             tails * _RESOLVED,
             doubt,
             self._unbounded(tails),
+            omega=sweeps.omega,
+            residuals=sweeps.residuals,
         )
 
     def _unbounded(self, tails: Array) -> str | None:
@@ -191,7 +199,8 @@ class Steady:
 
     def _solve(self, mesh: Discretisation, solver: str) -> Root:
         problem, failures = self.problem, []
-        setting = Setting(mesh, problem.gauge, self.goal)
+        sweeps = Sweeps(self.omega, textbook_reduction(mesh) if self._is_textbook else 0.0)
+        setting = Setting(mesh, problem.gauge, self.goal, sweeps)
         self._spurious = [] if isinstance(mesh, Condensing) else [problem.unknowns[m] for m in multipliers(problem)]
         for solved in self.history[:-1] if mesh.nodes < _PILOT_NODES else self.history:
             solved.release()

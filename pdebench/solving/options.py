@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import prod
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from pdebench import limits
 from pdebench.errors import ProblemError, suggest
@@ -59,6 +59,12 @@ class FdmOptions(Options):
 
     order: Annotated[Literal["2", "4", "6", "spectral"], Word] | None = None
     solver: Annotated[Literal["auto", "gauss-seidel", "sor", "direct", "multigrid", "transform"], Word] | None = None
+    omega: Annotated[Positive, Field(lt=2)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _omega_asks_for_sor(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {**given, "solver": "sor"} if given.get("omega") and not given.get("solver") else given
 
 
 class AnnOptions(Options):
@@ -71,6 +77,9 @@ class AnnOptions(Options):
     constraints: Annotated[Literal["exact", "penalty"], Word] = "exact"
     bound: Annotated[Literal["scale", "stop", "none"], Word] = "scale"
     start: Annotated[Literal["stated", "random"], Word] = "stated"
+    decay: Annotated[Positive, Field(lt=1)] = PAPER_DECAY
+    loss: Annotated[Literal["sum", "mean"], Word] = "sum"
+    factor: Annotated[Literal["printed", "unit"], Word] = "printed"
     sampling: Annotated[Literal["uniform", "chebyshev", "random"], Word] | None = None
     steps: Whole | None = None
     learning_rate: Positive | None = None
@@ -94,6 +103,7 @@ BUILT_IN: dict[str, type[Options]] = {"fdm": FdmOptions, "ann": AnnOptions}
 _FORMS = {
     "hidden": "Give units as 10, or layers as 20x20x20.",
     "tol": "Give a positive number, or one for each unknown as {u: 1e-6, v: 1e-9}.",
+    "omega": "SOR converges only between 0 and 2. Leave it out for the best value.",
     "device": "Give cpu, cuda, or one of several GPUs as cuda:1.",
     "points": "Give a whole number from 3 up, or one for each coordinate as {x: 20, y: 10}.",
 }

@@ -130,11 +130,12 @@ class _Iteration:
 
     def correction(self, x: Array, f: Array) -> tuple[Array, bool]:
         goal = self.setting.goal
-        delta, error = self._solved(f, max(self.accuracy, _ROUND_OFF * _size(x)))
+        floor = max(_ROUND_OFF, self.setting.sweeps.reduction)
+        delta, error = self._solved(f, max(self.accuracy, floor * _size(x)))
         length, size = _size(self._measured(delta)), self._scale(x + delta)
         self.drift += length
         left = error if self.linear else max(error, length * min(1, _CURVATURE * self.drift / (size or 1)))
-        is_accurate = left <= max(self.accuracy, _ROUND_OFF * size)
+        is_accurate = left <= max(self.accuracy, floor * size)
         is_noise = self.last_length / 2 < length < _NOISY * size
         self.converged, self.is_sure, self.last_length = is_accurate or is_noise, length <= _SURE * size, length
         if self.converged or (goal.remaining() <= 0 and not goal.refines):  # a fixed size hands over what it has
