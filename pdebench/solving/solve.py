@@ -62,7 +62,7 @@ def solve(
             relative=None if fixed else settings.accuracy or default,
             is_default=not settings.accuracy,
             time_limit=settings.time_limit or (inf if fixed else DEFAULT_TIME_LIMIT),
-            memory=min(memory or inf, available_memory()),
+            memory=available_memory(memory),
             report=report,
             names=[unknown.part_of or unknown.name for unknown in problem.dependents],
             driven=driven_ranges(blind),
