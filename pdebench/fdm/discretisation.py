@@ -14,6 +14,7 @@ from pdebench.fdm.assembly.terms import Nodes
 from pdebench.numerics.pencils import Solve
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
+from pdebench.problem.model import Problem
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
@@ -86,6 +87,9 @@ class Discretisation(Protocol):
         """
 
     def holds(self, wavenumbers: Array | float) -> bool: ...
+
+    def posed(self, problem: Problem) -> Discretisation:
+        """The same nodes, for a problem that differs only in its formulas."""
 
     def graded(self) -> Discretisation:
         """The same, but expecting a singularity at the boundary when it is next refined."""

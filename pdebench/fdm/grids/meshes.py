@@ -171,6 +171,9 @@ class Mesh:
                 return False
         return True
 
+    def posed(self, problem: Problem) -> Mesh:
+        return self  # `system` is given its formulas
+
     def graded(self) -> Mesh:
         partitions = [replace(p, singular=[*{*p.singular, p.edges[0], p.edges[-1]}]) for p in self.partitions]
         return replace(self, partitions=partitions)
