@@ -26,7 +26,7 @@ def test_the_joint_gradient_is_that_of_the_jacobian():
 
 @pytest.mark.slow
 def test_in_six_dimensions_it_is_no_worse_than_a_textbook_pinn():
-    """One of the same size, with Adam on batches of 256 and a boundary weight of 100, is about 0.15 off after 2,000 steps."""
+    """One of this size, with batches of 256 and a boundary weight of 100, is 0.15 off after 2,000 Adam steps."""
     box = "{" + ", ".join(f"{name}: [0, 1]" for name in "abcdfg") + "}"
     poisson = manufactured(box, "laplace(u) = 0", "sin(a + b + c + d + f + g) + a*b - c*d")
     assert error(pdebench.solve(poisson, "ann", optimizer="adam+lbfgs", constraints="penalty", steps=300)) < 0.15

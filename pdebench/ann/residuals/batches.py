@@ -34,7 +34,9 @@ class JointCollocation(Collocation):
         conditions = max(1, sum(not statement.is_equation for statement in ansatz.statements) // ansatz.count)
         for statement in ansatz.statements:
             x = sampler.points(ansatz, statement)
-            points.append(x if statement.is_equation else rng.permutation(x)[: _LEAST_POINTS + sampler.count // conditions])
+            points.append(
+                x if statement.is_equation else rng.permutation(x)[: _LEAST_POINTS + sampler.count // conditions]
+            )
         super().__init__(ansatz, sampler, penalty / np.sqrt(conditions), budget, points)
         alike: dict[tuple[int, tuple[Alpha, ...]], list[Batch]] = {}
         for network, batch, _ in (own for group in self.groups for part in group.parts for own in part.batches):
@@ -46,12 +48,13 @@ class JointCollocation(Collocation):
 
     def gradient(self, model: Model) -> tuple[float, Tensor]:
         self.budget.goal.check_time()
-        passes, shares = [], {}
+        passes, shares = [], dict[Batch, _Share]()
         for network, joint, batches in self._joint:
             one, counts = model.at(network, joint), [len(batch.x) for batch in batches]
             jets = one.jets
             passes.append((network, one, slopes := torch.zeros_like(jets)))
-            shares |= dict(zip(batches, map(_Share, jets.split(counts, 1), slopes.split(counts, 1)), strict=True))
+            parts = map(_Share, jets.split_with_sizes(counts, 1), slopes.split_with_sizes(counts, 1))
+            shares |= dict(zip(batches, parts, strict=True))
         loss, gradient = 0.0, torch.zeros_like(model.theta)
         for group in self.groups:
             sides = [part.linearised([cast(Pass, shares[own[1]]) for own in part.batches]) for part in group.parts]

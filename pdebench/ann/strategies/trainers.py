@@ -18,7 +18,10 @@ _POINTS_PER_AXIS = 300  # a gradient step costs in proportion to the points, and
 _ADAM_RATE = 1e-3  # Kingma and Ba's
 _WARM_UP_RATE, _WARM_UP_STEPS = 3e-3, 500  # Adam before L-BFGS only has to leave the start
 _WARM_UP_PARTS = 5  # and takes one part in so many of the given steps, at most
-_BATCH, _BATCHES = 128, 64  # points inside for a step, and the batches of an epoch: 8 points for each weight of 20x20x20
+_BATCH, _BATCHES = (
+    128,
+    64,
+)  # points inside for a step, and the batches of an epoch: 8 points for each weight of 20x20x20
 
 
 class SecondOrder(Training):
@@ -82,7 +85,7 @@ class PlainPinn(FirstOrder):
     """All conditions are penalties, and Adam takes mini-batches."""
 
     def collocate(self, sampler: Sampler, budget: Budget) -> Collocation:
-        """On a unit box of d axes, Poisson's residual is scaled by dπ², so that this is a boundary weight of π⁴ = 97."""
+        """On a unit box of d axes, Poisson's residual is scaled by dπ², so this is a boundary weight of π⁴ = 97."""
         return JointCollocation(self.ansatz, sampler, 1 / len(self.ansatz.problem.axes), budget)
 
     def batches(self) -> Iterator[Collocation]:
