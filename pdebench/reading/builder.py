@@ -1,6 +1,6 @@
 """The entries of a file to a `Problem`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pdebench.errors import ProblemError, located, suggest
@@ -29,7 +29,7 @@ from pdebench.symbolic.printing import Latex, Text
 
 
 @dataclass(frozen=True)
-class _Draft:
+class Draft:
     """The statements as they are written, in the file's own unknowns."""
 
     scope: Scope
@@ -39,21 +39,31 @@ class _Draft:
 
 
 def build(name: str, entries: Entries, parameters: Entries, folder: Folder) -> LoadedProblem:
-    draft = _read(entries, parameters, folder, time=None)
-    scope, box = draft.scope, draft.box
+    return assemble(name, read_draft(entries, parameters, folder, {}), entries)
+
+
+def assemble(
+    name: str, draft: Draft, entries: Entries, truth: Draft | None = None, checked: bool = True
+) -> LoadedProblem:
+    """`truth` is the draft that `exact` solves, if it is another. Unless `checked`, no value is judged."""
+    scope, box, solved = draft.scope, draft.box, truth or draft
     check_equation_count(len(draft.equations), scope.unknowns, draft.equations[0].line)
-    exact = _per_unknown(entries["exact"], scope, complete=True) if "exact" in entries else ()
+    exact = _per_unknown(entries["exact"], solved.scope, complete=True) if "exact" in entries else ()
     guess = _per_unknown(entries["guess"], scope, complete=False) if "guess" in entries else ()
     given = {m for formulas in (exact, guess) for m, formula in enumerate(formulas) if split(formula).im is not ZERO}
     stated = [condition for condition in draft.conditions if isinstance(condition, Statement)]
     complex_unknowns = find_complex(scope.unknowns, box, draft.equations, stated, given)
     exact, guess = real_data(exact, complex_unknowns), real_data(guess, complex_unknowns)
     forced = _from_exact(entries["source"], exact) if "source" in entries else None
-    parts = [part for equation in draft.equations for part in real_statements(equation, complex_unknowns)]
+    parts, true_parts = (
+        [part for equation in own.equations for part in real_statements(equation, complex_unknowns)]
+        for own in (draft, solved)
+    )
+    sources = [insert(part.residual, forced) for part in true_parts] if forced else [None] * len(parts)
     problem = LoadedProblem(
         box,
         real_unknowns(scope.unknowns, complex_unknowns, box),
-        tuple(_equation(part, draft, forced) for part in parts),
+        tuple(_equation(part, draft, source) for part, source in zip(parts, sources, strict=True)),
         guess=guess or None,
         name=name,
         exact=exact or None,
@@ -61,9 +71,11 @@ def build(name: str, entries: Entries, parameters: Entries, folder: Folder) -> L
     )
     check_equations(problem)
     problem = with_data_located(_with_conditions(problem, draft, complex_unknowns, entries))
+    if not checked:
+        return problem
     check_finite(problem)
     check_fluxes(problem)
-    if exact:
+    if exact and not truth:
         check_exact(problem, exact, entries["exact"].line, forced=forced is not None)
     check_balance(problem)
     problem = with_singularities_located(problem)
@@ -75,15 +87,18 @@ def build(name: str, entries: Entries, parameters: Entries, folder: Folder) -> L
     return problem
 
 
-def _read(entries: Entries, parameters: Entries, folder: Folder, time: int | None) -> _Draft:
+def read_draft(
+    entries: Entries, parameters: Entries, folder: Folder, bound: Mapping[str, Expr], time: int | None = None
+) -> Draft:
     """A time that is not named t shows only in the statements, and changes what they mean: they are read again."""
     domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
     equations = _required(entries, "equations", "equation: u_xx = 1")
-    conditions = _required(entries, "conditions", "conditions: from exact")
+    conditions = _required(entries, "conditions", "conditions: from exact", may_be_empty=bool(bound))
     shapes = entries.get("shapes", Entry("")).mapping("shapes: {hole: x^2 + y^2 < 1}")
     unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters, *shapes])
-    scope = declare(domain, unknowns, parameters, named_time(list(domain)) if time is None else time, shapes, folder)
-    draft = _Draft(scope, read_box(domain, scope), [], [])
+    time = named_time(list(domain)) if time is None else time
+    scope = declare(domain, unknowns, parameters, time, shapes, folder, bound)
+    draft = Draft(scope, read_box(domain, scope), [], [])
     for item in equations.items():
         with located(line=item.line):
             draft.equations.append(read_equation(item.text("an equation"), item.line, scope))
@@ -94,14 +109,14 @@ def _read(entries: Entries, parameters: Entries, folder: Folder, time: int | Non
     if scope.time is None and len(domain) > 1:
         stated = [condition for condition in draft.conditions if not isinstance(condition, Entry)]
         if (time := acting_time(draft.box, draft.equations, stated, len(scope.unknowns))) is not None:
-            return _read(entries, parameters, folder, time)
+            return read_draft(entries, parameters, folder, bound, time)
     if len(domain) > 1:
         check_laplace(scope.coordinates, scope.time, draft.equations)
     return draft
 
 
-def _required(entries: Entries, key: str, example: str) -> Entry:
-    if key not in entries or not entries[key].value:
+def _required(entries: Entries, key: str, example: str, may_be_empty: bool = False) -> Entry:
+    if key not in entries or not (entries[key].value or may_be_empty):
         raise ProblemError(f"The file has no '{key}'.", f"Add, for example, {example}", line=1)
     return entries[key]
 
@@ -135,13 +150,13 @@ def _from_exact(entry: Entry, exact: Sequence[Expr] | None) -> Sequence[Expr]:
     return exact
 
 
-def _equation(statement: Statement, draft: _Draft, forced: Sequence[Expr] | None) -> Equation:
-    """With `forced`, a source is added that makes those formulas a solution."""
+def _equation(statement: Statement, draft: Draft, source: Expr | None) -> Equation:
+    """`source` is added to the right-hand side."""
     with located(line=statement.line):
         check_differentiated(statement.usage.differentiated, draft.box, face=None)
     residual, (left, right) = statement.residual, statement.shown
-    if forced:
-        residual -= insert(residual, forced)
+    if source:
+        residual -= source
         right += Expr("name", (), "f")
     printers = (style(draft.scope.coordinates, draft.scope.unknowns) for style in (Text, Latex))
     text, latex = (f"{write(left)} = {write(right)}" for write in printers)
@@ -149,7 +164,7 @@ def _equation(statement: Statement, draft: _Draft, forced: Sequence[Expr] | None
 
 
 def _with_conditions(
-    problem: LoadedProblem, draft: _Draft, complex_unknowns: Collection[int], entries: Entries
+    problem: LoadedProblem, draft: Draft, complex_unknowns: Collection[int], entries: Entries
 ) -> LoadedProblem:
     """On a box each condition goes straight to its face. Otherwise those in space wait for the boundary's parts."""
     line, names = entries["conditions"].line, draft.scope.unknowns
@@ -204,7 +219,7 @@ def _centres(problem: LoadedProblem, waiting: Sequence[Statement], is_shaped: bo
     return [statement for face in bare for statement in at_centre(problem, face)]
 
 
-def _with_shapes(problem: LoadedProblem, draft: _Draft, stated: list[Statement], entries: Entries) -> LoadedProblem:
+def _with_shapes(problem: LoadedProblem, draft: Draft, stated: list[Statement], entries: Entries) -> LoadedProblem:
     from pdebench.reading.boundary import values_from_exact, with_boundary  # which boxes never load
     from pdebench.reading.selectors import in_space
 

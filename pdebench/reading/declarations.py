@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pdebench import limits
 from pdebench.errors import located
@@ -12,6 +13,7 @@ from pdebench.reading.document import Entry
 from pdebench.reading.folder import Folder
 from pdebench.reading.scope import Scope
 from pdebench.reading.spelling import NAME, plain_name
+from pdebench.symbolic.expression import Expr
 
 Entries = Mapping[str, Entry]
 
@@ -51,8 +53,15 @@ def _is_differentiated(name: str, equations: str) -> bool:
 
 
 def declare(
-    domain: Entries, unknowns: Entry, parameters: Entries, time: int | None, shapes: Entries, folder: Folder
+    domain: Entries,
+    unknowns: Entry,
+    parameters: Entries,
+    time: int | None,
+    shapes: Entries,
+    folder: Folder,
+    bound: Mapping[str, Expr] | None = None,
 ) -> Scope:
+    """The parameters in `bound` take those values in place of their own."""
     limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
     limits.enforce(len(unknowns.items()), limits.UNKNOWNS, "The number of unknowns", "Use fewer.")
     named = [(plain_name(item.text("a name")), item) for item in unknowns.items()]
@@ -66,6 +75,8 @@ def declare(
         check_names([(argument, entry) for argument in arguments])
         with located(line=entry.line):
             scope.define(name, arguments, entry.text("a number or a formula"))
+        if bound and name in bound:
+            scope.parameters[name] = replace(scope.parameters[name], value=bound[name])
         if name == "pi" and _is_pi(scope):
             del scope.parameters["pi"]
     for name in shapes:

@@ -1,0 +1,28 @@
+"""A file's problem, read again with other values for some of its names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdebench.reading.builder import Draft, assemble, read_draft
+from pdebench.reading.declarations import Entries
+from pdebench.reading.folder import Folder
+from pdebench.reading.loaded import LoadedProblem
+from pdebench.symbolic.expression import Expr, bounded_work
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    entries: Entries
+    parameters: Entries
+    folder: Folder
+    truth: Draft | None = None  # read with the values for which `exact` holds, if those are not the ones bound
+
+    def __call__(self, bound: Mapping[str, Expr], checked: bool = True) -> LoadedProblem:
+        """With these parameters bound to these formulas. Unless `checked`, only their structure is looked at."""
+        with bounded_work(), np.errstate(all="ignore"):
+            return assemble("", self.draft(bound), self.entries, self.truth, checked)
+
+    def draft(self, bound: Mapping[str, Expr]) -> Draft:
+        return read_draft(self.entries, self.parameters, self.folder, bound)
