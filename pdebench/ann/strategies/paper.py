@@ -17,13 +17,13 @@ from pdebench.ann.strategies.deepening import ending_text
 from pdebench.ann.strategies.localising import plain_ansatz
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.trainers import FirstOrder
-from pdebench.solving.options import PAPER_DECAY, AnnOptions
+from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
 
 _RATE = 3e-3
 _UNITS, _STEPS, _NODES = 10, 50, 10  # the paper's network, its longest usual run, and its even points on each axis
 _MOST_GRID_AXES = 4  # beyond, such a grid has 100,000 points or more
-_LAST_BOUND = 10_000  # the bound is 1e-223 at this step, and underflows soon after
+_LEAST_BOUND = 1e-200  # decay^t would underflow soon after
 
 
 class _BoundedDescent(FirstOrder):
@@ -41,15 +41,16 @@ class _BoundedDescent(FirstOrder):
     def steps(self, limit: int | None) -> Steps:
         """The paper's Table 4: Δw = -rate · gradient, with |Δw_i| <= ε_t = decay^t, and then w <- w + Δw / 2."""
         model, rate, bound = self.model, self.options.learning_rate or _RATE, self.options.bound
+        rows = self.collocation.count if self.options.loss == "mean" else 1
         _, gradient = self.collocation.gradient(model)
         for t in count(1):
-            dw = -rate * gradient
-            excess = float(dw.abs().max()) / PAPER_DECAY**t if t < _LAST_BOUND else torch.inf
+            dw = -rate / rows * gradient
+            excess = float(dw.abs().max()) / max(self.options.decay**t, _LEAST_BOUND)
             if excess > 1 and bound == "stop":
                 return
             model = model.moved(model.theta + dw / (2 * excess if excess > 1 and bound == "scale" else 2))
             loss, gradient = self.collocation.gradient(model)
-            yield model, loss
+            yield model, loss / rows
 
     def change(self, model: Model) -> float:
         """The paper's Δw is the one before the half step."""
@@ -61,6 +62,8 @@ class _BoundedDescent(FirstOrder):
 
 def rungs(options: AnnOptions, monitor: Monitor, device: torch.device) -> Generator[Rung, None, str]:
     ansatz = plain_ansatz(monitor.problem, options, False, device)
+    if options.factor == "unit":  # s(1 - s) with s = x / length, in place of x(length - x)
+        ansatz.sizes = np.ones_like(ansatz.sizes)
     layers, activation = options.layers or (_UNITS,), Activation(options.activation_or("sigmoid"), options.slope)
     if len(layers) > 1:
         model = initial_model(ansatz, layers, activation, options.seed)
