@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from pdebench.errors import SolveError
 from pdebench.fdm.discretisation import Condensing
 from pdebench.fdm.solvers.linear import Setting
 from pdebench.fdm.solvers.roots import find_root
 from pdebench.geometry.box import space_axes
+from pdebench.numerics.continuation import follow
 from pdebench.problem.governing import Governing
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import pure
@@ -20,9 +20,6 @@ from pdebench.symbolic.program import Array
 
 _ROUGHLY = 1e-3  # of the solution: the accuracy of each one on the way
 _PATIENCE = 7  # Jacobians: if more are needed, a shorter stride is cheaper
-_SHRINK, _GROWTH = 0.3, 2.0  # of the stride, after a failure and after a success
-_MOST_FAILURES = 12
-_FOLD = 0.02  # of the way so far: if strides must be shorter, the branch turns back
 
 
 def _solved(governing: Sequence[Governing], equations: Sequence[Expr], start: Array, setting: Setting) -> Array:
@@ -45,20 +42,12 @@ def continued(problem: Problem, governing: Sequence[Governing], setting: Setting
     """
     guess = problem.guess or [ZERO] * len(governing)
     pairs = [(_linearised(own.equation, guess), own.equation) for own in governing]
-    u = _solved(governing, [linear for linear, _ in pairs], setting.mesh.tabulate(guess), setting)
-    reached, stride, failures = 0.0, 1.0, 0
-    while reached < 1:
-        share = min(1.0, reached + stride)
+
+    def solve(share: float, start: Array) -> Array:
         blends = [whole if share == 1 else (1 - share) * linear + share * whole for linear, whole in pairs]
-        try:
-            u = _solved(governing, blends, u, setting)
-        except SolveError:
-            stride, failures = _SHRINK * (share - reached), failures + 1
-            if failures > _MOST_FAILURES or stride < _FOLD * reached:
-                raise
-            continue
-        reached, stride = share, _GROWTH * (share - reached)
-    return u
+        return _solved(governing, blends, start, setting)
+
+    return follow(solve, _solved(governing, [linear for linear, _ in pairs], setting.mesh.tabulate(guess), setting))
 
 
 def _linearised(equation: Expr, about: Sequence[Expr]) -> Expr:
