@@ -1,0 +1,96 @@
+"""A family: one problem for each value of some parameters, which are its last coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pdebench.geometry.coordinates import Coordinate
+from pdebench.geometry.points import quasi_random, toward_faces
+from pdebench.problem.gauge import Fields
+from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:
+    from pdebench.problem.model import Problem
+
+_DECADE = 10  # a range of one sign whose ends differ by this factor is spread by its logarithm
+_MOST_CORNERS = 8  # among the values at which a family is judged: all those of three parameters
+
+
+def spans_decades(axis: Coordinate) -> bool:
+    least, most = sorted(map(abs, (axis.lo, axis.hi)))
+    return axis.lo * axis.hi > 0 and most >= _DECADE * least
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Between a box of parameter values and the unit cube. Arrays have a column for each parameter."""
+
+    lo: Array
+    hi: Array
+    logarithmic: Array  # by parameter, as truth values
+
+    def _straight(self, values: Array) -> Array:
+        return np.where(self.logarithmic, np.log(np.abs(np.where(self.logarithmic, values, 1))), values)
+
+    @cached_property
+    def _ends(self) -> Array:
+        return self._straight(np.array([self.lo, self.hi]))
+
+    def to_unit(self, values: Array) -> Array:
+        return np.asarray((self._straight(values) - self._ends[0]) / (self._ends[1] - self._ends[0]))
+
+    def from_unit(self, unit: Array) -> Array:
+        """Ends go exactly onto ends."""
+        straight = self._ends[0] * (1 - unit) + self._ends[1] * unit
+        values = np.where(self.logarithmic, np.sign(self.lo) * np.exp(straight * self.logarithmic), straight)
+        return np.where(unit <= 0, self.lo, np.where(unit >= 1, self.hi, np.clip(values, self.lo, self.hi)))
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    axes: tuple[Coordinate, ...]  # of the parameters
+    member: Callable[[Sequence[float] | Array], Problem]  # read, checked and analysed as any other problem
+
+    @cached_property
+    def scale(self) -> Scale:
+        lo, hi = np.array([(axis.lo, axis.hi) for axis in self.axes]).T
+        return Scale(lo, hi, np.array([spans_decades(axis) for axis in self.axes]))
+
+    @property
+    def centre(self) -> Array:
+        return self.scale.from_unit(np.full(len(self.axes), 0.5))
+
+    def split(self, points: Array) -> tuple[Array, Array]:
+        """The members' own coordinates, and the parameters."""
+        return points[:, : -len(self.axes)], points[:, -len(self.axes) :]
+
+    def spread(self, points: Array) -> Array:
+        """Points that are even in the box, moved so that each decade of a parameter has its share."""
+        own, values = self.split(points)
+        return np.hstack([own, self.scale.from_unit((values - self.scale.lo) / (self.scale.hi - self.scale.lo))])
+
+    def unseen(self, count: int, seed: int) -> Array:
+        """Values to judge at: corners of the range, then `count` that lie on no grid and crowd toward its ends."""
+        n, rng = len(self.axes), np.random.default_rng(seed)
+        numbers = [0, 2**n - 1, *(1 + rng.permutation(2**n - 2))][:_MOST_CORNERS]
+        inside = quasi_random(count, n, seed)
+        inside[::2] = toward_faces(inside[::2])
+        return self.scale.from_unit(np.vstack([np.array(numbers)[:, None] >> np.arange(n) & 1, inside]))
+
+    def in_words(self, values: Sequence[float] | Array) -> str:
+        return ", ".join(f"{axis.name} = {value:.6g}" for axis, value in zip(self.axes, values, strict=True))
+
+
+def at_values(points: Array, values: Array) -> Array:
+    """A member's points as those of its family."""
+    return np.hstack([points, np.broadcast_to(values, (len(points), len(values)))])
+
+
+def of_member(fields: Fields, values: Array) -> Fields:
+    """A family's functions at one value of its parameters."""
+    return lambda points: fields(at_values(points, values))
