@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,16 @@ from pdebench.fdm.assembly.system import System
 from pdebench.fdm.discretisation import FastInverse
 from pdebench.fdm.patches import refinement, zones
 from pdebench.fdm.patches.condensation import Condensation, Linearised
+from pdebench.fdm.patches.interpolation import Interpolant
 from pdebench.fdm.patches.nodes import Local, Metric
 from pdebench.fdm.patches.plane import Plane
 from pdebench.fdm.patches.quadrilaterals import bilinear, unmapped
 from pdebench.fdm.patches.rows import Rows
-from pdebench.fdm.patches.segments import Points
 from pdebench.fdm.patches.skeleton import Skeleton
 from pdebench.fdm.patches.square import square
 from pdebench.fdm.patches.tiling import Tiling
-from pdebench.numerics.elimination import Indices
 from pdebench.numerics.pencils import Solve
 from pdebench.problem.features import around
-from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import constraints_last
@@ -39,7 +37,6 @@ _ON_FEATURES = 400  # points at which the patches are held to the features' spac
 _MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
 _ANTICIPATION = 10  # while marching, patches whose tails are within this factor of too large are refined along
 _MARCHED_RINGS = 2  # added at once while marching
-_CHUNK = 2**18  # numbers held at once while interpolating, so that they stay in cache
 _FLOPS = 2e10  # of the patches' factorisations, for each second
 
 
@@ -118,8 +115,8 @@ class Patches:
         values = (self.plane.compiled(formula).data((formula,))(self.coordinates)[0] for formula in formulas)
         return np.stack([np.broadcast_to(value, self.all_nodes().shape) for value in values])
 
-    def interpolant(self, values: Array) -> Fields:
-        return partial(_at_points, self.plane, self.tiling, _on_grids(self.degree, values))
+    def interpolant(self, values: Array) -> Interpolant:
+        return Interpolant(self.plane, self.tiling, self.degree, values)
 
     def transferred(self, values: Array, other: Patches) -> Array:
         target = square(other.degree)
@@ -127,9 +124,7 @@ class Patches:
         # A patch lies in one patch of any coarser tiling, so its nodes on that one's sides keep to it.
         centres = other.tiling.corners.mean(axis=1)
         holders = self.tiling.locate(other.tiling.chart, centres)[0].repeat(target.size)
-        found = _interpolated(
-            _on_grids(self.degree, values), holders, unmapped(self.tiling.corners[holders], local.ravel())
-        )
+        found = self.interpolant(values).within(holders, unmapped(self.tiling.corners[holders], local.ravel()))
         return np.ascontiguousarray(found.T).reshape(len(values), *other.all_nodes().shape)
 
     @cached_property
@@ -209,22 +204,3 @@ class Patches:
         if time is not None:  # a thin layer looks like a singularity too, and tiny patches force tiny steps
             rings = np.minimum(rings, _MARCHED_RINGS)
         return Patches(self.plane, self.tiling.halved(halved).graded(rings), self.degree + rise)
-
-
-def _on_grids(degree: int, values: Array) -> Array:
-    """Of shape (patches, q + 2, unknowns, q + 2), with the corners."""
-    grids = values.reshape(len(values), -1, values.shape[-1]) @ square(degree).completions[False].T
-    return np.ascontiguousarray(grids.reshape(len(values), -1, degree + 2, degree + 2).transpose(1, 2, 0, 3))
-
-
-def _at_points(plane: Plane, tiling: Tiling, grids: Array, points: Array) -> Array:
-    return _interpolated(grids, *tiling.locate(*plane.locate(plane.flat(points))))
-
-
-def _interpolated(grids: Array, patches: Indices, local: Points) -> Array:
-    _, p, count, _ = grids.shape
-    rule, result, chunk = square(p - 2).closed, np.empty((len(patches), count)), max(16, _CHUNK // grids[0].size)
-    for part in (slice(start, start + chunk) for start in range(0, len(patches), chunk)):
-        rows = rule.cardinals(local[part].real)[:, None] @ grids[patches[part]].reshape(-1, p, count * p)
-        result[part] = (rows.reshape(-1, count, p) @ rule.cardinals(local[part].imag)[..., None])[..., 0]
-    return result
