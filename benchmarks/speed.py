@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # before the imports
-    from benchmarks import audit, dynamics, grids, hard, marching, networks, scaling
+    from benchmarks import audit, dynamics, grids, hard, marching, networks, ngsolve_race, scaling
     from pdebench.bench.machine import machine
     from pdebench.bench.tasks import warm_up
     from pdebench.report.table import Table
@@ -21,6 +21,7 @@ def main() -> None:
         "variable": grids.variable_coefficients,
         "sweeps": grids.gauss_seidel,
         "marching": marching.against_peers,
+        "ngsolve": ngsolve_race.against_ngsolve,
         "dynamics": dynamics.standard_problems,
         "audit": audit.shares,
         "scaling": scaling.tenfold,
