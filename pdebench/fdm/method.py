@@ -12,7 +12,7 @@ from pdebench.errors import IllPosed, SolveError, Stagnation, Unsupported
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.fronts import method as fronts
 from pdebench.fdm.grids.meshes import Mesh
-from pdebench.fdm.stage import Engine, Stage
+from pdebench.fdm.stage import Differentiable, Engine, Stage
 from pdebench.fdm.steady import Steady
 from pdebench.fdm.time.marching import Marching, Unresolved
 from pdebench.geometry.box import space_axes
@@ -217,6 +217,7 @@ class _Ladder:
             floor=stage.floor,
             solved=stage.solved,
             doubt=lambda tol: stage.doubt(),
+            derivative=stage.fields.derivative if isinstance(stage.fields, Differentiable) else None,
             holds=mesh.holds if adaptive else None,
             omega=stage.omega,
             residuals=stage.residuals,

@@ -2,11 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.problem.gauge import Fields
+from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
+
+
+@runtime_checkable
+class Differentiable(Protocol):
+    """Fields that know their own derivatives."""
+
+    def derivative(self, unknown: int, alpha: Alpha, points: Array) -> Array: ...
 
 
 @dataclass(frozen=True)
