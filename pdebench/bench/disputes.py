@@ -1,6 +1,7 @@
 """Where an audited solution contradicts a reference by refinement, one of them is wrong. A third must tell which."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pdebench.bench.records import TARGETS, Record
@@ -17,18 +18,10 @@ _SECOND_OPINIONS: dict[str, tuple[str, dict[str, Any]]] = {
 _FINER = 10  # a solve that is to judge a gap aims this far below it, which leaves room for its estimate's margin
 
 
-def audited(
-    study: Study,
-    problem: LoadedProblem,
-    truth: Truth,
-    method: str,
-    options: Mapping[str, Any],
-    gaps: Mapping[str, float],
-    seconds: float,
-) -> Record:
-    """A solve that is fine enough to see these gaps, by unknown. It is evidence, and gets no row."""
+def audited(study: Study, like: Task, gaps: Mapping[str, float], seconds: float) -> Record:
+    """A solve like this task that is fine enough to see these gaps, by unknown. It is evidence, and gets no row."""
     aims = {"tol": {name: gap / _FINER for name, gap in gaps.items()}, "accuracy": TARGETS[0], "time_limit": seconds}
-    task = Task(problem, truth, method, {**options, **aims}, "second opinion", keep_fields=False)
+    task = replace(like, options={**like.options, **aims}, keep_fields=False, target=None, memory=study.runner.memory)
     (outcome,) = study.runner.outcomes([task], lambda text: None)
     return outcome.record
 
@@ -45,7 +38,7 @@ def settle(study: Study, problem: LoadedProblem, truth: Truth, rows: Sequence[Re
     for name, (method, options) in _SECOND_OPINIONS.items():
         if any(row.method == method and options.items() <= row.options.items() for row in parties):
             continue
-        opinion = audited(study, problem, truth, method, options, least, seconds)
+        opinion = audited(study, Task(problem, truth, method, options), least, seconds)
         if opinion.status != "converged" or f"({opinion.scheme};" in truth.summary.description:
             continue
         errors = dict(zip(opinion.errors, opinion.judged_errors, strict=True))

@@ -11,6 +11,7 @@ from pdebench.bench.machine import versions
 from pdebench.bench.tasks import Outcome, Task, perform
 from pdebench.bench.workers import Workers, outcome_of
 from pdebench.errors import ProblemError
+from pdebench.solving.resources import available_memory
 
 _ATTEMPTS = 3  # at a lost task: a machine that fails is rare, and three in a row point at the cluster itself
 _WATCH_SECONDS = 1.0  # between looks at the workers while nothing finishes
@@ -20,6 +21,7 @@ _WATCH_SECONDS = 1.0  # between looks at the workers while nothing finishes
 class Runner:
     workers: Workers | Cluster | None = None  # None: in this process
     parallel: bool = False
+    memory: float | None = None  # bytes for each task's rungs; None leaves it to the machine that does the task
 
     def outcomes(self, tasks: Sequence[Task], report: Callable[[str], None]) -> Iterator[Outcome]:
         """As they finish. A task that is lost on the way is sent again."""
@@ -60,14 +62,19 @@ def _distributed(workers: Workers | Cluster, tasks: Sequence[Task]) -> Iterator[
 
 @contextmanager
 def runner(
-    jobs: int = 1, scheduler: str | None = None, isolated: bool = False, say: Callable[[str], None] = print
+    jobs: int = 1,
+    scheduler: str | None = None,
+    isolated: bool = False,
+    say: Callable[[str], None] = print,
+    memory: float | None = None,
 ) -> Iterator[Runner]:
+    """Unless `memory` is given, local jobs share what one would get."""
     if scheduler:
         with closing(Cluster(scheduler, say)) as cluster:
             cluster.check_workers()
-            yield Runner(cluster, parallel=True)
+            yield Runner(cluster, True, memory)
     elif jobs > 1 or isolated:
         with closing(Workers(jobs)) as workers:
-            yield Runner(workers, parallel=jobs > 1)
+            yield Runner(workers, jobs > 1, memory or available_memory() / jobs)
     else:
-        yield Runner()
+        yield Runner(memory=memory)

@@ -1,9 +1,9 @@
 """`compare`: each contender climbs its ladder under the same budget, in interleaved rounds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
+from pdebench.bench.contenders import Contender
 from pdebench.bench.disputes import audited, settle
 from pdebench.bench.records import Record
 from pdebench.bench.standings import Standing, seconds_to
@@ -12,114 +12,87 @@ from pdebench.bench.targets import Targets
 from pdebench.bench.tasks import Task, code_of, solve_key
 from pdebench.bench.truth import Truth
 from pdebench.bench.verdicts import contradictions, data_remark
-from pdebench.errors import ProblemError, suggest
+from pdebench.errors import ProblemError
 from pdebench.reading.loaded import LoadedProblem
-from pdebench.reading.loader import option_overrides
-from pdebench.reading.methods import sweep
-from pdebench.solving.options import BUILT_IN, validate
 
 _SHORT = 0.1  # of the budget: such runs are noisy, and cheap to repeat
 _EXTRA_SAMPLES = 2  # for those
-_MOST_VARIANTS = 100  # of one contender: more would fit no table or figure
 _REFERENCE_BUDGETS, _LEAST_REFERENCE_SECONDS = 4, 5.0  # a reference must get further than any contender
+_LONGEST_BUDGET = 1e7  # seconds, or four months: more must be a slip
+_MOST_SEEDS = 100
 
 
 @dataclass(frozen=True)
-class Contender:
-    name: str
-    label: str
-    method: str
-    options: Mapping[str, Any]
+class Race:
+    entries: Sequence[tuple[LoadedProblem, Sequence[Contender]]]
+    budget: float
+    seeds: int
+    threads: int
 
+    def __post_init__(self) -> None:
+        if not 0 < self.budget < _LONGEST_BUDGET:
+            raise ProblemError(f"The budget cannot be {self.budget:g}.", "Give a positive number of seconds.")
+        if self.seeds not in range(1, _MOST_SEEDS + 1):
+            raise ProblemError(f"There cannot be {self.seeds} seeds.", f"Give a whole number from 1 to {_MOST_SEEDS}.")
 
-CONTENDERS = [
-    Contender("gauss-seidel", "FDM, Gauss–Seidel", "fdm", {"order": "2", "solver": "gauss-seidel"}),
-    Contender("five-point", "FDM, second order", "fdm", {"order": "2"}),
-    Contender("high-order", "FDM, high order", "fdm", {}),
-    Contender("lm", "network, lm", "ann", {"optimizer": "lm"}),
-    Contender("elm", "network, elm", "ann", {"optimizer": "elm"}),
-    Contender("pinn", "plain PINN", "ann", {"optimizer": "adam+lbfgs", "constraints": "penalty"}),
-]
-_RESERVED = {"order", "solver", "omega", "optimizer", "constraints", "tol", "accuracy", "time_limit", "seed"}
+    @property
+    def plan(self) -> list[str]:
+        return [
+            solve_key(
+                problem, c.method, code_of(c.method, c.solver), c.options, c.label, self.budget, self.threads, seed
+            )
+            for problem, entered in self.entries
+            for c in entered
+            for seed in range(self.seeds)
+        ]
 
+    def run(self, study: Study) -> None:
+        reference_seconds = max(_LEAST_REFERENCE_SECONDS, _REFERENCE_BUDGETS * self.budget)
+        heats = []  # the lanes, by problem
+        for problem, entered in self.entries:
+            truth = study.add(problem, reference_seconds)
+            if entered and Targets(truth.summary).measurable:
+                heats.append([_Lane(self._first_task(study, problem, truth, c), []) for c in entered])
+        lanes = [lane for heat in heats for lane in heat]
+        for sample in range(self.seeds + _EXTRA_SAMPLES):
+            planned = [(lane, task) for lane in lanes if (task := lane.next_task(sample, sample < self.seeds))]
+            for (lane, _), record in zip(planned, study.perform([task for _, task in planned]), strict=True):
+                lane.samples.append(record)
+        for heat in heats:
+            if heat[0].task.truth.summary.kind != "exact":
+                _hear_objections(study, heat, reference_seconds)
 
-def contenders(problem: LoadedProblem, only: Sequence[str], plugins: Sequence[str]) -> list[Contender]:
-    """The built-in ones, each with every combination of the overridden options, and then the plug-ins."""
-    names = [contender.name for contender in CONTENDERS]
-    if unknown := [name for name in only if name not in names]:
-        raise ProblemError(f"Unknown contender '{unknown[0]}'.", suggest(unknown[0], names))
-    overrides = option_overrides(problem)
-    if clash := [key for given in overrides.values() for key in given if key in _RESERVED]:
-        raise ProblemError(f"'compare' sets '{clash[0]}' itself.", "Use --only, --budget and --seeds, or 'run'.")
-    found = []
-    for c in CONTENDERS:
-        for extra in sweep(overrides.get(c.method, {}), _MOST_VARIANTS) if c.name in (only or names) else ():
-            options = validate(BUILT_IN[c.method], {**c.options, **extra}, problem).given()
-            label = ", ".join([c.label, *(f"{key} {value}" for key, value in extra.items())])
-            found.append(Contender(c.name, label, c.method, options))
-    return found + [Contender(name, name, name, {}) for name in plugins]
-
-
-Entries = Sequence[tuple[LoadedProblem, Sequence[Contender]]]
-
-
-def race_plan(entries: Entries, budget: float, seeds: int, threads: int) -> list[str]:
-    return [
-        solve_key(problem, c.method, code_of(c.method), c.options, c.label, budget, threads, seed)
-        for problem, entered in entries
-        for c in entered
-        for seed in range(seeds)
-    ]
+    def _first_task(self, study: Study, problem: LoadedProblem, truth: Truth, c: Contender) -> Task:
+        options = {**c.options, "time_limit": self.budget, "seed": 0}
+        task = Task(problem, truth, c.method, options, c.label, threads=self.threads, kind=c.kind, solver=c.solver)
+        return replace(task, target=Targets(truth.summary).measurable[-1], memory=study.runner.memory)
 
 
 @dataclass(frozen=True)
 class _Lane:
     """One contender on one problem."""
 
-    problem: LoadedProblem
-    truth: Truth
-    contender: Contender
+    task: Task  # the first
     samples: list[Record]
 
     @property
     def targets(self) -> Targets:
-        return Targets(self.truth.summary)
+        return Targets(self.task.truth.summary)
 
-
-def race(study: Study, entries: Entries, budget: float, seeds: int, threads: int) -> None:
-    reference_seconds = max(_LEAST_REFERENCE_SECONDS, _REFERENCE_BUDGETS * budget)
-    heats = []  # the lanes, by problem
-    for problem, entered in entries:
-        truth = study.add(problem, reference_seconds)
-        if entered and Targets(truth.summary).measurable:
-            heats.append([_Lane(problem, truth, contender, []) for contender in entered])
-    for sample in range(seeds + _EXTRA_SAMPLES):
-        planned = []
-        for lane in (lane for heat in heats for lane in heat):
-            if target := _next_target(lane, sample < seeds, budget):
-                c = lane.contender
-                options = {**c.options, "time_limit": budget, "seed": sample}
-                task = Task(lane.problem, lane.truth, c.method, options, c.label, sample, threads)
-                planned.append((lane, replace(task, keep_fields=sample == 0, target=target)))
-        for (lane, _), record in zip(planned, study.perform([task for _, task in planned]), strict=True):
-            lane.samples.append(record)
-    for heat in heats:
-        if heat[0].truth.summary.kind != "exact":
-            _hear_objections(study, heat, reference_seconds)
-
-
-def _next_target(lane: _Lane, due: bool, budget: float) -> float | None:
-    """Where the next sample may stop; None if there is no need for one."""
-    earlier, targets = lane.samples, lane.targets
-    target: float | None = targets.measurable[-1]
-    if not earlier:
-        return target
-    if any(record.seconds is None or not record.applies for record in earlier):  # crashed, hung or skipped
-        return None
-    if lane.contender.method == "fdm":  # it has no seed, so a repeat only times again what was reached
-        target = min((t for t in targets.measurable if seconds_to(earlier[0], targets, t) <= budget), default=None)
-    short = target and all(seconds_to(record, targets, target) <= _SHORT * budget for record in earlier)
-    return target if due or short else None
+    def next_task(self, sample: int, due: bool) -> Task | None:
+        """None if there is no need for one. It goes by the name that the first sample has given itself."""
+        if not self.samples:
+            return self.task
+        if any(record.seconds is None or not record.applies for record in self.samples):  # crashed, hung or skipped
+            return None
+        first, targets, target = self.samples[0], self.targets, self.task.target
+        budget = self.task.options["time_limit"]
+        if first.method == "fdm":  # it has no seed, so a repeat only times again what was reached
+            target = min((t for t in targets.measurable if seconds_to(first, targets, t) <= budget), default=None)
+        if not (target and (due or all(seconds_to(r, targets, target) <= _SHORT * budget for r in self.samples))):
+            return None
+        task = replace(self.task, label=first.label, kind=first.kind, keep_fields=False, target=target)
+        return replace(task, sample=sample, options={**task.options, "seed": sample})
 
 
 def _hear_objections(study: Study, heat: Sequence[_Lane], seconds: float) -> None:
@@ -127,14 +100,14 @@ def _hear_objections(study: Study, heat: Sequence[_Lane], seconds: float) -> Non
 
     A race's climbs are not audited, so it solves again, off the clock, with the audit.
     """
-    problem, truth = heat[0].problem, heat[0].truth
+    problem, truth = heat[0].task.problem, heat[0].task.truth
     objections = {}
     for lane in heat:
-        c = lane.contender
-        if gaps := Standing(lane.samples, lane.targets).settled_gaps:
-            record = audited(study, problem, truth, c.method, c.options, gaps, seconds)
+        standing = Standing(lane.samples, lane.targets, lane.samples[0].label)
+        if gaps := standing.settled_gaps:
+            record = audited(study, lane.task, gaps, seconds)
             if contradictions(record, truth.summary):
-                objections[c.label] = record
+                objections[standing.label] = record
     if objections and truth.summary.kind == "data":
         study.remark(problem, data_remark(objections, truth.summary))
     settle(study, problem, truth, list(objections.values()), seconds)

@@ -94,7 +94,7 @@ class Record(Scored, Stored):
     nodal_error: float | None = None
     below: float | None = None  # the share of test points at which the solution lies under the truth
     label: str = ""  # of a contender or a plug-in
-    kind: str = ""  # in a race: stencils, spectral, networks, or a plug-in's name
+    kind: str = ""  # a plug-in's name; or in a race, stencils, spectral or networks
     scheme: str = ""
     shape: str = ""
     nodes: list[int] = []  # of the grid or the training points, by axis
@@ -120,6 +120,7 @@ class Record(Scored, Stored):
     rungs: list[Step] = []
     seed: int = 0
     threads: int = 1
+    memory: float | None = None  # bytes that a rung was allowed
     parallel: bool = False
     versions: dict[str, str] = {}
     machine: dict[str, str] = {}

@@ -25,7 +25,7 @@ def describe(record: Record, rung: Rung) -> None:
     """What ran. These fields are only for display, so a plug-in's loose types must not cost it its result."""
     record.scheme, record.shape = as_text(rung.scheme, ", "), as_text(rung.shape, "x")
     record.size, record.steps = as_count(rung.size), as_count(rung.steps)
-    record.spacing = as_number(rung.spacing)
+    record.spacing, record.omega = as_number(rung.spacing), as_number(rung.omega)
     record.notes = [as_text(note, " ") for note in _items(rung.notes)]
     record.nodes = [len(line) for line in _lines(rung)]
     histories = as_numbers(rung.dw), as_numbers(rung.loss)
@@ -73,6 +73,8 @@ def read_points(record: Record, rung: Rung, problem: LoadedProblem, points: Arra
 
 def kept_fields(rung: Rung, problem: LoadedProblem) -> dict[str, Array]:
     arrays = named_fields(problem, on_view(rung.evaluate, problem))
+    if len(rung.residuals):
+        arrays["history.sweeps"], arrays["history.residual"] = np.array(rung.residuals, float).T
     return arrays | {"history.loss": as_numbers(rung.loss), "history.dw": as_numbers(rung.dw)}
 
 

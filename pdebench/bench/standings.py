@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isclose
 from statistics import median
+from typing import Literal
 
 import numpy as np
 
+from pdebench.bench.kinds import kind_of
 from pdebench.bench.records import TARGETS, Case, Record, Step
 from pdebench.bench.targets import MARGIN, Targets
 from pdebench.solving.goal import ROUND_OFF
-
-_FAMILIES = {"fdm": "finite differences", "ann": "the network"}
+from pdebench.solving.options import BUILT_IN
 
 _ORDER_RUNGS = 3  # the last ones: earlier grids are too coarse to show the order
 _SETTLED = 0.1  # an error that changes by less than this share from one size to the next has stopped falling
 _IDENTICAL = 1e-5  # by less than this, and the rungs have converged beyond doubt, though to something else
+
+Ending = Literal["target", "budget", "memory", "stall", "failure", "skipped"]
 
 
 def seconds_to(record: Record, targets: Targets, target: float) -> float:
@@ -31,18 +34,23 @@ class Timing:
     most: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standing:
     samples: Sequence[Record]
     targets: Targets
+    label: str  # no other standing of the problem has it
 
     @property
     def first(self) -> Record:
         return self.samples[0]
 
     @property
-    def family(self) -> str:
-        return _FAMILIES.get(self.first.method, self.first.method)
+    def kind(self) -> str:
+        return self.first.kind or kind_of(self.first)  # earlier studies hold none
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.first.method not in BUILT_IN
 
     def timing(self, target: float) -> Timing:
         times = [seconds_to(record, self.targets, target) for record in self.samples]
@@ -52,8 +60,21 @@ class Standing:
         return self.targets.share(scored.judged_errors)
 
     @property
-    def best(self) -> Record | None:
-        return min((record for record in self.samples if record.is_scored), key=self.share, default=None)
+    def typical(self) -> Record:
+        """The sample of median error; of two in the middle, the worse. Finite differences have no seed."""
+        if self.first.method == "fdm":
+            return self.first
+        return sorted(self.samples, key=self.share)[len(self.samples) // 2]
+
+    @property
+    def ending(self) -> Ending:
+        """What ended the typical climb."""
+        record = self.typical
+        if record.out_of_time or record.out_of_memory:
+            return "budget" if record.out_of_time else "memory"
+        if record.status == "failed":
+            return "failure" if record.applies else "skipped"
+        return "target" if record.status == "converged" else "stall"
 
     @property
     def order(self) -> float | None:
@@ -81,21 +102,21 @@ class Standing:
 
     @property
     def fault(self) -> str | None:
-        """Why a row has no times, if the cause is not the budget."""
+        """Why a row has no times, if the cause is not the budget or the memory."""
         if not self.first.applies:
             return f"skipped: {self.first.message}"
-        if broken := [record for record in self.samples if record.status == "failed" and not record.out_of_time]:
+        if broken := [r for r in self.samples if r.status == "failed" and not (r.out_of_time or r.out_of_memory)]:
             return f"failed: {broken[0].message}"
         if not self.targets.measurable:
             return None
         scale, against_data = self.targets.scale_name, self.targets.truth.kind == "data"
         shares = [self.share(step) for step in self.first.rungs]
-        is_plugin = self.first.method not in _FAMILIES
+        far = max(self.targets.values[0], TARGETS[0])
         data_in_doubt = against_data and self.targets.truth.remark
-        if is_plugin and not data_in_doubt and shares and min(shares) > max(TARGETS[0], shares[0] / 2):
+        if self.is_plugin and not data_in_doubt and len(shares) > 1 and min(shares) > max(far, shares[0] / 2):
             return f"wrong: its error stays at {min(shares):.2g} of {scale} and does not fall with work."
         last = [self.share(step) for step in self._last_two_sizes]
-        if not (last and last[1] > TARGETS[0] and isclose(*last, rel_tol=_IDENTICAL)):
+        if not (last and last[1] > far and isclose(*last, rel_tol=_IDENTICAL)):
             return None
         if against_data:
             return f"differs: it converged {last[1]:.2g} of {scale} away from the data."
@@ -106,5 +127,12 @@ class Standing:
 
 
 def standings(case: Case, records: Sequence[Record]) -> list[Standing]:
-    labels = dict.fromkeys(record.label for record in records)
-    return [Standing([r for r in records if r.label == label], Targets(case.truth)) for label in labels]
+    """Two plug-ins may give themselves one label: then the later is told apart by its class."""
+    samples: dict[tuple[str, str], list[Record]] = {}
+    for record in records:
+        samples.setdefault((record.label, record.method), []).append(record)
+    field: dict[str, Standing] = {}
+    for (label, method), own in samples.items():
+        unique = f"{label} ({method})" if label in field else label
+        field[unique] = Standing(own, Targets(case.truth), unique)
+    return list(field.values())

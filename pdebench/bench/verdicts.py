@@ -4,36 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from math import inf
+from typing import Literal
 
 import numpy as np
 
-from pdebench.bench.records import TARGETS, Case, Record, TruthSummary
+from pdebench.bench.kinds import KINDS, NETWORKS
+from pdebench.bench.records import Case, Record, TruthSummary
 from pdebench.bench.standings import Standing
-from pdebench.bench.targets import MARGIN, Targets, power
+from pdebench.bench.targets import MARGIN, Targets
 from pdebench.symbolic.program import Array
 
 _MOST_PAIRED = 50  # rows that are compared with each other, since the work grows with the square
 
+Outcome = Literal["won", "alone", "budget", "memory", "tie", "lift", "lost", "unreached", "unmeasured", "unopposed"]
+"""A side has `won` by a ratio, or arrived `alone`; `budget` or `memory` where one of those stopped the others."""
+
 
 @dataclass(frozen=True)
 class Decision:
-    """The result at one target. `rival` is the best contender of another family than the leader's."""
+    """The result at one target. `rival` is the best contender of another side than the leader's."""
 
     target: float
-    outcome: str  # won, budget, tie, lift, lost, unreached or unmeasured
+    outcome: Outcome
     leader: Standing | None = None
     rival: Standing | None = None
     ratio: tuple[float, float, float] | None = None  # of the medians, and its least and greatest
 
     @property
-    def winner(self) -> str | None:
-        return self.leader.family if self.leader and self.outcome in ("won", "budget") else None
+    def winner(self) -> Standing | None:
+        return None if self.outcome == "tie" else self.leader
 
 
-def decide(case: Case, field: Sequence[Standing], target: float, budget: float) -> Decision:
+def decide(case: Case, sides: Sequence[Sequence[Standing]], target: float, budget: float) -> Decision:
     targets = Targets(case.truth)
+    sides = [entered for side in sides if (entered := [s for s in side if s.first.applies])]
+    field = [standing for side in sides for standing in side]
     if target not in targets.measurable:
         return Decision(target, "unmeasured")
     if targets.lift is not None and targets.meets(targets.lift, target):
@@ -44,17 +51,29 @@ def decide(case: Case, field: Sequence[Standing], target: float, budget: float) 
     if not ranked or ranked[0].timing(target).median == inf:
         return Decision(target, "unreached")
     leader, lead = ranked[0], ranked[0].timing(target)
-    others = [s for s in ranked if s.family != leader.family]
+    (allies,) = (side for side in sides if leader in side)
+    others = [standing for standing in ranked if standing not in allies]
     if not others:
-        return Decision(target, "won", leader)
+        return Decision(target, "unopposed", leader)
     rival, chase = others[0], others[0].timing(target)
-    overlap = min(min(s.timing(target).least for s in others), budget) <= lead.most
-    if chase.median == inf:
-        cut_off = any(record.out_of_time for s in others for record in s.samples)
-        outcome = "tie" if overlap else "budget" if cut_off else "won"
-        return Decision(target, outcome, leader, rival, (budget / lead.median, budget / lead.most, inf))
-    ratio = chase.median / lead.median, chase.least / lead.most, chase.most / lead.least
-    return Decision(target, "tie" if overlap else "won", leader, rival, ratio)
+    if min(min(s.timing(target).least for s in others), budget) <= lead.most:
+        return Decision(target, "tie", leader, rival)
+    if chase.median < inf:
+        ratio = chase.median / lead.median, chase.least / lead.most, chase.most / lead.least
+        return Decision(target, "won", leader, rival, ratio)
+    if any(record.out_of_memory for s in others for record in s.samples):
+        return Decision(target, "memory", leader, rival)
+    if any(record.out_of_time for s in others for record in s.samples):
+        return Decision(target, "budget", leader, rival, (budget / lead.median, budget / lead.most, inf))
+    return Decision(target, "alone", leader, rival)
+
+
+def pairings(field: Sequence[Standing]) -> list[tuple[str, str]]:
+    """The kinds that are set against each other: stencils against networks first, and each plug-in against each."""
+    kinds = dict.fromkeys(standing.kind for standing in field)
+    own, plugins = [kind for kind in KINDS if kind in kinds], [kind for kind in kinds if kind not in KINDS]
+    pairs = sorted(combinations(own, 2), key=lambda pair: NETWORKS not in pair)
+    return [*pairs, *(product(plugins, own) if own else combinations(plugins, 2))]
 
 
 def times(ratio: float) -> str:
@@ -62,39 +81,6 @@ def times(ratio: float) -> str:
     if ratio >= 1e6:
         return "∞" if ratio == inf else f"{ratio:.0e}x".replace("e+0", "e").replace("e+", "e")
     return f"{ratio:.1f}x" if ratio < 9.95 else f"{float(f'{ratio:.2g}'):,.0f}x"
-
-
-def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
-    """About the tightest target that anyone reached."""
-    targets = Targets(case.truth)
-    if not targets.measurable:
-        cause = case.truth.description if case.truth.kind == "none" else "The reference is too coarse, or zero."
-        remedy = " A larger --budget also gives the reference more time." * (case.truth.kind == "refinement")
-        return f"No verdict. {cause}{remedy}"
-    if any(d.outcome == "lost" for d in decisions):
-        return "No verdict: a contender's task was lost. Repeat the command with --resume."
-    d = next((d for d in decisions[::-1] if d.leader or d.outcome == "lift"), None)
-    if d is None and case.truth.kind == "data" and case.truth.remark:
-        return "No verdict: the data contradict audited solutions."
-    if d is None:
-        return f"No verdict: no contender reached {power(TARGETS[0])} in {budget:g} s. A larger --budget may decide it."
-    at = f"At {power(d.target)} of {targets.scale_name}"
-    if d.leader is None:
-        return f"{at}, the lift alone is enough, so there is no winner."
-    leader = f"{d.leader.family} ({d.leader.first.label})".replace(f" ({d.leader.family})", "")
-    if d.rival is None or d.ratio is None:
-        return f"{at}, {leader} came first, with no other kind of method in the race."
-    if d.outcome == "tie":
-        return f"{at}, it is too close to call between {d.leader.first.label} and {d.rival.first.label}."
-    if d.outcome == "budget":
-        return (
-            f"{at}, {leader} won by more than {times(d.ratio[0])}: no other kind of method got there in "
-            f"{budget:g} s, so the budget decided this verdict."
-        )
-    if d.rival.timing(d.target).median == inf:
-        return f"{at}, {leader} won: every other kind of method stalled or failed before it."
-    spread = f"{times(d.ratio[1])} to {times(d.ratio[2])}"
-    return f"{at}, {leader} won by {times(d.ratio[0])} ({spread}) over {d.rival.first.label}."
 
 
 def _tolerances(record: Record) -> Array | None:

@@ -23,10 +23,15 @@ app = typer.Typer(
 File = Annotated[str, typer.Argument(metavar="FILE", help="A problem file, or a bundled problem's name.")]
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override parameters.a, fdm.points, ann.steps; a list is a sweep."),
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Override parameters.a, fdm.points, ann.steps or MyClass.option; a list is a sweep.",
+    ),
 ]
 Plugins = Annotated[
-    list[str] | None, typer.Option("--method", metavar="MODULE:CLASS", help="Add your own solver, or an installed one.")
+    list[str] | None,
+    typer.Option("--method", metavar="[LABEL=]MODULE:CLASS", help="Add your own solver, or an installed one."),
 ]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go. [default: under results/]")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
@@ -37,6 +42,9 @@ Overwrite = Annotated[
 Threads = Annotated[int, typer.Option(min=1, max=1024, help="Threads for torch, BLAS, numba and the transforms.")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, help="Local processes. Times taken in parallel are marked.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Memory = Annotated[
+    str | None, typer.Option(metavar="8GB", help="That one rung may take. [default: half of the machine's]")
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -66,12 +74,14 @@ def run(
     threads: Threads = 1,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    memory: Memory = None,
 ) -> None:
     """Solve a problem with its file's methods; save records and figures."""
     _limit_accelerate(threads)
+    from pdebench.bench.rules import read_rules
     from pdebench.cli import studies
 
-    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler)
+    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(memory=memory))
     raise typer.Exit(studies.run(file, settings or [], at or [], plugins or [], threads, setup))
 
 
@@ -85,8 +95,18 @@ def compare(
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Seeds or repeats for each contender.")] = 3,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Of gauss-seidel, five-point, high-order, lm, elm and pinn."),
+        typer.Option(
+            metavar="NAME",
+            help="Of gauss-seidel, five-point, order-4, order-6, high-order, lm, elm and pinn; "
+            "or of the kinds stencils, spectral and networks.",
+        ),
     ] = None,
+    targets: Annotated[
+        str | None, typer.Option(metavar="1e-1,1e-2", help="The errors to race to. [default: 1e-3,1e-6,1e-9]")
+    ] = None,
+    norm: Annotated[
+        str, typer.Option(metavar="max|l2", help="The maximum error over the range, or the relative L2 error.")
+    ] = "max",
     settings: Set = None,
     plugins: Plugins = None,
     out: Out = None,
@@ -96,12 +116,14 @@ def compare(
     threads: Threads = 1,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    memory: Memory = None,
 ) -> None:
     """Time all methods at equal accuracy; write report.html."""
     _limit_accelerate(threads)
+    from pdebench.bench.rules import read_rules
     from pdebench.cli import studies
 
-    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler)
+    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(targets, norm, memory))
     studies.compare(files or [], every, budget, seeds, only or [], settings or [], plugins or [], threads, setup)
 
 

@@ -4,18 +4,21 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from pdebench import limits
+from pdebench.bench.contenders import contenders
 from pdebench.bench.disputes import settle
+from pdebench.bench.entrants import plugin_of, with_settings
 from pdebench.bench.executors import runner
 from pdebench.bench.folders import claim
 from pdebench.bench.names import slug
-from pdebench.bench.race import contenders, race, race_plan
-from pdebench.bench.records import Manifest, Record
+from pdebench.bench.race import Race
+from pdebench.bench.records import Manifest, Record, Rules
 from pdebench.bench.study import Study, new_manifest
 from pdebench.bench.tasks import Task, code_of, solve_key
 from pdebench.cli.arguments import overrides, point
@@ -23,10 +26,11 @@ from pdebench.cli.presenting import present, say
 from pdebench.errors import ProblemError
 from pdebench.reading.loaded import MethodSpec
 from pdebench.reading.loader import bundled, load_sweep
+from pdebench.solving.options import BUILT_IN
+from pdebench.solving.resources import available_memory, gigabytes
 
 REFERENCE_SECONDS = 6.0  # for `run`: smooth problems need far less, and a user will wait this long for a hard one
 _BUDGET, _BUDGET_FOR_ALL = 2.0, 1.0  # seconds: a race then takes about a minute, and that of all problems a few
-_LONGEST_BUDGET = 1e7  # seconds, or four months: more must be a slip
 _PROGRESS_TEXT = 44  # characters that fit beside the bar on 80 columns
 _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
@@ -41,6 +45,7 @@ class Setup:
     overwrite: bool = False
     jobs: int = 1
     scheduler: str | None = None
+    rules: Rules = field(default_factory=Rules)
 
 
 def _command() -> str:
@@ -56,9 +61,11 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
     bar = Progress(
         *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty(), refresh_per_second=4
     )
-    folder = setup.out or Path("results", default)
+    folder, memory = setup.out or Path("results", default), setup.rules.memory
+    if memory and not setup.scheduler and (most := available_memory(memory)) < memory:
+        say(f"This machine has no {gigabytes(memory)} to give, so a rung may take {gigabytes(most)}.")
     with (
-        runner(setup.jobs, setup.scheduler, isolated, say) as where,
+        runner(setup.jobs, setup.scheduler, isolated, say, memory) as where,
         claim(folder, manifest, setup.resume, setup.overwrite) as (store, earlier),
     ):
         line = bar.add_task("", total=None)
@@ -83,23 +90,31 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
 
 
 def run(
-    file: str, settings: Sequence[str], at: Sequence[str], plugins: Sequence[str], threads: int, setup: Setup
+    file: str, settings: Sequence[str], at: Sequence[str], methods: Sequence[str], threads: int, setup: Setup
 ) -> int:
-    problems = load_sweep(file, overrides(settings))
+    plugins, others = with_settings(map(plugin_of, methods), overrides(settings))
+    problems = load_sweep(file, others)
     points = [tuple(point(text, problem) for text in at) for problem in problems]
-    specs = [*problems[0].methods, *(MethodSpec(name, {}) for name in plugins)]
+    specs = [("", spec) for spec in problems[0].methods]  # each with its label
+    for plugin in plugins:
+        variants = plugin.variants(problems[0], limits.SWEEP_ROWS // len(problems))
+        label = "" if plugin.label in BUILT_IN else plugin.label
+        specs += [(label, MethodSpec(plugin.method, options, len(variants) > 1)) for options in variants]
     plan = [
-        solve_key(problem, spec.method, code_of(spec.method), spec.options, threads, where)
+        solve_key(problem, spec.method, code_of(spec.method), spec.options, label, threads, where)
         for problem, where in zip(problems, points, strict=True)
-        for spec in specs
+        for label, spec in specs
     ]
-    if len(problems) > 1 or any(spec.swept for spec in specs):
+    if len(problems) > 1 or any(spec.swept for _, spec in specs):
         say(f"Sweep: {len(problems) * len(specs)} rows" + f" over {len(problems)} problems" * (len(problems) > 1) + ".")
-    with _study(new_manifest("run", _command(), plan), setup, slug(Path(file).stem), isolated=bool(plugins)) as study:
+    manifest = new_manifest("run", _command(), plan, rules=setup.rules)
+    with _study(manifest, setup, slug(Path(file).stem), isolated=bool(plugins)) as study:
         tasks = []
         for problem, where in zip(problems, points, strict=True):
             truth = study.add(problem, REFERENCE_SECONDS)
-            tasks += [Task(problem, truth, spec.method, spec.options, threads=threads, at=where) for spec in specs]
+            for label, spec in specs:
+                task = Task(problem, truth, spec.method, spec.options, label, kind=label)
+                tasks.append(replace(task, threads=threads, at=where, memory=study.runner.memory))
         records = study.perform(tasks)
         for first in range(0, len(tasks), len(specs)):
             rows = records[first : first + len(specs)]
@@ -119,22 +134,22 @@ def compare(
     seeds: int,
     only: Sequence[str],
     settings: Sequence[str],
-    plugins: Sequence[str],
+    methods: Sequence[str],
     threads: int,
     setup: Setup,
 ) -> None:
     if not (files or every):
         raise ProblemError("There is nothing to compare.", "Name a problem file, or give --all.")
     budget = (_BUDGET_FOR_ALL if every else _BUDGET) if budget is None else budget
-    if not 0 < budget < _LONGEST_BUDGET:
-        raise ProblemError(f"--budget cannot be {budget:g}.", "Give a positive number of seconds.")
+    plugins, others = with_settings(map(plugin_of, methods), overrides(settings))
     sources = [*files, *(bundled().values() if every else ())]
-    problems = [problem for source in sources for problem in load_sweep(source, overrides(settings))]
-    entries = [(problem, contenders(problem, only, plugins)) for problem in problems]
-    manifest = new_manifest("compare", _command(), race_plan(entries, budget, seeds, threads), budget)
-    say(f"{len(problems)} problem(s), {len(entries[0][1])} contenders, {seeds} seed(s), {budget:g} s for each climb.")
+    problems = [problem for source in sources for problem in load_sweep(source, others)]
+    race = Race([(problem, contenders(problem, only, plugins)) for problem in problems], budget, seeds, threads)
+    manifest = new_manifest("compare", _command(), race.plan, budget, setup.rules)
+    count = max(len(entered) for _, entered in race.entries)
+    say(f"{len(problems)} problem(s), {count} contenders, {seeds} seed(s), {budget:g} s for each climb.")
     with _study(manifest, setup, "compare", isolated=True) as study:
-        race(study, entries, budget, seeds, threads)
+        race.run(study)
 
 
 def tables(setup: Setup, compact: bool) -> None:

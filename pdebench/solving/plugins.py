@@ -9,7 +9,7 @@ from pathlib import Path
 from traceback import FrameSummary, extract_tb
 from typing import Any
 
-from pdebench.errors import ProblemError, suggest
+from pdebench.errors import ProblemError, printable, suggest
 from pdebench.solving.protocol import Method
 
 ENTRY_POINTS = "pdebench.methods"
@@ -57,12 +57,14 @@ def find_method(name: str) -> Method:
     return method
 
 
+def class_name(method: str) -> str:
+    return method.rpartition(":")[2]
+
+
 def own_label(method: object) -> str:
     """Its attribute `label`, unless that is inherited: a subclass is another method."""
-    owners = method, type(method)
-    return str(
-        next((vars(owner)["label"] for owner in owners if "label" in getattr(owner, "__dict__", ())), None) or ""
-    )
+    labels = (getattr(owner, "__dict__", {}).get("label") for owner in (method, type(method)))
+    return printable(next((label for label in labels if isinstance(label, str)), "")).strip()
 
 
 def place_of(error: BaseException, module: Path | None = None) -> str:

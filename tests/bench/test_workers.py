@@ -61,7 +61,7 @@ def test_bad_plugins_show_as_such_and_the_others_survive(command, tmp_path, monk
         "compare", "problem5", "--only", "high-order", "--budget", "1", "--seeds", "1", "--json", *plugins
     )
     (summary,) = json.loads(finished.out)["problems"]
-    assert {target["winner"] for target in summary["targets"]} == {"FDM, high order"}
+    assert {target["winner"] for target in summary["targets"]} == {"FDM, spectral"}
     page = (tmp_path / "results/compare/report.html").read_text("utf-8")
     for words in ("Wrong wrong", "RuntimeError: out of ideas", "no licence", "ended with status 7", "The method hung"):
         assert words in page

@@ -79,6 +79,16 @@ def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status
         (["compare", "problem5", "--budget", "0"], "positive"),
         (["compare", "problem5", "--set", "fdm.order=4"], "sets 'order' itself"),
         (["compare", "problem5", "--set", "fdm.accuracy=0.1"], "sets 'accuracy' itself"),
+        (["compare", "problem5", "--only", "order4"], "Did you mean 'order-4'"),
+        (["compare", "problem5", "--targets", "0,1"], "with decimal points"),
+        (["compare", "problem5", "--targets", "nan"], "targets cannot be"),
+        (["compare", "problem5", "--norm", "h1"], "max or l2"),
+        (["compare", "problem5", "--memory", "8"], "with a unit"),
+        (["run", "problem5", "--memory", "lots"], "with a unit"),
+        (["run", "problem5", "--method", "tests.plugins:Slow", "--set", "Slw.n=1"], "Did you mean 'Slow'"),
+        (["run", "problem5", "--method", "tests.plugins:Slow", "--set", "Slow.seed=-1"], "'seed' cannot be"),
+        (["run", "problem5", "--method", "tests.plugins:Slow", "--set", "Slow.threads=2"], "choose another"),
+        (["compare", "problem5", "--method", "tests.plugins:Slow", "--set", "Slow.seed=1"], "--seeds"),
         (["report", "."], "no results here"),
         (["new", __file__], "exists"),
     ],
@@ -105,7 +115,7 @@ def test_different_solutions_are_reported(command, tmp_path):
     finished = command("run", write(tmp_path, ["fdm"], "u'' + exp(u) = 0", exact=upper))
     assert "Row 1 converged, but 4 away from the exact solution" in finished.out
     raced = command("compare", "p.yaml", "--only", "high-order", "--only", "elm", "--seeds", "1")
-    assert raced.out.count("differs: it converged to another solution") == 2
+    assert "FDM, spectral; network, elm differs: it converged to another solution" in raced.out
 
 
 @pytest.mark.parametrize(
