@@ -44,15 +44,15 @@ def present(store: Store, as_json: bool, saving: bool = True) -> None:
         say(f"{results.missing} record(s) are missing: repeat the command with --resume to complete the study.")
     build, write = _renderers(results.manifest.kind)
     built = build(results)
-    try:
+    try:  # the tables come first, so that they can be read while the figures are drawn
+        if as_json:
+            print(json.dumps(built.document, allow_nan=False), flush=True)
+        for table in built.tables if not as_json else ():
+            Console().print(table.terminal())
+    finally:
         if saving:
             with Console(stderr=True).status("Drawing figures") if sys.stderr.isatty() else nullcontext():
                 write(results, built)
-    finally:  # a full disk must not hide the results too
-        if as_json:
-            print(json.dumps(built.document, allow_nan=False))
-        for table in built.tables if not as_json else ():
-            Console().print(table.terminal())
     for name, other in store.diverted.items():
         say(f"{name} is not this study's, and is kept. The study's own is {other}.")
     if saving:

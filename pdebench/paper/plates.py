@@ -9,8 +9,9 @@ import numpy as np
 from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
-from pdebench.report.canvas import COLOURS, panels
-from pdebench.report.fields import Arrays, Map, draw_maps, value_scale
+from pdebench.report.canvas import panels
+from pdebench.report.colours import COLOURS
+from pdebench.report.maps import Arrays, Map, draw_maps, value_scale
 from pdebench.symbolic.program import Array
 
 _FAR_LARGER = 10  # beside an error so many times its size, another shows only on a logarithmic scale
@@ -26,12 +27,12 @@ def maps_plate(title: str, lines: Arrays, solutions: Sequence[Map], errors: Sequ
     lettered = [
         Map(f"({ascii_lowercase[i]}) {item.title}", item.values) for i, item in enumerate([*solutions, *errors])
     ]
-    draw_maps(figure, left.ravel(), lettered[: len(solutions)], lines, value_scale(solutions[:1]), "u")
+    draw_maps(figure, left, lettered[: len(solutions)], lines, value_scale(solutions[:1]), "u")
     least, most = (extreme(np.abs(item.values).max() for item in errors) for extreme in (min, max))
     norm = Normalize(-most, most)
     if 0 < _FAR_LARGER * least <= most:
         norm = SymLogNorm(10.0 ** np.floor(np.log10(least)), vmin=-most, vmax=most)
-    draw_maps(figure, right, lettered[len(solutions) :], lines, norm, "ANN − exact")
+    draw_maps(figure, right[:, None], lettered[len(solutions) :], lines, norm, "ANN − exact")
     figure.suptitle(title)
     return figure
 
@@ -52,7 +53,7 @@ def bars_plate(title: str, groups: Sequence[str], series: Mapping[str, Sequence[
     ax, width = axes[0, 0], 0.8 / len(series)
     for i, (name, pairs) in enumerate(series.items()):
         positions = np.arange(len(groups)) + (i - (len(series) - 1) / 2) * width
-        bars = ax.bar(positions, [1e3 * seconds for seconds, _ in pairs], width, label=name, color=COLOURS[3 * i])
+        bars = ax.bar(positions, [1e3 * seconds for seconds, _ in pairs], width, label=name, color=COLOURS[i])
         ax.bar_label(bars, [f"error\n{error:.1e}" for _, error in pairs], fontsize=7, padding=2)
     ax.set(xticks=range(len(groups)), xticklabels=groups, ylabel="time, set-up included (ms)")
     ax.set_yscale("log")

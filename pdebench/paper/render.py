@@ -19,15 +19,13 @@ from pdebench.paper.tables import (
     paper_table,
     tutorial_table,
 )
-from pdebench.report.canvas import encode, styled
-from pdebench.report.fields import Map
-from pdebench.report.render import Report, runs_document, write_tables
+from pdebench.report.canvas import styled
+from pdebench.report.maps import Map
+from pdebench.report.render import Report, publish_figure, runs_document, write_tables
 from pdebench.report.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_PRINT_DPI = 150
 
 
 def _tables(findings: Findings) -> list[Table]:
@@ -43,8 +41,7 @@ def write_paper(results: Results, report: Report) -> None:
     findings = Findings(results)
     with styled():
         for name, figure in _figures(findings):
-            for form in ("png", "pdf"):
-                results.store.publish(f"figures/{name}.{form}", encode(figure, form, dpi=_PRINT_DPI))
+            publish_figure(results.store, f"figures/{name}.png", figure)
     links = [
         f"![{PurePosixPath(name).stem}]({name})\n" for name in sorted(results.store.files) if name.endswith(".png")
     ]

@@ -1,63 +1,70 @@
-"""Figures of training histories, and of work against precision."""
+"""Figures of histories, and of work against precision."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import MaxNLocator
 
-from pdebench.report.canvas import COLOURS, panels, plain
-from pdebench.report.comparison import Comparison
+from pdebench.bench.records import Record
+from pdebench.report.canvas import entitle, legend, panels
+from pdebench.report.colours import line_styles
 from pdebench.report.fields import LEAST_SHARE, MOST_PANELS
+from pdebench.report.ticks import logarithmic
 from pdebench.symbolic.program import Array
 
-_FEW_STEPS = 60  # up to which each gets a dot
-_LEAST_LOSS = 1e-35  # below the square of round-off; 0 has no logarithm
-_LONGEST_LABEL = 26  # characters that fit beside the plot
+if TYPE_CHECKING:
+    from pdebench.report.comparison import Comparison
+
+_FEW_STEPS = 20  # up to which each gets a marker
+_MARKER_GAP = 0.12  # of the diagonal of the axes, along a longer history
+_WIDE = 100  # histories whose lengths differ by this factor get a logarithmic axis of steps
 
 
-def history_figure(title: str, quantity: str, histories: Mapping[str, Array]) -> Figure:
-    figure, axes = panels(1, 1, (4.6, 3.2), margin=2.7)
-    ax = axes[0, 0]
-    for name, values in list(histories.items())[:MOST_PANELS][::-1]:  # short runs come first, and must not be hidden
-        marker = "." if len(values) < _FEW_STEPS else None
-        ax.plot(
-            np.arange(1, len(values) + 1),
-            np.maximum(values, _LEAST_LOSS),
-            marker=marker,
-            linewidth=1,
-            label=plain(name),
-        )
-    ax.set(xlabel="step", ylabel=quantity, yscale="log")
-    ax.yaxis.set_minor_locator(NullLocator())
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), reverse=True)
-    figure.suptitle(plain(title))
+def history_figure(
+    title: str, labels: tuple[str, str], named: Mapping[str, Record], histories: Mapping[str, tuple[Array, Array]]
+) -> Figure:
+    """Each history is its steps and its values, and `labels` names those. A value of 0 leaves a gap."""
+    figure, ((ax,),) = panels(1, 1, (4.6, 3.2))
+    shown = dict(list(histories.items())[:MOST_PANELS])
+    for (name, (steps, values)), style in zip(shown.items(), line_styles(named[n] for n in shown), strict=True):
+        style["markevery"] = 1 if len(values) <= _FEW_STEPS else _MARKER_GAP
+        style["zorder"] = 2 + 1 / (1 + len(values))  # a short run may be the start of a long one
+        ax.plot(steps, np.where(values > 0, values, np.nan), **style, markersize=3.5, linewidth=1.2, label=name)
+    ends = [steps[-1] for steps, _ in shown.values()]
+    ax.set(xlabel=labels[0], ylabel=labels[1])
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    logarithmic(ax, "xy" if max(ends) > _WIDE * min(ends) else "y")
+    legend(ax, ax.lines[:])
+    entitle(figure, title)
     return figure
 
 
-def work_precision_figure(comparison: Comparison) -> Figure:
-    """The least error so far against time. The first sample is drawn in full, and the others faintly."""
-    targets = comparison.targets
+def work_precision_figure(comparison: "Comparison") -> Figure:
+    """The least error so far against time. The median sample is drawn in full, and the others faintly."""
+    targets, field = comparison.targets, comparison.field
     floor = max(targets.share(targets.own_errors), LEAST_SHARE)
-    figure, axes = panels(1, 1, (4.6, 3.4), margin=1.7)
-    ax = axes[0, 0]
-    for i, standing in enumerate(comparison.field):
-        style = {"color": COLOURS[i % len(COLOURS)], "marker": "s" if standing.first.method == "fdm" else "o"}
-        label: str | None = plain(standing.first.label, _LONGEST_LABEL)
+    figure, ((ax,),) = panels(1, 1, (4.6, 3.6))
+    handles = []
+    for standing, style in zip(field, line_styles(standing.first for standing in field), strict=True):
         for record in standing.samples:
             if steps := [(s.seconds, standing.share(s)) for s in record.rungs if s.is_scored]:
                 seconds, errors = np.array(steps).T
                 errors = np.maximum(np.minimum.accumulate(errors), floor)
-                ax.plot(seconds, errors, **style, label=label, alpha=1 if label else 0.2, markersize=3 * bool(label))
-                label = None
+                if record is standing.first:
+                    handles += ax.plot(seconds, errors, **style, markersize=3, zorder=3, label=standing.first.label)
+                else:
+                    ax.plot(seconds, errors, color=style["color"], alpha=0.25, linewidth=0.8)
     for target in targets.measurable:
-        ax.axhline(target, color="0.8", linewidth=0.6, zorder=0)
+        ax.axhline(target, color="0.85", linewidth=0.6, zorder=0)
+    guide = {"color": "0.3", "linewidth": 0.8}
     if targets.lift and any(targets.lift):
-        ax.axhline(targets.share(targets.lift), color="0.3", linewidth=0.8, linestyle=":", label="lift alone")
-    ax.axvline(comparison.budget, color="0.3", linewidth=0.8, linestyle="--", label="budget")
-    error = f"{'maximum' if targets.truth.norm == 'max' else 'mean'} error / {targets.scale_name.removeprefix('the ')}"
-    ax.set(xscale="log", yscale="log", xlabel="time, earlier rungs included (s)", ylabel=error)
-    ax.minorticks_off()
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    figure.suptitle(plain(comparison.case.name))
+        handles.append(ax.axhline(targets.share(targets.lift), **guide, linestyle=":", label="lift alone"))
+    handles.append(ax.axvline(comparison.budget, **guide, linestyle="--", label="budget"))
+    error = f"{targets.norm_name} error / {targets.scale_name.removeprefix('the ')}"
+    ax.set(xlabel="time, earlier rungs included (s)", ylabel=error)
+    logarithmic(ax, "xy")
+    legend(ax, handles)
+    entitle(figure, comparison.case.name)
     return figure

@@ -1,173 +1,134 @@
 """Figures of solutions and errors: curves, maps, snapshots and slices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib import colormaps
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator, NullLocator
 
-from pdebench.bench.records import Case
+from pdebench.bench.records import Case, Record
 from pdebench.bench.targets import Targets
 from pdebench.bench.truth import SLICES
-from pdebench.report.canvas import panels, plain
+from pdebench.report.canvas import entitle, grow, legend, panels, plain, wrapped
+from pdebench.report.colours import line_styles
+from pdebench.report.maps import BAR_ROOM, Arrays, Map, draw_maps, panel_size, streamlines, trim, value_scale
+from pdebench.report.ticks import logarithmic
 from pdebench.symbolic.program import Array
 
-Arrays = Mapping[str, Array]
 MOST_PANELS = 12
 LEAST_SHARE = 1e-16  # of a solution's size: round-off, which stands in for 0 on a logarithmic scale
 
-MOST_STRETCH = 20  # a shape whose sides differ by more than this is not drawn to scale
-
-_PROFILES = 5  # times at which a solution in one space dimension is drawn
-_LABELS = 0.8, 0.85  # inches of a panel that its labels take, across and up
-_BAR_GAP, _BAR_WIDTH = 0.1, 0.12  # inches
-_OVERSHOOT = 0.01  # of a colour scale: values further beyond it put arrows on the bar
+_PROFILES = 5  # even times, or values of a parameter, at which a solution on a line is drawn
+_LIGHTEST = 0.85  # of their colour scale, whose end is too pale for a line
+_MOST_COLUMNS = 4
+_ALONE, _AMONG_OTHERS = (3.8, 3.0), (2.7, 2.4)  # inches of a panel
+_MAP_GAP = 0.35  # inches between two maps, which share their labels
+_TITLE_LINE, _TITLE_CHARACTER = 0.15, 0.07  # inches, over a panel
 _DARK_SHARE = 0.3  # of a map of errors may be black: the smallest errors are only where the sign changes
 _LEAST_SPAN = 100  # of a logarithmic colour scale, so that even errors do not look varied
 
 
-@dataclass(frozen=True)
-class Map:
-    title: str
-    values: Array  # indexed [horizontal, vertical]
+def plane(case: Case, arrays: Arrays) -> dict[str, Array]:
+    """The lines of the two coordinates that a map shows."""
+    return {name: arrays[name] for name in case.coordinates if len(arrays[name]) > SLICES}
 
 
-def plane(case: Case, arrays: Arrays) -> list[str]:
-    """The two coordinates that a map shows."""
-    return [name for name in case.coordinates if len(arrays[name]) > SLICES]
+def _positions(case: Case, name: str, values: Array) -> list[str]:
+    """With as many digits as tell them apart."""
+    digits = next((n for n in range(3, 17) if len({f"{x:.{n}g}" for x in values}) == len(values)), 17)
+    return [f"{name} = {x:.{digits}g}" + " (switch)" * bool(name == case.time and x in case.switches) for x in values]
 
 
 def slices(case: Case, arrays: Arrays, values: Array) -> list[Map]:
     """One map for two axes; else one for each snapshot or slice."""
-    cut = [d for d, name in enumerate(case.coordinates) if len(arrays[name]) <= SLICES]
-    maps = []
-    for index in np.ndindex(*(values.shape[d] for d in cut)):
-        at = dict(zip(cut, index, strict=True))
-        title = ", ".join(f"{case.coordinates[d]} = {arrays[case.coordinates[d]][i]:.3g}" for d, i in at.items())
-        maps.append(Map(title, values[tuple(at.get(d, slice(None)) for d in range(values.ndim))]))
-    return maps
+    shape = [len(line) for line in plane(case, arrays).values()]
+    for d, name in enumerate(case.coordinates):
+        if 1 < len(arrays[name]) <= SLICES:
+            titles = _positions(case, name, arrays[name])
+            return [Map(plain(title), np.reshape(values.take(i, d), shape)) for i, title in enumerate(titles)]
+    return [Map("", values.reshape(shape))]
 
 
-def draw_maps(figure: Figure, axes: Sequence[Any], maps: Sequence[Map], lines: Arrays, norm: Any, label: str) -> None:
-    """Maps on one colour scale, with its bar to the right of the last column."""
-    (across, x), (up, y) = lines.items()
-    colours = "magma" if isinstance(norm, LogNorm) else "RdBu_r" if norm.vmin == -norm.vmax else "viridis"
-    for ax, item in zip(axes, maps, strict=False):
-        extent = x[0], x[-1], y[0], y[-1]
-        image = ax.imshow(
-            item.values.T, colours, norm, origin="lower", extent=extent, aspect="auto", interpolation="none"
-        )
-        ax.set(title=item.title, xlabel=plain(across), ylabel=plain(up))
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    boxes = [ax.get_position() for ax in axes]
-    left, bottom, inch = max(b.x1 for b in boxes), min(b.y0 for b in boxes), 1 / figure.get_figwidth()
-    bar = figure.add_axes((left + _BAR_GAP * inch, bottom, _BAR_WIDTH * inch, max(b.y1 for b in boxes) - bottom))
-    beyond = any((item.values > norm.vmax + _OVERSHOOT * (norm.vmax - norm.vmin)).any() for item in maps)
-    figure.colorbar(image, bar, label=plain(label), extend="both" if beyond else "neither")
-    bar.yaxis.set_minor_locator(NullLocator())
-    for ax in axes[len(maps) :]:
-        ax.remove()
+def _held(case: Case, arrays: Arrays) -> str:
+    """A line of the title, for the coordinates that all panels take at one value."""
+    held = [f"{name} = {arrays[name][0]:.3g}" for name in case.coordinates if len(arrays[name]) == 1]
+    return f"\nat {', '.join(held)}" * bool(held)
 
 
-def region_path(loops: Sequence[Sequence[tuple[float, float]]]) -> Path:
-    return Path.make_compound_path(*(Path([*loop, loop[0]], closed=True) for loop in loops))
-
-
-def _stretch(case: Case, lines: Arrays) -> float | None:
-    """A map's width over its height, where it is drawn to scale: for a shape or a flow."""
-    width, height = (np.ptp(line) for line in lines.values())
-    to_scale = (case.is_shaped or case.velocity) and case.time not in lines
-    return float(width / height) if to_scale and 1 / MOST_STRETCH < width / height < MOST_STRETCH else None
-
-
-def _panel(case: Case, lines: Arrays, plain_size: tuple[float, float]) -> tuple[float, float]:
-    """In inches, with its labels. One that is drawn to scale keeps its area."""
-    if (stretch := _stretch(case, lines)) is None:
-        return plain_size
-    side = np.sqrt(np.prod(np.subtract(plain_size, _LABELS)))
-    return _LABELS[0] + side * stretch**0.5, _LABELS[1] + side / stretch**0.5
-
-
-def _trimmed(axes: Sequence[Any], case: Case, lines: Arrays) -> None:
-    """Cut the maps along the true outline. They are first continued a little, so that no step of the grid shows."""
-    for ax in axes:
-        if _stretch(case, lines):
-            ax.set_aspect("equal")
-        if case.loops:
-            rim = ax.add_patch(PathPatch(region_path(case.loops), fill=False, linewidth=0.6))
-            (image,) = ax.images
-            image.set(data=_continued(np.ma.filled(image.get_array(), np.nan)), clip_path=rim)
-
-
-def _continued(values: Array) -> Array:
-    """Each NaN takes the nearest value."""
-    from scipy.ndimage import distance_transform_edt  # slow to import
-
-    return np.asarray(values[tuple(distance_transform_edt(np.isnan(values), return_indices=True)[1])])
-
-
-def _streamlines(axes: Sequence[Any], case: Case, arrays: Arrays, lines: Arrays) -> None:
-    components = [slices(case, arrays, arrays[case.velocity[name]]) for name in lines]
-    for ax, across, up in zip(axes, *components, strict=False):
-        u, v = (np.ma.masked_invalid(item.values.T) for item in (across, up))
-        if u.any() or v.any():
-            ax.streamplot(*lines.values(), u, v, color="white", density=0.8, linewidth=0.5, arrowsize=0.6)
-            ax.set(xlim=ax.images[0].get_extent()[:2], ylim=ax.images[0].get_extent()[2:])
-
-
-def value_scale(maps: Sequence[Map]) -> Normalize:
-    finite = np.concatenate([item.values[np.isfinite(item.values)] for item in maps] + [np.zeros(0)])
-    return Normalize(finite.min(), finite.max()) if finite.size else Normalize(0, 1)
-
-
-def solution_figure(case: Case, name: str, arrays: Arrays) -> Figure:
-    """One solution: all its unknowns."""
+def solution_figure(case: Case, name: str, arrays: Arrays, colour: str = "black") -> Figure:
+    """One solution: all its unknowns. `colour` is that of its method."""
     if len(case.coordinates) == 1:
-        figure, axes = panels(1, 1, (5, 3.2), margin=0.3)
-        for unknown in case.unknowns:
-            axes[0, 0].plot(arrays[case.coordinates[0]], arrays[unknown], label=plain(unknown))
-        axes[0, 0].set(xlabel=plain(case.coordinates[0]), ylabel=plain(", ".join(case.unknowns)))
-        axes[0, 0].legend()
+        figure = _curves(case, arrays, colour)
+    elif len(case.coordinates) == 2 and (stepped := next(iter(case.family[::-1]), case.time)):
+        figure = _maps_with_profiles(case, arrays, stepped)
     else:
-        lines = {name: arrays[name] for name in plane(case, arrays)}
-        rows = [slices(case, arrays, arrays[unknown]) for unknown in case.unknowns]
-        profiles = len(case.coordinates) == 2 and case.time is not None
-        size = _panel(case, lines, (3.8, 3) if len(rows[0]) == 1 else (2.7, 2.4))
-        figure, axes = panels(len(rows), len(rows[0]) + profiles, size)
-        for row, maps, unknown in zip(axes, rows, case.unknowns, strict=True):
-            if profiles and case.time:
-                _snapshots(row[0], case.coordinates, case.time, arrays, unknown)
-            draw_maps(figure, row[profiles:], maps, lines, value_scale(maps), unknown)
-            _trimmed(row[profiles:], case, lines)
-        if set(lines) <= set(case.velocity):
-            _streamlines(axes[case.unknowns.index(case.velocity[next(iter(lines))])], case, arrays, lines)
-    figure.suptitle(f"{plain(case.name)} ({plain(name)})")
+        figure = _maps(case, arrays)
+    entitle(figure, f"{case.name}\n{name}{_held(case, arrays)}")
     return figure
 
 
-def _snapshots(ax: Any, coordinates: Sequence[str], time: str, arrays: Arrays, unknown: str) -> None:
-    d = coordinates.index(time)
-    space = coordinates[1 - d]
-    for i in np.linspace(0, len(arrays[time]) - 1, _PROFILES).astype(int):
-        ax.plot(arrays[space], arrays[unknown].take(i, d), label=f"{plain(time)} = {arrays[time][i]:.3g}")
-    ax.set(xlabel=plain(space), ylabel=plain(unknown))
-    ax.legend()
+def _curves(case: Case, arrays: Arrays, colour: str) -> Figure:
+    """Each unknown has a panel, since their sizes may differ by orders."""
+    (along,), count = case.coordinates, len(case.unknowns)
+    columns = ceil(count / ceil(count / 3))
+    figure, axes = panels(ceil(count / columns), columns, (5, 3.2) if count == 1 else (3.2, 2.6))
+    for ax, unknown in zip(axes.flat, case.unknowns, strict=False):
+        ax.plot(arrays[along], arrays[unknown], color=colour)
+        ax.set(xlabel=plain(along), ylabel=plain(unknown))
+    for ax in axes.flat[count:]:
+        ax.remove()
+    return figure
 
 
-def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> Figure:
+def _maps_with_profiles(case: Case, arrays: Arrays, stepped: str) -> Figure:
+    """For two coordinates, of which one is time or a parameter: the map, and curves at a few of its values."""
+    d, line = case.coordinates.index(stepped), arrays[stepped]
+    along, wanted = case.coordinates[1 - d], np.linspace(line[0], line[-1], _PROFILES)
+    wanted = np.append(wanted, case.switches if stepped == case.time else [])
+    chosen = np.unique(np.abs(line[:, None] - wanted).argmin(axis=0))
+    colours = colormaps["viridis"](np.linspace(0, _LIGHTEST, len(chosen)))
+    figure, axes = panels(len(case.unknowns), 2, _ALONE, gaps=(BAR_ROOM + 0.8, 0.7))
+    for row, unknown in zip(axes, case.unknowns, strict=True):
+        maps = [Map("", arrays[unknown])]
+        draw_maps(figure, row[None, :1], maps, plane(case, arrays), value_scale(maps), unknown)
+        for i, label, colour in zip(chosen, _positions(case, stepped, line[chosen]), colours, strict=True):
+            row[1].plot(arrays[along], arrays[unknown].take(i, d), color=colour, label=plain(label))
+        row[1].set(xlabel=plain(along), ylabel=plain(unknown))
+    legend(axes[0, 1], axes[0, 1].lines[:])
+    return figure
+
+
+def _maps(case: Case, arrays: Arrays) -> Figure:
+    """Each unknown has a block of rows. Those of a flow's first component carry the streamlines."""
+    lines = plane(case, arrays)
+    sliced = {unknown: slices(case, arrays, arrays[unknown]) for unknown in case.unknowns}
+    count = len(sliced[case.unknowns[0]])
+    rows = ceil(count / _MOST_COLUMNS)
+    size = panel_size(case, lines, _ALONE if count == 1 else _AMONG_OTHERS)
+    figure, axes = panels(
+        rows * len(sliced), ceil(count / rows), size, BAR_ROOM, (_MAP_GAP, 0.6 if count == 1 else 0.8)
+    )
+    used = {}
+    for block, (unknown, maps) in zip(np.split(axes, len(sliced)), sliced.items(), strict=True):
+        used[unknown] = draw_maps(figure, block, maps, lines, value_scale(maps), unknown)
+        trim(used[unknown], case)
+    if set(lines) <= set(case.velocity):
+        across, up = (case.velocity[name] for name in lines)
+        for ax, u, v in zip(used[across], sliced[across], sliced[up], strict=True):
+            streamlines(ax, lines, u, v)
+    return figure
+
+
+def error_figure(case: Case, named: Mapping[str, Record], solutions: Mapping[str, Arrays], truth: Arrays) -> Figure:
     """Each solution's largest error over the unknowns, and over the slices, on one logarithmic scale."""
     targets = Targets(case.truth)
     # A system's unknowns are on one scale only as shares of their ranges.
     as_shares = len(case.unknowns) > 1 and case.truth.by_unknown and targets.scales.all()
     scales = targets.scales if as_shares else np.ones(len(case.unknowns))
-    quantity = "error / range" if as_shares else "absolute error"
+    quantity = f"error / {targets.scale_name.removeprefix('the ')}" if as_shares else "absolute error"
     floor = max((targets.own_errors / scales).max(), LEAST_SHARE * (1 if as_shares else case.truth.size or 1))
     errors = {}
     for name, arrays in list(solutions.items())[:MOST_PANELS]:
@@ -176,25 +137,40 @@ def error_figure(case: Case, solutions: Mapping[str, Arrays], truth: Arrays) -> 
         if case.is_shaped:
             errors[name][np.isnan(arrays[case.unknowns[0]])] = np.nan
     if len(case.coordinates) == 1:
-        figure, axes = panels(1, 1, (5, 3.2), margin=2.9)
-        for name, error in errors.items():
-            axes[0, 0].semilogy(truth[case.coordinates[0]], error, label=plain(name), linewidth=1)
-        axes[0, 0].set(xlabel=plain(case.coordinates[0]), ylabel=quantity)
-        axes[0, 0].legend(loc="upper left", bbox_to_anchor=(1, 1))
+        styles = line_styles(named[name] for name in errors)
+        figure = _error_curves(case.coordinates[0], truth, errors, styles, quantity)
     else:
-        maps = [
-            Map(plain(name, 36), np.fmax.reduce([item.values for item in slices(case, truth, error)]))
-            for name, error in errors.items()
-        ]
-        lines = {name: truth[name] for name in plane(case, truth)}
-        columns = min(len(maps), 4 if len(maps) > 6 else 3)
-        size = _panel(case, lines, (3.6, 3) if columns == 1 else (2.7, 2.4))
-        figure, axes = panels(ceil(len(maps) / columns), columns, size)
-        seen = [
-            np.append(item.values[~np.isnan(item.values)], [floor] * bool(np.isnan(item.values).all())) for item in maps
-        ]
-        top, bottom = max(values.max() for values in seen), min(np.quantile(values, _DARK_SHARE) for values in seen)
-        draw_maps(figure, axes.ravel(), maps, lines, LogNorm(min(bottom, top / _LEAST_SPAN), top), quantity)
-        _trimmed(axes.ravel()[: len(maps)], case, lines)
-    figure.suptitle(f"{plain(case.name)}: error" + ", greatest over the slices" * (len(case.coordinates) > 2))
+        figure = _error_maps(case, truth, errors, floor, quantity)
+    over = ", greatest over the slices" * (len(case.coordinates) > 2)
+    entitle(figure, f"{case.name}: error{over}{_held(case, truth)}")
+    return figure
+
+
+def _error_curves(along: str, truth: Arrays, errors: Arrays, styles: Sequence[dict[str, Any]], quantity: str) -> Figure:
+    figure, ((ax,),) = panels(1, 1, (5, 3.2))
+    for (name, error), style in zip(errors.items(), styles, strict=True):
+        ax.plot(truth[along], error, **style | {"marker": None}, label=name, linewidth=1)
+    ax.set(xlabel=plain(along), ylabel=quantity)
+    logarithmic(ax)
+    legend(ax, ax.lines[:])
+    return figure
+
+
+def _error_maps(case: Case, truth: Arrays, errors: Arrays, floor: float, quantity: str) -> Figure:
+    lines, columns = plane(case, truth), min(len(errors), _MOST_COLUMNS if len(errors) > 6 else 3)
+    columns = 2 if len(errors) == 4 else columns
+    size = panel_size(case, lines, _ALONE if columns == 1 else _AMONG_OTHERS)
+    width = max(12, int((size[0] - _MAP_GAP) / _TITLE_CHARACTER) - 2)
+    maps = [
+        Map(wrapped(name, width, 3), np.fmax.reduce([item.values for item in slices(case, truth, error)]))
+        for name, error in errors.items()
+    ]
+    more = _TITLE_LINE * max(item.title.count("\n") for item in maps)
+    down = more + (0.8 if len(maps) % columns else 0.45)  # a short last row leaves labels under the one above
+    figure, axes = panels(ceil(len(maps) / columns), columns, size, BAR_ROOM, (_MAP_GAP, down))
+    seen = [item.values[~np.isnan(item.values)] for item in maps]
+    seen = [values for values in seen if len(values)] or [np.array([floor])]
+    top, bottom = max(values.max() for values in seen), min(np.quantile(values, _DARK_SHARE) for values in seen)
+    trim(draw_maps(figure, axes, maps, lines, LogNorm(min(bottom, top / _LEAST_SPAN), top), quantity), case)
+    grow(figure, top=more)
     return figure

@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pdebench.bench.records import Case, Record
-from pdebench.report.canvas import panels, plain
+from pdebench.report.canvas import entitle, legend, panels, plain
+from pdebench.report.colours import line_styles
 from pdebench.report.fields import MOST_PANELS
+from pdebench.report.labels import who
 from pdebench.report.table import DASH, Cell, Table, scientific
 from pdebench.report.values import value_cell
 
@@ -23,7 +25,7 @@ def outputs_table(case: Case, records: Sequence[Record]) -> Table | None:
                 at = ", ".join(f"{axis} = {x:.6g}" for axis, x in reading.at.items())
                 error = None if case.truth.withdrawn else reading.error
                 rows.append(
-                    [str(i), record.method, name, at or DASH, value_cell(reading.value, error), scientific(error)]
+                    [str(i), who(record), name, at or DASH, value_cell(reading.value, error), scientific(error)]
                 )
     unchecked = any(row[-1] == DASH != row[-2] for row in rows)
     notes = ["With no estimate, no digit is promised. Give 'tol' or 'accuracy' that the method can meet."] * unchecked
@@ -38,16 +40,17 @@ def curves_figure(case: Case, named: Mapping[str, Record]) -> Figure | None:
         return None
     curves = curves[:MOST_PANELS]
     columns = min(len(curves), _ACROSS)
-    figure, axes = panels(-(-len(curves) // columns), columns, (3.6, 3), margin=2.9)
+    figure, axes = panels(-(-len(curves) // columns), columns, (3.6, 3))
+    shown, handles = dict(list(named.items())[:MOST_PANELS]), {}
     for ax, name in zip(axes.ravel(), curves, strict=False):
-        for label, record in list(named.items())[:MOST_PANELS]:
+        for (label, record), style in zip(shown.items(), line_styles(shown.values()), strict=True):
             if readings := record.outputs.get(name):
                 x, y, error = np.array([[*r.at.values(), r.value, r.error] for r in readings], float).T
-                (line,) = ax.plot(x, y, label=plain(label), linewidth=1)
-                ax.fill_between(x, y - error, y + error, color=line.get_color(), alpha=0.2, linewidth=0)
+                (handles[label],) = ax.plot(x, y, **style | {"marker": None}, label=label, linewidth=1)
+                ax.fill_between(x, y - error, y + error, color=style["color"], alpha=0.2, linewidth=0)
                 ax.set(xlabel=plain(next(iter(readings[0].at))), title=plain(name))
-    axes[0, -1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    legend(axes[0, -1], list(handles.values()))
     for ax in axes.ravel()[len(curves) :]:
         ax.remove()
-    figure.suptitle(f"{plain(case.name)}: outputs")
+    entitle(figure, f"{case.name}: outputs")
     return figure

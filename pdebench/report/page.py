@@ -10,11 +10,10 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
 from pdebench.bench.records import Case
-from pdebench.report.canvas import encode
+from pdebench.report.canvas import POINTS_PER_INCH, encode
 from pdebench.report.table import Table
 
 _LONGEST_LINE = 600  # characters of LaTeX
-_POINTS_PER_INCH = 72
 _PADDING = 2  # points round a formula, since its box leaves out the overhang of italics
 
 
@@ -22,12 +21,12 @@ _PADDING = 2  # points round a formula, since its box leaves out the overhang of
 class Section:
     case: Case
     tables: Sequence[Table]
-    figures: Mapping[str, bytes]  # PNG by name
-    verdict: str = ""
+    figures: Mapping[str, bytes]  # SVG by name
+    verdicts: Sequence[str] = ()
 
 
-def _data(content: bytes, kind: str = "png") -> str:
-    return f"data:image/{kind};base64,{b64encode(content).decode()}"
+def _data(content: bytes) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(content).decode()}"
 
 
 def _typeset(latex: str) -> str | None:
@@ -36,17 +35,17 @@ def _typeset(latex: str) -> str | None:
         return None
     text, font = f"${latex}$", FontProperties(size=13, math_fontfamily="cm")
     try:
-        width, height, depth, _, _ = MathTextParser("path").parse(text, _POINTS_PER_INCH, font)
+        width, height, depth, _, _ = MathTextParser("path").parse(text, POINTS_PER_INCH, font)
     except (ValueError, RecursionError):
         return None
     width, height = width + 2 * _PADDING, height + 2 * _PADDING
-    figure = Figure((width / _POINTS_PER_INCH, height / _POINTS_PER_INCH))
+    figure = Figure((width / POINTS_PER_INCH, height / POINTS_PER_INCH))
     figure.text(_PADDING / width, (depth + _PADDING) / height, text, fontproperties=font)
-    return _data(encode(figure, "svg"), "svg+xml")
+    return _data(encode(figure, "svg"))
 
 
-def page(title: str, summary: Table | None, sections: Sequence[Section], provenance: str) -> str:
+def page(title: str, summaries: Sequence[Table], sections: Sequence[Section], provenance: str) -> str:
     environment = Environment(loader=PackageLoader("pdebench.report", ""), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"data": _data, "typeset": _typeset}
     template = environment.get_template("page.html")
-    return template.render(title=title, summary=summary, sections=sections, provenance=provenance)
+    return template.render(title=title, summaries=summaries, sections=sections, provenance=provenance)

@@ -9,13 +9,13 @@ from matplotlib.patches import PathPatch
 from pdebench.bench.views import boundary_loops
 from pdebench.geometry.box import lengths, space_axes
 from pdebench.reading.loaded import LoadedProblem
-from pdebench.report.canvas import COLOURS, plain
-from pdebench.report.fields import MOST_STRETCH, region_path
+from pdebench.report.canvas import plain
+from pdebench.report.colours import COLOURS
+from pdebench.report.maps import MOST_STRETCH, region_path
 from pdebench.report.region import by_conditions
 
 _CURVE_POINTS, _SURFACE_POINTS = 200, 600
 _LABEL_WIDTH = 52  # characters
-_DISTINCT = [COLOURS[k] for k in (0, 3, 2, 4, 5, 1, 6, 7)]  # neighbours differ most
 
 
 def region_figure(problem: LoadedProblem) -> Figure:
@@ -28,7 +28,7 @@ def region_figure(problem: LoadedProblem) -> Figure:
         ax.add_patch(PathPatch(region_path(boundary_loops(problem)), facecolor="0.93", edgecolor="none"))
     for k, (text, parts) in enumerate(by_conditions(problem).items()):
         label = "\n".join(plain(line, _LABEL_WIDTH) for line in text.split("; "))
-        style = {"color": _DISTINCT[k % len(_DISTINCT)], "label": label, "clip_on": False}
+        style = {"color": COLOURS[k % len(COLOURS)], "label": label, "clip_on": False}
         if problem.outline:
             s = np.append(np.linspace(0, 1, _CURVE_POINTS), np.nan)
             lines = [curve.at(np.nan_to_num(s)) + 0 * s[:, None] for part in parts for curve in part.curves]

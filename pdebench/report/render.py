@@ -1,9 +1,11 @@
 """From a stored study to the files beside its records."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from pdebench.bench.names import STEMS, figure_file
 from pdebench.bench.records import FORMAT, Case, Record
@@ -11,19 +13,30 @@ from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.bench.targets import Targets
 from pdebench.report.canvas import encode, styled
+from pdebench.report.colours import colour_of
 from pdebench.report.comparison import Comparison, summary_table
 from pdebench.report.curves import history_figure, work_precision_figure
-from pdebench.report.fields import MOST_PANELS, Arrays, error_figure, solution_figure
+from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
+from pdebench.report.labels import numbered
+from pdebench.report.latex import NEEDS, commented, headed
+from pdebench.report.maps import Arrays
 from pdebench.report.outputs import curves_figure, outputs_table
-from pdebench.report.runs import errors_table, method_names, provenance, run_table
-from pdebench.report.table import Table, latex_document, markdown_text, stacked
+from pdebench.report.runs import errors_table, provenance, run_table
+from pdebench.report.sweep_report import counts_figure, study_figure, sweep_table
+from pdebench.report.sweeps import find_sweeps
+from pdebench.report.table import Table, markdown_text, stacked
 from pdebench.report.values import values_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ILLUSTRATED = 30  # problems of one study: drawing more would take longer than solving them
-_MOST_SEARCHED = 100  # rows among which training histories are looked for
+_MOST_SEARCHED = 100  # rows among which histories are looked for
+_HISTORIES = {
+    "loss": ("step", "loss (not the error)"),
+    "dw": ("step", "max Δw"),
+    "residual": ("sweeps", "residual / first residual"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,16 +50,13 @@ def runs_document(results: Results, **more: Any) -> dict[str, Any]:
     return {"format": FORMAT, "runs": runs, **more}
 
 
-def _numbered(records: Sequence[Record]) -> dict[str, Record]:
-    return {f"{i}: {name}": r for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)}
-
-
 def run_report(results: Results) -> Report:
     tables: list[Table] = []
     for case in results.manifest.cases:
         records = results.records[case.key]
-        tables += filter(None, [run_table(case, records), errors_table(case, _numbered(records))])
+        tables += filter(None, [run_table(case, records), errors_table(case, numbered(records))])
         tables += filter(None, [values_table(case, records), outputs_table(case, records)])
+    tables += filter(None, (sweep_table(results.manifest.cases, sweep) for sweep in find_sweeps(results)))
     problems = [
         {"problem": case.name, "reference": case.truth.model_dump(mode="json", exclude={"format"})}
         for case in results.manifest.cases
@@ -69,51 +79,80 @@ def compare_report(results: Results) -> Report:
     return Report(tables, runs_document(results, budget=budget, problems=[c.summary() for c in comparisons]))
 
 
-def write_tables(results: Results, tables: Sequence[Table], more_markdown: str = "") -> None:
-    store, stem = results.store, STEMS[results.manifest.kind]
+def write_tables(
+    results: Results, tables: Sequence[Table], more_markdown: str = "", narrow: Sequence[Table] = ()
+) -> None:
+    """All together as Markdown and LaTeX, each sheet as CSV, and each alone as LaTeX.
+
+    `narrow` holds other forms of the same tables, if those are too wide for a printed page.
+    """
+    store, stem, printed = results.store, STEMS[results.manifest.kind], narrow or tables
     parts = [*(table.markdown() for table in tables), more_markdown, markdown_text(provenance(results.manifest))]
     store.publish(f"{stem}.md", "\n".join(filter(None, parts)) + "\n")
-    store.publish(f"{stem}.tex", latex_document(tables))
-    # The byte order mark makes spreadsheets read UTF-8.
+    store.publish(f"{stem}.tex", NEEDS + "".join(headed(t.title, t.latex(), t.notes) for t in printed))
     for sheet in dict.fromkeys(table.sheet for table in tables):
         joined = stacked([table for table in tables if table.sheet == sheet])
+        # The byte order mark makes spreadsheets read UTF-8.
         store.publish(f"{stem}{'-' * bool(sheet)}{sheet}.csv", "\ufeff" + joined.csv())
+        alone = [table for table in printed if table.sheet == sheet][:MOST_ILLUSTRATED]
+        for n, table in enumerate(alone, 1):
+            name = f"{stem}-{sheet or 'table'}{n if len(alone) > 1 else ''}.tex"
+            store.publish(name, commented(table.title, table.latex(), table.notes))
 
 
-def _field_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:
+def field_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:
+    """The best solution, and the errors of all."""
     ranked = sorted(named, key=lambda name: Targets(case.truth).share(named[name].judged_errors))
     shown = dict.fromkeys([*list(named)[: MOST_PANELS - 1], *ranked[:1]])
     solutions: dict[str, Arrays] = {name: arrays for name in shown if (arrays := store.arrays(named[name].key))}
     if not solutions:
         return {}
     best = next(name for name in ranked if name in solutions)
-    figures = {"solution": solution_figure(case, best, solutions[best])}
+    figures = {"solution": solution_figure(case, best, solutions[best], colour_of(named[best]))}
     if case.truth.kind != "none" and case.unknowns[0] in (truth := store.arrays(case.truth_key)):
-        figures["error"] = error_figure(case, solutions, truth)
+        figures["error"] = error_figure(case, named, solutions, truth)
     return figures
 
 
-def _save(results: Results, case: Case, figures: Mapping[str, "Figure"]) -> dict[str, bytes]:
-    images = {name: encode(figure) for name, figure in figures.items()}
-    for name, image in images.items():
-        results.store.publish(figure_file(results.manifest, case, name), image)
-    return images
+def publish_figure(store: Store, name: str, figure: "Figure") -> None:
+    """`name` is that of the PNG file, and the PDF goes beside it."""
+    for form in ("png", "pdf"):
+        store.publish(name.removesuffix("png") + form, encode(figure, form))
+
+
+def save_figures(results: Results, case: Case, figures: Mapping[str, "Figure"]) -> None:
+    for name, figure in figures.items():
+        publish_figure(results.store, figure_file(results.manifest, case, name), figure)
+
+
+def _history_figures(store: Store, case: Case, named: Mapping[str, Record]) -> Iterator[tuple[str, "Figure"]]:
+    searched = list(named.items())[:_MOST_SEARCHED]
+    kept = {name: store.arrays(r.key) for name, r in searched if r.loss is not None or r.omega}
+    for key, labels in _HISTORIES.items():
+        histories = {}
+        for name, arrays in kept.items():
+            values = arrays.get(f"history.{key}", np.zeros(0))
+            if key == "residual" and len(values) and values[0]:
+                histories[name] = arrays["history.sweeps"], values / values[0]
+            elif (values > 0).any():
+                histories[name] = np.arange(1.0, len(values) + 1), values
+        if histories:
+            yield key, history_figure(case.name, labels, named, histories)
 
 
 def write_run(results: Results, report: Report) -> None:
     write_tables(results, report.tables)
+    store, cases, sweeps = results.store, results.manifest.cases, find_sweeps(results)
     with styled():
-        for case in results.manifest.cases[:MOST_ILLUSTRATED]:
-            named = _numbered(results.records[case.key])
-            figures = _field_figures(results.store, case, named)
-            searched = list(named.items())[:_MOST_SEARCHED]
-            trained = {name: results.store.arrays(r.key) for name, r in searched if r.loss is not None}
-            for key, quantity in (("loss", "loss (not the error)"), ("dw", "max Δw")):
-                if histories := {name: arrays[f"history.{key}"] for name, arrays in trained.items() if arrays}:
-                    figures[key] = history_figure(case.name, quantity, histories)
+        for name, draw in (("study", study_figure), ("sweeps", counts_figure)):
+            if sweeps and (figure := draw(cases, sweeps)):
+                publish_figure(store, f"figures/{name}.png", figure)
+        for case in cases[:MOST_ILLUSTRATED]:
+            named = numbered(results.records[case.key])
+            figures = field_figures(store, case, named) | dict(_history_figures(store, case, named))
             if curves := curves_figure(case, named):
                 figures["outputs"] = curves
-            _save(results, case, figures)
+            save_figures(results, case, figures)
 
 
 def write_compare(results: Results, report: Report) -> None:
@@ -130,8 +169,9 @@ def write_compare(results: Results, report: Report) -> None:
                 named = {standing.first.label: standing.first for standing in comparison.field}
                 if comparison.targets.measurable:
                     figures["work-precision"] = work_precision_figure(comparison)
-                figures |= _field_figures(results.store, comparison.case, named)
-            images = _save(results, comparison.case, figures)
-            sections.append(Section(comparison.case, comparison.tables(), images, comparison.verdict))
+                figures |= field_figures(results.store, comparison.case, named)
+            save_figures(results, comparison.case, figures)
+            images = {name: encode(figure, "svg") for name, figure in figures.items()}
+            sections.append(Section(comparison.case, comparison.tables(), images, [comparison.verdict]))
         title = "Finite differences against neural networks, at equal accuracy"
-        results.store.publish("report.html", page(title, summary, sections, provenance(results.manifest)))
+        results.store.publish("report.html", page(title, [summary], sections, provenance(results.manifest)))

@@ -5,32 +5,10 @@ from collections.abc import Mapping, Sequence
 from pdebench.bench.records import Case, Manifest, Record, finite
 from pdebench.bench.targets import Targets
 from pdebench.bench.verdicts import disagreements
-from pdebench.report.table import DASH, Cell, Table, duration, scientific, whole
+from pdebench.report.labels import method_names
+from pdebench.report.table import DASH, Cell, Number, Table, decimal, duration, scientific, whole
 
-_SHOWN_ELSEWHERE = {"order", "solver", "optimizer", "hidden", "activation", "points", "steps", "constraints"}
 MEAN_NOTE = "Where the solution has shocks or free fronts, the error that is judged is the mean absolute one."
-
-
-def method_names(records: Sequence[Record]) -> list[str]:
-    """What really ran, and the options that tell a row from others that ran the same."""
-    twins: dict[tuple[str, str], list[Record]] = {}
-    for record in records:
-        twins.setdefault((record.method, record.scheme), []).append(record)
-    varied = {
-        kind: {
-            key
-            for r in rows
-            for key in {*r.options, *rows[0].options}
-            if r.options.get(key) != rows[0].options.get(key)
-        }
-        for kind, rows in twins.items()
-    }
-
-    def name(r: Record) -> str:
-        shown = varied[r.method, r.scheme] - _SHOWN_ELSEWHERE if r.scheme else r.options
-        return " ".join(filter(None, [r.method, r.scheme, *(f"{k}={v}" for k, v in r.options.items() if k in shown)]))
-
-    return list(map(name, records))
 
 
 def measured_against(case: Case) -> str:
@@ -42,19 +20,31 @@ def measured_against(case: Case) -> str:
     return f"Errors are against {truth.description}{own}{where}. {truth.remark}".strip()
 
 
+def worst_is_bound(record: Record) -> bool:
+    """Whether the largest of its errors is only the reference's own."""
+    if not record.errors:
+        return record.error_is_bound
+    return max(zip(record.judged_errors, record.errors, strict=True))[1] in record.bounded
+
+
 def _mean_error(record: Record) -> Cell:
     """That of the worst unknown."""
-    if record.norm != "mean" or not record.is_scored:
-        return DASH
-    error, name = max(zip(record.judged_errors, record.errors, strict=True))
-    return scientific(error, name in record.bounded)
+    is_known = record.norm == "mean" and record.is_scored
+    return scientific(max(record.judged_errors) if is_known else None, worst_is_bound(record))
+
+
+def _size(record: Record) -> Cell:
+    """The grid or the layers; in a spreadsheet, the count of unknowns or weights."""
+    if record.shape and record.size is not None:
+        return Number(record.shape, record.size, note=record.shape)
+    return record.shape or whole(record.size)
 
 
 def _lift_row(case: Case) -> list[Cell]:
     truth, errors = case.truth, Targets(case.truth).lift
     error = scientific(max(errors) if errors else None)
     by_norm = [error, DASH] if truth.norm == "max" else [DASH, error]
-    return ["", "lift alone (N = 0)", DASH, DASH, DASH, *by_norm, scientific(truth.lift_l2), DASH, DASH]
+    return ["", "lift alone (N = 0)", DASH, DASH, DASH, *by_norm, scientific(truth.lift_l2), DASH, DASH, DASH]
 
 
 def run_table(case: Case, records: Sequence[Record]) -> Table:
@@ -62,7 +52,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
         [
             str(i),
             name,
-            r.shape or whole(r.size),
+            _size(r),
             whole(r.steps),
             duration(r.seconds),
             scientific(r.max_error, r.error_is_bound) if r.norm == "max" else DASH,
@@ -70,6 +60,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
             scientific(r.relative_l2, r.error_is_bound),
             scientific(r.max_dw),
             r.status,
+            decimal(r.omega if r.options.get("solver") == "sor" else None, 3),
         ]
         for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)
     ]
@@ -89,9 +80,9 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
     has_means = any(record.norm == "mean" for record in records)
     if has_means and not any("mean absolute" in note for note in notes):  # a row's own message may say so
         notes.insert(1, MEAN_NOTE)
-    columns = ["#", "method", "size", "steps", "time", "max error", "mean error", "rel. L2", "max Δw", "status"]
-    table = Table(case.name, columns, rows, [*notes, *disagreements(case, records)])
-    return table.without_empty("max error" if has_means else "mean error")
+    columns = ["#", "method", "size", "steps", "time", "max error", "mean error", "rel. L2", "max Δw", "status", "ω"]
+    table = Table(case.name, columns, rows, [*notes, *disagreements(case, records)], optional=["steps", "max Δw"])
+    return table.without_empty("max error" if has_means else "mean error", "ω")
 
 
 def errors_table(case: Case, named: Mapping[str, Record]) -> Table | None:

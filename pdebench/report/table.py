@@ -8,13 +8,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-
-from rich import box
-from rich.console import Group, JustifyMethod
-from rich.table import Table as RichTable
-from rich.text import Text
+from math import isfinite
 
 from pdebench.errors import printable
+from pdebench.report.latex import tabular
+from pdebench.report.terminal import Listing
+
+DASH = "–"
+
+_TENTH = 0.0995  # the least that rounds to 0.10 in two digits
 
 
 @dataclass(frozen=True)
@@ -24,28 +26,24 @@ class Number:
     text: str
     value: float
     spread: str = ""  # the range of the samples, for which a terminal has no room
+    note: str = ""  # for a spreadsheet: what the text says beyond the value
 
     def __str__(self) -> str:
         return f"{self.text} ({self.spread})" if self.spread else self.text
 
 
 Cell = str | Number
-DASH = "–"
-
-_UNBROKEN = 14  # characters: in a terminal, a column this narrow is never folded, so that numbers stay whole
-_PARAGRAPH, _WIDEST = (
-    40,
-    80,
-)  # characters: in LaTeX a longer column is set as a paragraph, up to a landscape page's half
-_EM_PER_CHARACTER = 0.35  # in the document's small type
-_TENTH = 0.0995  # the least that rounds to 0.10 in two digits
 
 
 def scientific(value: float | None, bound: bool = False) -> Cell:
     if value is None:
         return DASH
-    text = f"{value:.3g}" if 0.1 <= abs(value) < 1000 or not value else re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.2e}")
-    return f"<{text}" if bound else Number(text, value)
+    text = f"{value:.3g}" if 0.1 <= abs(value) < 999.5 or not value else re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.2e}")
+    return Number(f"<{text}", value, note="upper bound") if bound else Number(text, value)
+
+
+def decimal(value: float | None, places: int = 2) -> Cell:
+    return DASH if value is None else Number(f"{value:z.{places}f}", value)
 
 
 def duration(seconds: float | None) -> Cell:
@@ -66,13 +64,16 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = field(default_factory=list)
     sheet: str = ""  # tables with the same sheet share a CSV file
+    optional: Sequence[str] = ()  # columns that only the CSV file keeps if they are empty
 
     @cached_property
     def texts(self) -> list[list[str]]:
         return [[printable(str(cell)) for cell in row] for row in self.rows]
 
-    def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], Number) for row in self.rows)
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """By column."""
+        return [any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.columns))]
 
     def without_empty(self, *optional: str) -> Table:
         """Drop each of these columns that holds only dashes."""
@@ -83,44 +84,38 @@ class Table:
             self, columns=[self.columns[i] for i in kept], rows=[[row[i] for i in kept] for row in self.rows]
         )
 
-    def terminal(self) -> Group:
-        texts = [[printable(c.text if isinstance(c, Number) else c) for c in row] for row in self.rows]
-        table = RichTable(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
-        for i, name in enumerate(self.columns):
-            widest = max((len(text) for text in [*name.split(), *(row[i] for row in texts)]), default=1)
-            justify: JustifyMethod = "right" if self.is_numeric(i) else "left"
-            table.add_column(
-                Text(name), justify=justify, width=widest if widest <= _UNBROKEN else None, overflow="fold"
-            )
-        for row in texts:
-            table.add_row(*map(Text, row))
-        notes = (Text(printable(note), style="dim") for note in self.notes)
-        return Group(Text(printable(self.title), style="bold"), table, *notes, Text())
+    @property
+    def shown(self) -> Table:
+        return self.without_empty(*self.optional)
+
+    def terminal(self) -> Listing:
+        table = self.shown
+        rows = [[printable(c.text if isinstance(c, Number) else c) for c in row] for row in table.rows]
+        columns, notes = (list(map(printable, texts)) for texts in (table.columns, self.notes))
+        return Listing(printable(self.title), columns, rows, table.numeric, notes, blanks=("", DASH))
 
     def markdown(self) -> str:
-        rule = ["--:" if self.is_numeric(i) else "---" for i in range(len(self.columns))]
-        rows = [list(map(markdown_text, self.columns)), rule, *(list(map(markdown_text, row)) for row in self.texts)]
-        body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        return "\n\n".join([f"## {markdown_text(self.title)}", body, *map(markdown_text, self.notes)]) + "\n"
+        table = self.shown
+        head, *body = (list(map(markdown_text, row)) for row in [table.columns, *table.texts])
+        rule = ["--:" if is_numeric else "---" for is_numeric in table.numeric]
+        lines = "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
+        return "\n\n".join([f"## {markdown_text(self.title)}", lines, *map(markdown_text, self.notes)]) + "\n"
 
     def latex(self) -> str:
-        widths = [max((len(row[i]) for row in self.texts), default=0) for i in range(len(self.columns))]
-        spec = "".join(
-            "r"
-            if self.is_numeric(i)
-            else f"p{{{min(n, _WIDEST) * _EM_PER_CHARACTER:.0f}em}}"
-            if n > _PARAGRAPH
-            else "l"
-            for i, n in enumerate(widths)
-        )
-        head, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [self.columns, *self.texts])
-        lines = [rf"\subsection*{{{latex_text(self.title)}}}", rf"\begin{{longtable}}{{{spec}}}", r"\toprule", head]
-        lines += [r"\midrule", *("{}" + row for row in rows), r"\bottomrule", r"\end{longtable}"]
-        return "\n".join([*lines, *(latex_text(note) + r"\par" for note in self.notes)]) + "\n"
+        """The bare `tabular`."""
+        table = self.shown
+        return tabular(table.columns, table.texts, table.numeric)
 
     def csv(self) -> str:
+        """A column of numbers holds nothing else. What more its cells say stands in a last column, NAME note."""
+        columns, notes = [], []
+        for i, (name, is_numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
+            cells = [row[i] for row in self.rows]
+            columns.append([_csv_text(name), *map(_csv_number if is_numeric else _csv_text, cells)])
+            if is_numeric and any(remarks := list(map(_csv_note, cells))):
+                notes.append([_csv_text(f"{name} note"), *remarks])
         stream = io.StringIO()
-        csv.writer(stream).writerows([map(_csv_cell, row) for row in [self.columns, *self.rows]])
+        csv.writer(stream).writerows(zip(*columns, *notes, strict=True))
         return stream.getvalue()
 
 
@@ -144,46 +139,17 @@ def markdown_text(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
-_LATEX = {c: "\\" + c for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "–": "--",
-    "µ": r"$\mu$",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "Δ": r"$\Delta$",
-    "∞": r"$\infty$",
-    "ε": r"$\varepsilon$",
-    "μ": r"$\mu$",
-    "φ": r"$\phi$",
-    "π": r"$\pi$",
-    "λ": r"$\lambda$",
-    "Ψ": r"$\Psi$",
-    "†": r"\dag{}",
-    '"': "''",
-    "`": "'",
-}
+def _csv_number(cell: Cell) -> float | str:
+    return cell.value if isinstance(cell, Number) and isfinite(cell.value) else ""
 
 
-def latex_text(text: str) -> str:
-    """Characters that pdfLaTeX has no glyph for are written by their code."""
-    return "".join(
-        _LATEX.get(c, c if c.isascii() or ("À" <= c <= "ÿ" and c not in "ÐÞðþ") else f"(U+{ord(c):04X})")
-        for c in printable(text)
-    )
+def _csv_note(cell: Cell) -> str:
+    if isinstance(cell, Number) and isfinite(cell.value):
+        return _csv_text(cell.note or cell.spread)
+    return _csv_text(cell)
 
 
-def latex_document(tables: Sequence[Table]) -> str:
-    preamble = [r"\documentclass{article}", r"\usepackage[landscape,margin=15mm]{geometry}"]
-    preamble += [r"\usepackage{booktabs,longtable}", r"\parindent=0pt\tabcolsep=3pt", r"\begin{document}\scriptsize"]
-    return "\n".join([*preamble, *(table.latex() for table in tables), r"\end{document}", ""])
-
-
-def _csv_cell(cell: Cell) -> float | str:
+def _csv_text(cell: Cell) -> str:
     """A spreadsheet would run text that starts like a formula."""
-    if isinstance(cell, Number):
-        return cell.value
-    text = "" if cell == DASH else printable(cell)
+    text = "" if cell == DASH else printable(str(cell))
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -6,6 +6,7 @@ from math import ceil, log10
 
 from pdebench.bench.records import Case, Record
 from pdebench.problem.corners import BLIND_RADIUS
+from pdebench.report.labels import who
 from pdebench.report.table import DASH, Cell, Number, Table
 
 _MOST_DIGITS = 10
@@ -60,7 +61,7 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
             blind = j in record.blind
             position = [value_cell(point.get(name), 0.0) for name in case.coordinates]
             values = [value_cell(point.get(name), None if blind else error) for name, error in errors.items()]
-            rows.append([str(i), record.method, *position, *values, _BLIND if blind else caveat])
+            rows.append([str(i), who(record), *position, *values, _BLIND if blind else caveat])
     if not rows:
         return None
     notes = [f"{caveat}: {text}" for caveat, text in _MEANINGS.items() if any(row[-1] == caveat for row in rows)]

@@ -47,14 +47,17 @@ class Text:
                 return self._product(node)
             case "step":
                 return f"{self(args[0])} {self.relation(node.value)} 0", _SUM
+            case "given" if getattr(node.value, "is_constant", False):
+                return self.name(str(node.value)), _ATOM
             case "flux":
                 return self.flux(args[0], self.coordinates[node.value]), _ATOM
-        return self.call(node.value or node.op, ", ".join(map(self, args))), _ATOM
+        return self.call(str(node.value or node.op), ", ".join(map(self, args))), _ATOM
 
     def _product(self, node: Expr) -> tuple[str, int]:
         c, rest = split_coefficient(node)
         factors = rest.args if rest.op == "mul" else (rest,)
-        above = [const(abs(c))] * (abs(c) != 1) + [f for f in factors if not _is_divisor(f)]
+        is_unit = self.number(abs(c)) == "1"  # as it is written: a computed 1 may be off by round-off
+        above = [const(abs(c))] * (not is_unit) + [f for f in factors if not _is_divisor(f)]
         below = [f.args[0] ** -f.args[1].value for f in factors if _is_divisor(f)]
         return "-" * (c < 0) + self.fraction(above or [ONE], below), _SUM if c < 0 else _PRODUCT
 

@@ -63,7 +63,8 @@ def test_the_users_own_files_are_not_overwritten(command, sweep, tmp_path):
 def test_overwrite_removes_what_the_study_wrote_and_nothing_else(command, sweep, tmp_path):
     out = tmp_path / "out"
     command(*sweep)
-    written = set(contents(out)) - {"study.json", ".pdebench.lock", "figures/error.png", "figures/solution.png"}
+    both = {f"figures/{name}.{form}" for name in ("error", "solution") for form in ("png", "pdf")}
+    written = set(contents(out)) - {"study.json", ".pdebench.lock", *both}
     mine = plant(out, "figures/my-edit.svg", "figures/loss.png", "report.md", "records/a.json", "fields/b.npz")
     (tmp_path / "p.yaml").write_text(SWEEP.replace("[0, 1]", "[0, 2]"))
     raced = command("compare", "p.yaml", "--only", "high-order", "--seeds", "1", "--out", "out", "--overwrite")
@@ -109,7 +110,7 @@ def test_a_folder_in_use_is_left_alone(command, sweep, tmp_path):
 
 
 def test_the_lock_is_held_until_the_last_figure_is_written(command, sweep, tmp_path, monkeypatch):
-    def encode(figure):
+    def encode(figure, form):
         with pytest.raises(InUse), locked(tmp_path / "out"):
             pass
         return b"checked"
