@@ -13,6 +13,7 @@ from pdebench.geometry.box import Box
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import Expr, walk
 from pdebench.symbolic.intervals import Bounds
+from pdebench.symbolic.kinks import is_jump
 from pdebench.symbolic.program import Array, Program
 
 
@@ -75,7 +76,7 @@ class Enclosure:
 
     @cached_property
     def _parts(self) -> tuple[Program, Bounds, bool]:
-        continuous = not any(node.op == "step" or node.value == "sign" for node in walk([self.z]))
+        continuous = not any(map(is_jump, walk([self.z])))
         slopes = [differentiate(self.z, d) for d in range(self.dimension)]
         return Program([self.z]), Bounds([self.z, *slopes]), continuous
 

@@ -9,6 +9,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.states import data_states, initial_values, values_of
 from pdebench.symbolic.calculus import differentiate, expand, partial, variables_in
 from pdebench.symbolic.expression import ZERO, Expr, add, coord, field, fields_in, mul, rebuild, substitute, walk
+from pdebench.symbolic.kinks import is_jump
 
 _GAUSS_NODES = 24  # of an implied flux: round-off for a smooth speed, and 1e-5 for one like √u
 _HIGHEST_DEGREE = 8  # up to which a polynomial speed is recognised, and integrated exactly with fewer nodes
@@ -50,7 +51,7 @@ def has_derivative(*formulas: Expr) -> bool:
 
 def jumps_along(formula: Expr, d: int) -> bool:
     """Whether data in the formula switch along coordinate d."""
-    switches = (node for node in walk([formula]) if node.op == "step" or node.value == "sign")
+    switches = filter(is_jump, walk([formula]))
     return any(node.depends_on(d) and not node.has_field for node in switches)
 
 
@@ -175,7 +176,9 @@ def _implied_flux(problem: Problem, speed: Expr) -> Expr:
 def _degree(formula: Expr, u: Expr) -> int | None:
     """Of a polynomial in u."""
     for node in walk([formula]):
-        if node.has_field and (node.op in ("step", "call") or (node.op == "pow" and not _is_natural(node.args[1]))):
+        if node.has_field and (
+            node.op in ("step", "call", "given") or (node.op == "pow" and not _is_natural(node.args[1]))
+        ):
             return None
     for degree in range(_HIGHEST_DEGREE + 1):
         if (formula := partial(formula, u)) is ZERO:

@@ -15,9 +15,11 @@ from pdebench.geometry.points import quasi_random, tensor
 from pdebench.problem.cells import Cells, Enclosure, spread_over
 from pdebench.problem.model import Feature
 from pdebench.problem.switches import DISTINCT
-from pdebench.symbolic.expression import Expr, call, walk
+from pdebench.symbolic.expression import Expr, call, given, walk
 from pdebench.symbolic.intervals import Bounds
+from pdebench.symbolic.kinks import FEW, bends
 from pdebench.symbolic.program import Array, evaluate
+from pdebench.symbolic.tables import Gridded, Lookup
 
 NARROW = 0.05
 """Data that need nodes closer than this share of an axis could slip through the first grids."""
@@ -27,6 +29,8 @@ _BEAM = 64  # cells that are followed from there on, to learn how thin the ridge
 _LANDMARKS = 32  # points kept on each feature
 _OVERFLOW = 700.0  # an exponent past this is no peak: it is masked, or in a divisor that is searched itself
 _WAVE_SAMPLES, _PHASE_STEP = 32, 1e-7  # points, and the share of the box over which a phase's slope is taken
+_TABLE_STEP = 0.75  # of a table's range: the change that a few nodes can follow, as loose bounds measure it
+_ROUGH = 0.02  # of a table's range, for the mean change from row to row
 _STEEP_POWER = 12  # sin(x)^12 is the first that is narrower than a tenth of its period
 
 
@@ -66,8 +70,35 @@ def _shape(node: Expr) -> tuple[Expr, _Window] | None:
     return (-logarithm, _ALGEBRAIC) if exponent.value < 0 else None
 
 
+def _table_shapes(node: Expr, box: Box) -> Iterator[tuple[Expr, _Window]]:
+    """A table is narrow where it changes fast, or where its curvature does: that shows a small bump on a large slope.
+
+    Breakpoints see to few kinks, and a march stops at all. What is rough everywhere cannot slip between any nodes.
+    """
+    table, is_in_time = node.value.table, all(axis.is_time for d, axis in enumerate(box) if node.depends_on(d))
+    if node.has_field or is_in_time:
+        return
+    tables = [table]
+    if isinstance(table, Gridded):
+        axes = range(len(node.args))
+        if all(z.axes.bit_count() < 2 for z in node.args) and table.values.size <= FEW:
+            return
+        curvature = Gridded("", table.knots, np.sum([bends(table, k, "edge") for k in axes], axis=0))
+        changes = [np.max([np.abs(np.diff(t.values, axis=k)).mean() for k in axes]) for t in (table, curvature)]
+        tables = [
+            t for t, change in zip((table, curvature), changes, strict=True) if change < _ROUGH * np.ptp(t.values)
+        ]
+    for each in tables:
+        yield (
+            given(Lookup(each, (0,) * len(node.args)), *node.args),
+            _Window(np.inf, _TABLE_STEP * np.ptp(each.values) or 1, False),
+        )
+
+
 def find_peaks(formulas: Sequence[Expr], box: Box) -> Iterator[Feature]:
-    shapes = list(dict.fromkeys(filter(None, map(_shape, walk(formulas)))))
+    nodes = walk(formulas)
+    of_tables = [shape for node in nodes if isinstance(node.value, Lookup) for shape in _table_shapes(node, box)]
+    shapes = list(dict.fromkeys([*filter(None, map(_shape, nodes)), *of_tables]))
     whole = Cells.whole(box)
     for (z, window), (least, most) in zip(shapes, Bounds([z for z, _ in shapes])(whole.lo, whole.hi), strict=True):
         if window.variation(least, most, float(least[0]))[0] > 1:

@@ -6,18 +6,23 @@ import numpy as np
 
 from pdebench.geometry.box import faces
 from pdebench.problem.corners import BLIND_RADIUS
+from pdebench.problem.kinks import table_cuts
 from pdebench.problem.model import Problem
 
 GRADING = 4
 """The ratio of neighbouring pieces near a singularity: about the best for polynomials (Gui and Babuška, 1986)."""
 
 _LOCAL = 0.4  # of the axis: a feature that reaches further needs no pieces of its own
+_NEW = 1e-11  # of the axis: a kink that is closer to a breakpoint is that one
 _KINK_DEPTH = 0.03  # of the axis: the smallest piece to start with where only derivatives clash
 _FACE_DEPTH = {True: 1e-7, False: 2e-3}  # the same toward a singular source: on one axis, and where pieces multiply
 
 
-def cuts(problem: Problem, d: int, features: bool = True, clashes: bool = True) -> list[float]:
-    """An axis's ends and breakpoints, with pieces that shrink toward singular faces and, if asked, narrow features."""
+def cuts(problem: Problem, d: int, features: bool = True, clashes: bool = True, kinks: bool = True) -> list[float]:
+    """An axis's ends and breakpoints, with pieces that shrink toward singular faces.
+
+    If asked, they also follow narrow features and the many kinks of long tables.
+    """
     axis = problem.axes[d]
     wanted: list[tuple[float, float]] = []  # (the gap to keep from other cuts, position)
 
@@ -38,6 +43,8 @@ def cuts(problem: Problem, d: int, features: bool = True, clashes: bool = True) 
     for face in (face for face in faces(problem.axes, d) if face in problem.singular_faces):
         wanted += graded(face.position, face.position, _FACE_DEPTH[len(problem.axes) == 1] * axis.length)
     edges = np.array([axis.lo, *axis.breaks, axis.hi])
+    if features and kinks and len(more := table_cuts(problem, d)):
+        edges = np.append(edges, more[np.abs(more[:, None] - edges).min(axis=1) > _NEW * axis.length])
     for gap, x in sorted(wanted):
         if axis.lo < x < axis.hi and np.abs(x - edges).min() > gap:
             edges = np.append(edges, x)

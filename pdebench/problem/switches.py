@@ -9,8 +9,10 @@ from pdebench import limits
 from pdebench.geometry.box import Box, lengths
 from pdebench.geometry.levels import is_switch
 from pdebench.problem.cells import Cells, Enclosure, spread_over
+from pdebench.problem.kinks import table_breaks
 from pdebench.problem.model import Feature
 from pdebench.symbolic.expression import Expr, const, transform, walk
+from pdebench.symbolic.kinks import written_out
 from pdebench.symbolic.program import Array, evaluate
 
 DISTINCT = 1e-12
@@ -34,8 +36,8 @@ def _may_switch(least: Array, most: Array) -> Any:
 
 
 def find_breaks(formulas: Sequence[Expr], box: Box, d: int) -> tuple[float, ...]:
-    """The inner positions at which a switch that depends on coordinate d alone changes."""
-    axis, breaks = box[d], list[float]()
+    """The inner positions at which a switch that depends on coordinate d alone changes, or a table kinks."""
+    axis, breaks = box[d], table_breaks(formulas, box, d)
     gap = DISTINCT * max(abs(axis.lo), abs(axis.hi))
     for test in (test for test in _tests(formulas) if test.axes == 1 << d):
         found = sorted([*breaks, *_roots(Enclosure(test, len(box)), Cells.whole(box), d)[:, d].tolist()])
@@ -72,7 +74,7 @@ def _roots(z: Enclosure, lines: Cells, d: int) -> Array:
 def find_curves(formulas: Sequence[Expr], box: Box) -> dict[Enclosure, Cells]:
     """Each switch in several coordinates that changes inside the box, with cells that cover where it does."""
     curves = {}
-    for z in (Enclosure(test, len(box)) for test in _tests(formulas) if test.axes.bit_count() > 1):
+    for z in (Enclosure(test, len(box)) for test in _tests([*map(written_out, formulas)]) if test.axes.bit_count() > 1):
         cells = Cells.whole(box)
         while 0 < len(cells) < _OUTLINE and (cells.widths / lengths(box)).min() > DISTINCT:
             cells = cells.split(_longest(cells, z.z, box))

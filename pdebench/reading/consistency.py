@@ -13,6 +13,7 @@ from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.structure import pure
 from pdebench.reading.jumps import arbitrary_values, exact_delta, position
+from pdebench.solving.table_ranges import leaves_table
 from pdebench.symbolic.calculus import differentiate, partial
 from pdebench.symbolic.expression import ZERO, Expr, call, fields_in, substitute, walk
 from pdebench.symbolic.program import Array, Program, evaluate
@@ -50,7 +51,10 @@ def _statements(problem: Problem) -> Iterator[tuple[Constraint[Region], Expr, Ar
 
 
 def check_finite(problem: Problem) -> None:
-    """Data may be singular on the boundary, but not inside the box or all over a face."""
+    """Data may be singular on the boundary, but not inside the box or all over a face. Tables must reach."""
+    if excursion := leaves_table(problem):
+        remedy = "Check the units. Add rows, shorten the domain, or hold an end's value with min(...) or max(...)."
+        raise ProblemError(excursion.words(problem), remedy, line=excursion.line)
     for statement, residual, points in _statements(problem):
         data = [node for node in walk([residual], lambda node: node.has_field) if not node.has_field]
         values = evaluate([residual, *data], points, arbitrary_values(fields_in(residual), problem))

@@ -43,10 +43,16 @@ class Scope:
     dummies: Sequence[str] = ()  # the s of `f(s): ...`, while that formula is read
     usage: Usage = default(default_factory=Usage)  # grows with what is read
     folder: Folder = default(default_factory=Folder)  # of the tables
+    defining: str | None = None  # the parameter whose formula is read, which names a table and may head its values
+    family: int = 0  # parameters that follow the coordinates as further axes, though no formula names them so
 
     @property
     def space(self) -> list[int]:
         return [d for d in range(len(self.coordinates)) if d != self.time]
+
+    @property
+    def dimension(self) -> int:
+        return len(self.coordinates) + self.family
 
     def declares(self, name: str) -> bool:
         return name in (*self.coordinates, *self.unknowns, *self.parameters, *self.shapes, *self.dummies)
@@ -105,7 +111,7 @@ class Scope:
     def define(self, name: str, arguments: Sequence[str], text: str) -> None:
         """Add the parameter `name(arguments): text`."""
         dummies = [a for a in arguments if a not in (*self.coordinates, *self.unknowns)]
-        inner = replace(self, dummies=dummies, usage=Usage())
+        inner = replace(self, dummies=dummies, usage=Usage(), defining=name)
         named = tuple(map(inner._name, arguments))
         self.parameters[name] = Parameter(name, inner.formula(text), inner.usage, named)
 
@@ -151,6 +157,8 @@ class Scope:
                 return self._beside(parts)
             case "negation":
                 return 1 - self.test(parts[0])
+            case "literal":
+                raise ProblemError("A list or a quoted text stands outside interp(...).", "Group with round brackets.")
             case "vertex":
                 raise ProblemError("A comma stands in brackets that call nothing.", "Decimals take a point.")
             case "placed" | "part" | "equality":
@@ -207,7 +215,7 @@ class Scope:
         return reduce(operator.mul, tests)
 
     def _name(self, name: str) -> Expr:
-        if name in (independent := [*self.coordinates, *self.dummies]):
+        if name in (independent := [*self.coordinates, *[""] * self.family, *self.dummies]):
             self.usage.variables.add(coordinate := ex.coord(independent.index(name)))
             return coordinate
         if name in self.shapes:
@@ -242,13 +250,14 @@ class Scope:
         return along_normal(value, len(suffix), self.space)
 
     def _parameter(self, parameter: Parameter) -> Expr:
-        if any(argument.axes >> len(self.coordinates) for argument in parameter.named):
+        if any(argument.axes >> self.dimension for argument in parameter.named):
             raise ProblemError(f"The function '{parameter.name}' has no brackets.", f"Write {parameter.name}(...).")
         self.usage.include(parameter.usage)
         return parameter.value
 
     def _field(self, name: str) -> Expr | None:
         if variable := read_field(name, self.coordinates, self.unknowns):
+            variable = ex.field(variable.unknown, variable.alpha + (0,) * self.family)
             self.usage.variables.add(variable)
             self.usage.directions.update(d for d, order in enumerate(variable.alpha) if order)
         return variable
@@ -267,6 +276,10 @@ class Scope:
         if name.lower() not in FUNCTIONS:
             known = [*self.unknowns, *self._vocabulary.functions, *FUNCTIONS, *GEOMETRIC]
             raise ProblemError(f"Unknown function '{name}'.", suggest(name, known))
+        if name.lower() == "interp":
+            from pdebench.reading.interp import read_interp  # which other files never load
+
+            return read_interp(parts, self)
         arguments = [self.meaning(part) for part in parts]
         if name.lower() == "diff":
             self.usage.directions.update(axes := diff_axes(arguments[1:]))
@@ -293,6 +306,7 @@ class Scope:
                 f"'{name}' has {len(arguments)} argument{'s' * (len(arguments) > 1)} here.",
                 f"Give one for each coordinate: {name}({', '.join(self.coordinates)}). Write a product with '*'.",
             )
+        arguments += tuple(map(ex.coord, range(len(arguments), self.dimension)))
         if self.on_trace:
             return self.on_trace(variable, arguments)
         if arguments != tuple(map(ex.coord, range(len(arguments)))):
@@ -303,7 +317,7 @@ class Scope:
         return variable
 
     def _differentiate(self, inner: Expr, axis: int) -> Expr:
-        along_dummy, of_dummy = axis >= len(self.coordinates), inner.axes >> len(self.coordinates)
+        along_dummy, of_dummy = axis >= self.dimension, inner.axes >> self.dimension
         if inner.has_field if along_dummy else of_dummy:
             raise ProblemError(
                 "A function's own argument cannot be differentiated together with a coordinate or an unknown.",

@@ -13,6 +13,7 @@ NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 BESIDE = "\u2062"  # invisible times: keeps x(1 - x) from reading as a call
 NOT, ON = "¬", "∣"  # the words `not` and `on`, unless a file declares them as names
 ON_LEVEL = "≡"  # an `=` after `on`
+LITERAL = "§"  # stands for a list or a file's name in `interp`, which must not be respelled
 
 _SYMBOLS = str.maketrans(
     {"π": " pi ", "−": "-", "–": "-", "‐": "-", "·": "*", "⋅": "*", "∙": "*", "×": "*", "∗": "*", "÷": "/"}
@@ -22,6 +23,10 @@ _SYMBOLS = str.maketrans(
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
 _FRACTION = f"[¼-¾⅐-⅞]|[{_RAISED}]+⁄[₀-₉]+"
 _EXCERPT = 80  # characters: a line of a terminal
+_LITERAL = re.compile(
+    r"""(?<=,)\s*+("[^"]*+"|'[^']*+'|“[^“”]*+”|‘[^‘’]*+’|\[(?:[^][]|\[(?:[^][]|\[[^][]*+\])*+\])*+\]"""
+    r"|[\w./\\-]+\.(?i:csv|tsv|txt|dat|npz))(?=\s*[,)])"
+)
 _ORDER = r"(?:(?:\^\(?)?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2); but du/dx(1) is a value
 
 
@@ -33,6 +38,13 @@ def plain_name(name: str) -> str:
 def excerpt(text: str) -> str:
     """As much of the user's text as a message quotes."""
     return text[:_EXCERPT]
+
+
+def cut_literals(text: str) -> tuple[str, list[str]]:
+    """A formula that calls `interp` with a mark in place of each list and quoted text, and those in their order."""
+    if not re.search(r"(?i)interp\s*\(", text):
+        return text, []
+    return _LITERAL.sub(LITERAL, text), _LITERAL.findall(text)
 
 
 def spelled_out(letter: str) -> str:

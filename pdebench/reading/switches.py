@@ -8,8 +8,11 @@ import numpy as np
 from pdebench.geometry.points import quasi_random
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import Expr, walk
+from pdebench.symbolic.kinks import kinks_of
 from pdebench.symbolic.program import Array, Program
+from pdebench.symbolic.tables import Gridded, Lookup
 
+_KINKS = 2
 _STARTS = 64
 _NEWTON_STEPS = 24  # toward a round surface each cuts the distance by 4, so they reach any that float64 can hold
 _OVERSHOOT = 1.5  # plain Newton would approach a convex surface from outside, and never cross it
@@ -38,7 +41,18 @@ def switch_arguments(formulas: Iterable[Expr]) -> list[Expr]:
             found += [factor.args[0] for factor in factors if _exponent(factor) < 0]
         elif not _exponent(node).is_integer() and _exponent(node.args[0]) == 2:  # sqrt(z^2) is abs(z)
             found.append(node.args[0].args[0])
+        elif isinstance(node.value, Lookup):
+            found += _deepest_kinks(node)
     return list(dict.fromkeys(found))
+
+
+def _deepest_kinks(node: Expr) -> list[Expr]:
+    """A table's slope jumps at every kink, so a few stand for all. Those of a scattered table lie anywhere."""
+    table, found = node.value.table, []
+    for k, z in enumerate(node.args if isinstance(table, Gridded) else ()):
+        kinks = kinks_of(table, k)
+        found += [z - float(knot) for knot in kinks.knots[np.argsort(-kinks.depths)[:_KINKS]]]
+    return found
 
 
 def _exponent(node: Expr) -> float:

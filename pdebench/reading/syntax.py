@@ -1,17 +1,29 @@
 """A formula's text to a syntax tree. Nothing here knows what a name means."""
 
 from functools import cache
+from typing import cast
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from pdebench import limits
 from pdebench.errors import ProblemError
-from pdebench.reading.spelling import BESIDE, NAME, NOT, NUMBER, ON, ON_LEVEL, Vocabulary, excerpt
+from pdebench.reading.spelling import (
+    BESIDE,
+    LITERAL,
+    NAME,
+    NOT,
+    NUMBER,
+    ON,
+    ON_LEVEL,
+    Vocabulary,
+    cut_literals,
+    excerpt,
+)
 
 Syntax = Tree[Token]
 
 _QUOTED = 20  # characters: enough to find the spot
-_AS_TYPED = str.maketrans({BESIDE: "", NOT: "not", ON: "on", ON_LEVEL: "="})
+_AS_TYPED = str.maketrans({BESIDE: "", NOT: "not", ON: "on", ON_LEVEL: "=", LITERAL: "…"})
 _GRAMMAR = rf"""
 ?start: either | either "=" either -> equality | "{ON}" either -> part
 ?either: both (("or" | "|") both)*
@@ -30,7 +42,8 @@ _GRAMMAR = rf"""
      | "(" either ("," either)+ ")" -> vertex
      | "(" either ")" -> group
      | "Δ" atom -> laplace
-?argument: either | either "{ON}" either -> placed
+?argument: either | either "{ON}" either -> placed | LITERAL -> literal
+LITERAL: "{LITERAL}"
 RELATION: "<=" | ">=" | "<" | ">" | "{ON_LEVEL}"
 PLUS: "+"
 MINUS: "-"
@@ -49,7 +62,8 @@ def _parser() -> Lark:
 
 
 def parse(text: str, vocabulary: Vocabulary) -> Syntax:
-    plain = vocabulary.respell(text)
+    marked, literals = (text, []) if "interp" in vocabulary.factors else cut_literals(text)
+    plain = vocabulary.respell(marked)
     try:
         tree = _parser().parse(plain)
     except UnexpectedInput as error:
@@ -60,6 +74,12 @@ def parse(text: str, vocabulary: Vocabulary) -> Syntax:
             f"Cannot read the formula '{excerpt(text.translate(_AS_TYPED))}': {fault}.",
             "Check its brackets and operators.",
         ) from None
+    if LITERAL in plain:
+        marks = sorted(tree.find_data("literal"), key=lambda mark: cast(Token, mark.children[0]).start_pos or 0)
+        if len(marks) != len(literals):
+            raise ProblemError(f"Cannot read the formula '{excerpt(text)}' at '{LITERAL}'.", "Remove that sign.")
+        for mark, literal in zip(marks, literals, strict=True):
+            mark.children = [Token("LITERAL", literal)]
     level, depth = [tree], 0
     while level := [child for node in level for child in node.children if isinstance(child, Tree)]:
         depth += 1

@@ -164,6 +164,8 @@ def _operation(node: Expr, z: Sequence[Pair]) -> Pair:
         return _power(*z)
     if node.op == "where" and z[0].im is ZERO:
         return Pair(ex.where(z[0].re, z[1].re, z[2].re), ex.where(z[0].re, z[1].im, z[2].im))
+    if node.op == "given":
+        raise ProblemError("A table takes real arguments.", "Give it re(...), im(...) or abs(...).")
     if node.op != "call":
         raise ProblemError(
             "Complex values have no order, so tests, where(...), min and max cannot compare them.",

@@ -16,6 +16,7 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.symbolic.functions import Given, apply
+from pdebench.symbolic.tables import ROUNDED, Lookup
 
 Alpha = tuple[int, ...]
 """A derivative's order along each axis."""
@@ -214,6 +215,11 @@ def call(name: str, argument: Expr) -> Expr:
 
 
 def given(function: Given, *arguments: Expr) -> Expr:
+    """A table of numbers is a number, unless they lie outside it: that must still be reported."""
+    if isinstance(function, Lookup) and all(argument.op == "const" for argument in arguments):
+        z = [argument.value for argument in arguments]
+        if function.table.beyond(z) <= ROUNDED:
+            return const(function(np, *z))
     return Expr("given", arguments, function)
 
 

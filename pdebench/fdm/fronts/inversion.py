@@ -61,7 +61,7 @@ class Elimination:
 
 
 def _is_nonlinear(residual: Expr, target: Expr) -> bool:
-    switches = [node for node in walk([residual]) if node.op in ("step", "call")]
+    switches = [node for node in walk([residual]) if node.op in ("step", "call", "given")]
     return target in fields_in(partial(residual, target), *switches)
 
 

@@ -61,14 +61,13 @@ class Sheet:
         return table
 
 
-def data_file(entry: Entry, folder: Folder | Path, what: str, other_keys: Sequence[str] = ()) -> DataFile:
+def data_file(entry: Entry, folder: Folder, what: str, other_keys: Sequence[str] = ()) -> DataFile:
     """From `NAME` or `{file: NAME, columns: [...]}`, where NAME is relative to `folder`."""
     example = "{file: export.dat, columns: [x, y, u]}"
     keys = entry.mapping(example, (*KEYS, *other_keys)) if isinstance(entry.value, dict) else {"file": entry}
     if "file" not in keys:
         raise entry.error(f"The {what} file is not named.", f"Write, for example, {example}")
     name, items = keys["file"].text("a file name"), keys["columns"].items() if "columns" in keys else []
-    folder = Folder(folder) if isinstance(folder, Path) else folder
     with located(line=entry.line):
         content = folder.read(name, what)
     return DataFile(folder.path_of(name), content, tuple(plain_name(item.text("a column's name")) for item in items))

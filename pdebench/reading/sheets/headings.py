@@ -50,6 +50,12 @@ def rows(lines: Sequence[str], delimiter: str) -> Reader:
     return csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
 
 
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """Of a line of headings, which may be a comment. Between spaces, a unit is no cell."""
+    line = line.lstrip("#% ")
+    return next(rows([_UNIT.sub("", line) if delimiter == " " else line], delimiter), [])
+
+
 def suffices(found: Sequence[str], wanted: Sequence[Column]) -> bool:
     """Every column that is needed, and one of the optional ones if there are any."""
     optional = [column.name in found for column in wanted if column.optional]
@@ -71,7 +77,7 @@ def by_headings(lines: Sequence[str], wanted: Sequence[Column]) -> Layout:
         if found and _STARTS_WITH_NUMBER.match(line):
             break
         if not (found and COMMENT.match(line)):
-            layout = _as_headings(line.lstrip("#% "), number, wanted)
+            layout = _as_headings(line, number, wanted)
             if layout and not (found and len(layout.sources) < len(found.sources)):
                 found = layout
     if found is None:
@@ -83,7 +89,7 @@ def by_headings(lines: Sequence[str], wanted: Sequence[Column]) -> Layout:
 def _as_headings(line: str, number: int, wanted: Sequence[Column]) -> Layout | None:
     layouts = []
     for delimiter in _DELIMITERS:
-        row = next(rows([_UNIT.sub("", line) if delimiter == " " else line], delimiter), [])
+        row = cells_of(line, delimiter)
         if suffices(list(sources := _sources(row, wanted, number)), wanted):
             layouts.append(Layout(number, delimiter, len(row), sources))
     return next((layout for layout in layouts if layout.width > 1), layouts[0] if layouts else None)

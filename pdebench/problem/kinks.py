@@ -1,0 +1,90 @@
+"""Where tables of the coordinates kink, and how far the meshes follow that.
+
+Few kinks become breakpoints. Many need no conditions of their own, as the data are continuous: a march stops at each,
+and a spectral mesh has a cut at each while that is affordable. Beyond that they are left to refinement.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+import numpy as np
+
+from pdebench import limits
+from pdebench.geometry.box import Box
+from pdebench.problem.model import Problem
+from pdebench.symbolic.expression import Expr
+from pdebench.symbolic.kinks import FEW, Kinks, kinks_of, lookups
+from pdebench.symbolic.program import Array, Program
+from pdebench.symbolic.tables import Gridded
+
+_FEW_EACH = {1: FEW, 2: 15, 3: 5}  # by the number of axes with kinks, so that there are at most 256 cells
+_MOST_PIECES = {
+    (1, False): 20_000,
+    (1, True): 300,
+    (2, False): 1200,
+}  # by axes of space, and with time: seconds of work
+_MOST_CROSSINGS = 5_000_000  # of knots by one argument, which may oscillate
+_SAMPLES = 4096  # intervals of an axis, on each of which an argument is taken to be monotone
+_BISECTIONS = 44  # from there to the last bit
+_APART = 1e-12  # of an axis's magnitude: closer positions are one
+
+
+def _arguments(formulas: Sequence[Expr]) -> Iterator[tuple[Expr, Kinks]]:
+    """Those of gridded tables that depend on one coordinate alone."""
+    for node in lookups(formulas):
+        for k, z in enumerate(node.args if isinstance(node.value.table, Gridded) else ()):
+            if not z.has_field and z.axes.bit_count() == 1:
+                yield z, kinks_of(node.value.table, k)
+
+
+def _crossings(z: Expr, knots: Array, box: Box, d: int) -> Array:
+    """The positions along axis d at which z passes a knot."""
+    program = Program([z])
+
+    def at(x: Array) -> Array:
+        return np.asarray(program([x] * len(box))[0])
+
+    x = np.linspace(box[d].lo, box[d].hi, _SAMPLES + 1)
+    passed = knots.searchsorted(at(x))
+    counts = np.abs(np.diff(passed))
+    limits.enforce(counts.sum(), _MOST_CROSSINGS, f"The number of kinks along '{box[d].name}'", "Use fewer rows.")
+    interval = np.repeat(np.arange(_SAMPLES), counts)
+    number = np.arange(len(interval)) - (np.cumsum(counts) - counts)[interval]
+    levels, falls = knots[np.minimum(passed[:-1], passed[1:])[interval] + number], (np.diff(passed) < 0)[interval]
+    below, above = x[interval + falls], x[interval + 1 - falls]
+    for _ in range(_BISECTIONS if len(levels) else 0):
+        middle = (below + above) / 2
+        is_above = at(middle) > levels
+        below, above = np.where(is_above, below, middle), np.where(is_above, middle, above)
+    return levels if z.op == "coord" else below
+
+
+def _positions(formulas: Sequence[Expr], box: Box, d: int, kind: str | None = None) -> Array:
+    """Strictly inside the axis, ascending. `kind` names one of the flags of `Kinks`."""
+    own = [(z, kinks) for z, kinks in _arguments(formulas) if z.depends_on(d)]
+    if not own:
+        return np.empty(0)
+    found = [_crossings(z, kinks.knots[getattr(kinks, kind) if kind else slice(None)], box, d) for z, kinks in own]
+    x, gap = np.sort(np.concatenate(found)), _APART * max(abs(box[d].lo), abs(box[d].hi))
+    return np.asarray(x[(np.diff(x, prepend=box[d].lo) > gap) & (x < box[d].hi - gap)])
+
+
+def table_breaks(formulas: Sequence[Expr], box: Box, d: int) -> list[float]:
+    """All kinks along axis d if they are few; else the sharp ones, if those are."""
+    axes = {z.axes for z, kinks in _arguments(formulas) if len(kinks.knots)}
+    for kind in (None, "sharp") if 1 << d in axes else ():
+        if len(found := _positions(formulas, box, d, kind)) <= _FEW_EACH.get(len(axes), 1):
+            return [float(x) for x in found]
+    return []
+
+
+def table_cuts(problem: Problem, d: int) -> Array:
+    """The kinks along axis d at which a march stops or a spectral mesh is cut."""
+    box, marched = problem.axes, problem.evolution.time if problem.evolution else problem.time
+    if not lookups(problem.residuals):
+        return np.empty(0)
+    if d == marched:
+        return _positions(problem.residuals, box, d, "marked")
+    found = {k: _positions(problem.residuals, box, k, "marked") for k in range(len(box)) if k != marched}
+    most = _MOST_PIECES.get((len(found), marched is not None), 0) * problem.is_box
+    return found[d] if prod(len(x) + 1 for x in found.values()) <= most else np.empty(0)
