@@ -9,7 +9,7 @@ def main() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # before the imports
     from benchmarks import audit, dynamics, grids, hard, marching, networks, ngsolve_race, scaling
     from pdebench.bench.machine import machine
-    from pdebench.bench.tasks import warm_up
+    from pdebench.bench.warming import warm_up
     from pdebench.report.table import Table
 
     groups = {
@@ -27,8 +27,8 @@ def main() -> None:
         "scaling": scaling.tenfold,
         "hard": hard.hard_problems,
     }
-    warm_up("fdm", ())
-    warm_up("ann", ())
+    warm_up("fdm", {})
+    warm_up("ann", {})
     rows = []
     for name in sys.argv[1:] or [name for name in groups if name != "hard"]:
         for row in groups[name]():
