@@ -46,7 +46,7 @@ class Ansatz:
         problem, scaled = self.problem, self.scaled
         # Pieces round a feature pay on one axis only: on more, their number multiplies.
         self.edges = [
-            cuts(problem, d, features=len(problem.axes) == 1) if scaled else [a.lo, *a.breaks, a.hi]
+            cuts(problem, d, features=len(problem.axes) == 1, kinks=False) if scaled else [a.lo, *a.breaks, a.hi]
             for d, a in enumerate(problem.axes)
         ]
         cells = [Cell(cell, self.exact, scaled) for cell in subdivide(problem, self.edges)]
