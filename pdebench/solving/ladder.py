@@ -19,6 +19,7 @@ from pdebench.solving.probes import FRONT_PROBES, probe_points
 from pdebench.solving.protocol import Rung
 from pdebench.solving.resources import gigabytes
 from pdebench.solving.solution import Solution, Status
+from pdebench.solving.table_ranges import leaves_table
 from pdebench.symbolic.program import Array
 
 Observer = Callable[[Rung, float], bool]
@@ -152,6 +153,8 @@ class _Climb:
     def result(self, status: Status, message: str, estimate: Array | None = None, **flags: Any) -> Solution:
         problem, remarks = self.problem, [message]
         if self.best and status != "failed":
+            if excursion := leaves_table(problem, self.best.evaluate, None if self.fronts else estimate):
+                status, remarks = "stopped", [excursion.words(problem), "Add rows that cover the solution.", message]
             for m in problem.gauge.by_default:
                 remarks.append(f"{problem.unknowns[m]} is fixed only up to a constant: this is the zero-mean solution.")
             if self.fronts:

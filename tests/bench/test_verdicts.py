@@ -154,7 +154,7 @@ def test_a_race_end_to_end(command, tmp_path):
     folder = tmp_path / "results/compare"
     page = (folder / "report.html").read_text("utf-8")
     assert "Gauss–Seidel skipped" in page
-    assert page.count("data:image/png") == 3
+    assert page.count(" figure of ") == 3
     assert "http" not in "".join(part for part in page.split('"') if not part.startswith("data:"))
     (folder / "report.html").unlink()
     assert command("report", folder).status == 0
