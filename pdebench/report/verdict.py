@@ -29,8 +29,8 @@ from pdebench.reading.loader import load
 from pdebench.report.canvas import styled
 from pdebench.report.comparison import Comparison
 from pdebench.report.curves import work_precision_figure
-from pdebench.report.render import compare_report, write_compare
 from pdebench.report.table import Table
+from pdebench.report.verdict_files import compare_report, comparisons_of, write_compare
 from pdebench.report.verdict_summary import summary_tables
 from pdebench.solving.protocol import Method
 
@@ -128,8 +128,7 @@ def compare(
         results = Results.read(store)
         if out:
             write_compare(results, compare_report(results))
-    (case,) = results.manifest.cases
-    return Verdict(Comparison.of(case, results.records[case.key], budget), store.folder if out else None)
+    return Verdict(comparisons_of(results)[0], store.folder if out else None)
 
 
 def _plugins(methods: Entrant | Sequence[Entrant] | Mapping[str, Entrant]) -> list[Plugin]:

@@ -13,6 +13,9 @@ from pdebench.report.verdict_tables import mark_notes
 from pdebench.report.verdict_words import NO_WINNER, cell, kind_name, listed
 from pdebench.solving.resources import gigabytes
 
+SUMMARY = "summary"
+"""With which the names of these tables' sheets begin."""
+
 _MEANINGS = {
     STENCILS: "Stencils are finite differences of a fixed order",
     SPECTRAL: "Spectral methods are Chebyshev or Fourier collocation",
@@ -34,12 +37,12 @@ def summary_tables(comparisons: Sequence[Comparison]) -> list[Table]:
     if len(comparisons) == 1:
         rows = [[name, *map(cell, decisions)] for name, (decisions,) in contests.items()]
         title = f"{comparisons[0].case.name}: who is faster at equal accuracy"
-        return [Table(title, ["contest", *targets], rows, [*mark_notes(rows), *scope], "summary")]
+        return [Table(title, ["contest", *targets], rows, [*mark_notes(rows), *scope], SUMMARY)]
     tables: list[Table] = []
     for name, by_problem in contests.items():
         rows = [[c.case.name, *map(cell, decisions)] for c, decisions in zip(comparisons, by_problem, strict=True)]
         notes = [_tally([d for decisions in by_problem for d in decisions]), *mark_notes(rows), *scope * (not tables)]
-        tables.append(Table(name, ["problem", *targets], rows, notes, "summary"))
+        tables.append(Table(name, ["problem", *targets], rows, notes, SUMMARY))
     return tables
 
 

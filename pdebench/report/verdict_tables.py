@@ -10,7 +10,7 @@ from pdebench.bench.standings import Standing
 from pdebench.bench.targets import Targets, power
 from pdebench.bench.verdicts import decide, times
 from pdebench.report.runs import MEAN_NOTE, measured_against
-from pdebench.report.table import DASH, Cell, Number, Table, duration, scientific, whole
+from pdebench.report.table import DASH, Cell, Number, Table, decimal, duration, scientific, whole
 from pdebench.report.values import value_cell
 from pdebench.report.verdict_words import MARKS, duel_cell, listed
 
@@ -54,7 +54,7 @@ def time_cell(standing: Standing, target: float, budget: float) -> Cell:
     if target not in standing.targets.measurable or standing.ending == "skipped":
         return DASH
     if timing.median == inf:
-        return f">{budget:g} s" if standing.ending == "budget" else "missed"
+        return Number(f">{budget:g} s" if standing.ending == "budget" else "missed", inf)
     spread = "–".join(str(duration(t)) if t < inf else "∞" for t in (timing.least, timing.most))
     spread = re.sub(r" (\w+)(–.* \1)$", r"\2", spread) if timing.least < timing.most else ""
     return Number(str(duration(timing.median)), timing.median, spread)
@@ -74,8 +74,7 @@ def details_table(case: Case, field: Sequence[Standing]) -> Table | None:
     for standing in (s for s in field if s.typical.size is not None):
         record, order = standing.typical, standing.order
         evaluation = duration(record.evaluation_seconds and record.evaluation_seconds * _VALUES)
-        slope = DASH if order is None else Number(f"{order:.1f}", order)
-        rows.append([standing.label, record.scheme or DASH, whole(record.size), slope, evaluation])
+        rows.append([standing.label, record.scheme or DASH, whole(record.size), decimal(order, 1), evaluation])
     columns = ["contender", "best rung", "size", "order", f"{_VALUES} values"]
     table = Table(f"{case.name}: what ran", columns, rows, sheet="details")
     return table.without_empty("best rung", "order") if rows else None

@@ -32,8 +32,8 @@ def pairing_name(pair: tuple[str, str]) -> str:
     return f"{first.capitalize() if pair[0] in KINDS else first} against {second}"
 
 
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def listed(words: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def cell(decision: Decision) -> str:
@@ -78,7 +78,7 @@ def no_verdict(case: Case, field: Sequence[Standing], decisions: Sequence[Decisi
     endings = {standing.ending for standing in field}
     remedies = [f"a larger --{limit}" for limit in ("budget", "memory") if limit in endings] + ["looser --targets"]
     missed = f"no contender reached {power(targets.values[0])} in {budget:g} s"
-    return f"No verdict: {missed}. Try {' or '.join(remedies)}."
+    return f"No verdict: {missed}. Try {listed(remedies, 'or')}."
 
 
 def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:

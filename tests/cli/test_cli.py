@@ -28,7 +28,14 @@ def test_run_prints_a_table_and_saves_everything(command, tmp_path):
     assert "Sweep: 8 rows" in finished.err
     assert "\x1b" not in finished.out + finished.err
     folder = tmp_path / "results/problem5"
-    assert {path.stem for path in folder.glob("figures/*.png")} == {"solution", "error", "loss", "dw", "study", "residual"}
+    assert {path.stem for path in folder.glob("figures/*.png")} == {
+        "solution",
+        "error",
+        "loss",
+        "dw",
+        "study",
+        "residual",
+    }
     records = [json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("records/*.json")]
     assert len(records) == 8
     for record in records:

@@ -1,0 +1,53 @@
+"""From a stored race to its tables, figures and page."""
+
+import json
+from typing import TYPE_CHECKING
+
+from pdebench.bench.study import Results
+from pdebench.report.canvas import encode, styled
+from pdebench.report.comparison import Comparison
+from pdebench.report.curves import work_precision_figure
+from pdebench.report.render import MOST_ILLUSTRATED, Report, field_figures, runs_document, save_figures, write_tables
+from pdebench.report.runs import provenance
+from pdebench.report.verdict_summary import SUMMARY, summary_tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_TITLE = "Stencils, spectral methods and neural networks, at equal accuracy"
+
+
+def comparisons_of(results: Results) -> list[Comparison]:
+    budget = results.manifest.budget
+    assert budget is not None, "every race has one"
+    return [Comparison.of(case, results.records[case.key], budget) for case in results.manifest.cases]
+
+
+def compare_report(results: Results) -> Report:
+    """The summaries come last, where a terminal leaves them in sight."""
+    comparisons = comparisons_of(results)
+    tables = [*(table for c in comparisons for table in c.tables()), *summary_tables(comparisons)]
+    problems = [comparison.summary() for comparison in comparisons]
+    return Report(tables, runs_document(results, budget=results.manifest.budget, problems=problems))
+
+
+def write_compare(results: Results, report: Report) -> None:
+    from pdebench.report.page import Section, page  # jinja2, which a race that keeps no files does not need
+
+    summaries = [table for table in report.tables if table.sheet.startswith(SUMMARY)]
+    write_tables(results, [*summaries, *(table for table in report.tables if not table.sheet.startswith(SUMMARY))])
+    results.store.publish("report.json", json.dumps(report.document, indent=1) + "\n")
+    sections = []
+    with styled():
+        for i, comparison in enumerate(comparisons_of(results)):
+            figures = _figures(results, comparison) if comparison.field and i < MOST_ILLUSTRATED else {}
+            save_figures(results, comparison.case, figures)
+            images = {name: encode(figure, "svg") for name, figure in figures.items()}
+            sections.append(Section(comparison.case, comparison.tables(), images, comparison.sentences))
+        results.store.publish("report.html", page(_TITLE, summaries, sections, provenance(results.manifest)))
+
+
+def _figures(results: Results, comparison: Comparison) -> dict[str, "Figure"]:
+    named = {standing.label: standing.first for standing in comparison.field}  # only first samples keep their fields
+    figures = {"work-precision": work_precision_figure(comparison)} if comparison.targets.measurable else {}
+    return figures | field_figures(results.store, comparison.case, named)
