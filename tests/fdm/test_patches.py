@@ -245,3 +245,13 @@ def test_a_flow_that_starts_from_rest():
     assert solution.status == "converged"
     assert solution["u"](x=0.3, y=0.5, t=0.5) == pytest.approx(0.125, abs=1e-5)
     assert solution["p"](x=0.25, y=0.4, t=0.4) == pytest.approx(0.3, abs=1e-5)
+
+
+@pytest.mark.parametrize("region", [HOLE, "not disc(0.2, 0.5, 0.2)"], ids=["hole", "cusps"])
+def test_patches_offer_their_own_derivatives(region):
+    posed = problem(SQUARE, "laplace(u) = 0", "from exact", exact="sin(2*x)*exp(2*y)", region=region)
+    rung, points = pdebench.solve(posed, "fdm", tol=1e-9).rung, probe_points(posed, 300, seed=5)
+    x, y = points.T
+    assert rung.derivative(0, (1, 0), points) == pytest.approx(2 * np.cos(2 * x) * np.exp(2 * y), abs=1e-5)
+    x, y = (points := posed.interior.sample(300).points).T
+    assert rung.derivative(0, (1, 1), points) == pytest.approx(4 * np.cos(2 * x) * np.exp(2 * y), abs=1e-5)
