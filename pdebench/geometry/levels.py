@@ -11,6 +11,7 @@ import numpy as np
 from pdebench.geometry.box import Box, lengths, space_axes
 from pdebench.symbolic.calculus import differentiate, is_linear, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, const, field, mul, step, substitute, transform, walk
+from pdebench.symbolic.kinks import written_out
 from pdebench.symbolic.program import Array, Program, evaluate
 
 TOUCH = 1e-9
@@ -51,7 +52,7 @@ def in_smooth_levels(formula: Expr) -> Expr:
             return (1 + sign) / 2
         return _without_root(node) if node.op == "step" else node
 
-    return transform(formula, by_cases)
+    return transform(written_out(formula), by_cases)
 
 
 def _without_root(test: Expr) -> Expr:
@@ -85,7 +86,7 @@ def frozen(formula: Expr, point: Array, box: Box) -> Expr:
             return node
         return _switched(node, evaluate(node.args, point[None])[0, 0] > 0)
 
-    return transform(formula, settle)
+    return transform(written_out(formula), settle)
 
 
 def is_quadric(level: Expr, dimension: int) -> bool:
