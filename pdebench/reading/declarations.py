@@ -12,7 +12,7 @@ from pdebench.reading.builtins import CONSTANTS, FUNCTIONS, GEOMETRIC, RESERVED
 from pdebench.reading.document import Entry
 from pdebench.reading.folder import Folder
 from pdebench.reading.scope import Scope
-from pdebench.reading.spelling import NAME, plain_name
+from pdebench.reading.spelling import NAME, cut_literals, plain_name
 from pdebench.symbolic.expression import Expr
 
 Entries = Mapping[str, Entry]
@@ -32,7 +32,8 @@ def split_key(key: str) -> tuple[str, list[str]]:
 def implied_unknowns(statements: Entry, conditions: Entry, declared: Sequence[str]) -> Entry:
     """`u`, unless the equations never mention it and the conditions are about something else, such as Ψ or y1."""
     equations, given = (
-        plain_name("; ".join(str(item.plain()) for item in entry.items())) for entry in (statements, conditions)
+        plain_name("; ".join(cut_literals(str(item.plain()))[0] for item in entry.items()))
+        for entry in (statements, conditions)
     )
     taken = {split_key(key)[0] for key in declared}
     heads = dict.fromkeys(re.findall(r"\b([^\W\d_][^\W_]*)(?:_\w+)?['′’]*\s*\(", given))
