@@ -27,7 +27,7 @@ _DERIVED: dict[str, tuple[int, Callable[..., Expr]]] = {
 RESERVED = (*PRIMITIVES, *_ALIASES, *_DERIVED, "diff", "laplace")
 """The functions whose names a file cannot take for its own, as it can `re` for a Reynolds number."""
 
-FUNCTIONS = (*RESERVED, *PROJECTIONS)
+FUNCTIONS = (*RESERVED, *PROJECTIONS, "interp")
 GEOMETRIC = ("disc", "ball", "polygon", "normal", "integral", "mean")
 """These need the coordinates. A file may take their names for its own."""
 
@@ -42,7 +42,7 @@ def check_count(name: str, given: int, count: int) -> None:
 
 
 def apply_function(name: str, arguments: Sequence[Expr]) -> Expr:
-    """Any but `diff` and `laplace`, in any letter case."""
+    """Any but `diff`, `laplace` and `interp`, in any letter case."""
     function = _ALIASES.get(name.lower(), name.lower())
     count, build = _DERIVED.get(function, (1, lambda z: ex.call(function, z)))
     check_count(name, len(arguments), count)
