@@ -4,7 +4,6 @@ Points are projected, and formulas evaluated, in float64 on the CPU whatever the
 interface are 1e-13 apart. A tensor's gradient passes through, to the candidate's weights and to the points.
 """
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -13,6 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from pdebench.forms.form import library_of
 from pdebench.geometry.regions import Region
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array, Program
@@ -23,12 +23,6 @@ _REMEMBERED_BYTES = 2**20  # of points whose projections are kept: on a shape th
 class Candidate(Protocol):
     def __call__(self, unknown: int, alpha: Alpha, points: Any, /) -> Any:
         """That derivative at points of shape (n, axes), which are of the type, dtype and device of the caller's."""
-
-
-def library_of(*arrays: Any) -> ModuleType:
-    """torch if any is a tensor. Whoever holds one has imported it, so others never wait for that."""
-    torch = sys.modules.get("torch")
-    return torch if torch and any(isinstance(array, torch.Tensor) for array in arrays) else np
 
 
 def residual_on(region: Region, formula: Expr, candidate: Candidate, points: Any) -> Any:

@@ -1,11 +1,13 @@
 """The states that are kept for output, and the solution between them."""
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from pdebench.fdm.fronts.cells import GHOSTS, Cells
+from pdebench.fdm.storing.grids import multilinear
+from pdebench.forms.combining import Composed, Formulas, Shifted
 from pdebench.problem.gauge import Fields
 from pdebench.solving.goal import Goal
+from pdebench.symbolic.expression import call, coord
 from pdebench.symbolic.program import Array
 
 _TRAVEL = 1.0  # cells that the fronts may move between two kept states: less than the scheme spreads them over
@@ -69,13 +71,9 @@ class History:
         for axis, width, count in zip(cells.axes, cells.widths, cells.counts, strict=True):
             centres = axis.lo + width * (np.arange(-1, count + 1) + 0.5)
             lines.append(centres if axis.periodic else np.clip(centres, axis.lo, axis.hi))
-        between = RegularGridInterpolator(lines, self._kept, bounds_error=False, fill_value=None)
-
-        def evaluate(points: Array) -> Array:
-            elapsed = np.abs(points[:, system.time] - system.start.position)
-            return np.asarray(between(np.column_stack([elapsed, points[:, system.space]])) + offset)
-
-        return evaluate
+        elapsed = call("abs", coord(system.time) - system.start.position)
+        arguments = Formulas((elapsed, *map(coord, system.space)))
+        return Shifted(Composed(multilinear(lines, self._kept), arguments), offset)
 
 
 def _mean(array: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from pdebench.fdm.grids.lines import Line
+from pdebench.forms.form import Form
 from pdebench.numerics.elimination import Indices, Matrix, as_dense
 from pdebench.numerics.tensors import along
 from pdebench.symbolic.program import Array
@@ -62,6 +63,11 @@ class GridFunction:
             stencils = [line.stencils(x) for line, x in zip(self.grid, points[start : start + chunk].T, strict=True)]
             result[:, start : start + chunk] = method(stencils)
         return result.T
+
+    def form(self) -> Form:
+        from pdebench.fdm.storing.grids import grid_form  # which solving never loads
+
+        return grid_form(self)
 
     @cached_property
     def _half(self) -> int:

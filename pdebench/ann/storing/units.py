@@ -1,0 +1,161 @@
+"""The kinds of hidden units. Each takes numpy arrays; with tensors for fields, it takes tensors."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pdebench import limits
+from pdebench.ann.networks.activation import Activation
+from pdebench.ann.networks.deep import Deep
+from pdebench.ann.networks.network import Batch
+from pdebench.forms.form import Form, require
+from pdebench.symbolic.expression import Alpha
+from pdebench.symbolic.program import Array
+
+_CHUNK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
+_LEAST_ROWS = 16  # of a block: thinner products are slow
+_FAINTEST = -100.0  # the exponent of an envelope: far smaller numbers underflow in products, which is slow
+_HIGHEST_ORDER = 3 * limits.DERIVATIVE_ORDER  # in all directions together: at a corner, the faces' orders add up
+_MOST_IMAGES = 1000
+
+
+class _Units(Form):
+    def __call__(self, points: Any) -> Any:
+        x = torch.as_tensor(points)
+        rows = max(_LEAST_ROWS, len(x) if x.is_cuda else _CHUNK // self._width)
+        values = torch.cat([self._on_tensors(block) for block in torch.split(x, rows)])
+        return values if isinstance(points, Tensor) else values.numpy()
+
+    @property
+    @abstractmethod
+    def _width(self) -> int: ...
+
+    @abstractmethod
+    def _on_tensors(self, x: Tensor) -> Tensor: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Layers(_Units):
+    """Dense layers h <- σ(slope · (b + h W)), and a last one without σ. Each matrix is b on top of W.
+
+    Its columns are the derivatives of these orders, each of all the outputs.
+    """
+
+    kind = "layers"
+    trained = ("weights",)
+    weights: tuple[Array, ...]
+    activation: str
+    slope: float
+    orders: tuple[Alpha, ...]
+
+    @property
+    def _width(self) -> int:
+        return int(max(layer.shape[1] for layer in self.weights))
+
+    def _on_tensors(self, x: Tensor) -> Tensor:
+        *hidden, last = map(torch.as_tensor, self.weights)
+        activation, top = Activation(self.activation, self.slope), max(map(sum, self.orders))
+        if top and len(hidden) > 1:
+            return self._deep(x, hidden, last, activation)
+        for layer in hidden:
+            s = activation.derivatives(torch.nn.functional.pad(x, (1, 0), value=1.0) @ layer, top)
+            x = s[0]
+        # With one hidden layer, ∂^β N = Σ_j v_j W_j^β σ^(|β|)(z_j).
+        powers = [(hidden[0][1:] ** x.new_tensor(beta)[:, None]).prod(0) if top else 1 for beta in self.orders]
+        sums = [(last[1:].T * power) @ s[sum(beta)].T for beta, power in zip(self.orders, powers, strict=True)]
+        return torch.cat(
+            [own.T if any(beta) else own.T + last[0] for beta, own in zip(self.orders, sums, strict=True)], 1
+        )
+
+    def _deep(self, x: Tensor, hidden: list[Tensor], last: Tensor, activation: Activation) -> Tensor:
+        network = Deep(x.shape[1], [layer.shape[1] for layer in hidden], activation)
+        jets: Tensor = network.at(torch.cat([layer.flatten() for layer in (*hidden, last)]), Batch(x, self.orders)).jets
+        return jets.T
+
+    def columns(self, inputs: int) -> int:
+        widths = [inputs, *(layer.shape[-1] for layer in self.weights)]
+        require([layer.shape for layer in self.weights] == [(a + 1, b) for a, b in pairwise(widths)], "a layer")
+        require(len(widths) > 2 and min(widths) and self.activation in ("sigmoid", "tanh", "sin"), "a network")
+        require(self.orders and all(len(beta) == inputs and min(beta) >= 0 for beta in self.orders), "an order")
+        top = max(map(sum, self.orders))
+        require(top <= _HIGHEST_ORDER and (widths[-1] == 1 or not top), "an order")
+        return len(self.orders) * widths[-1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Waves(_Units):
+    """One column: Σ_j weights_j exp(x · growths_j) sin(x · frequencies_j + phases_j)."""
+
+    kind = "waves"
+    trained = ("growths", "frequencies", "phases", "weights")
+    growths: Array  # of shape (inputs, units)
+    frequencies: Array
+    phases: Array
+    weights: Array
+
+    @property
+    def _width(self) -> int:
+        return len(self.weights)
+
+    def _on_tensors(self, x: Tensor) -> Tensor:
+        growths, frequencies, phases, weights = (torch.as_tensor(getattr(self, name)) for name in self.trained)
+        units = torch.addmm(phases, x, frequencies).sin() * (x @ growths).clamp(min=_FAINTEST).exp()
+        return (weights[None] @ units.T).T
+
+    def columns(self, inputs: int) -> int:
+        require(self.growths.shape == self.frequencies.shape == (inputs, len(self.weights)), "a wave")
+        require(self.phases.shape == self.weights.shape == (len(self.weights),) and len(self.weights), "a wave")
+        return 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Steps(_Units):
+    """Units of x[along]. Each piece has its own tanh(slope · (x - its lower edge - centre)), then 1 and a line.
+
+    They are 0 off their piece. With `images` ≥ 0 the one piece is a period: each unit is summed over so many images on
+    each side, less its mean slope, and there is no line. The columns are the units, or their product with `mixing`.
+    """
+
+    kind = "steps"
+    trained = ("centres", "slopes", "mixing")
+    along: int
+    edges: Array
+    centres: tuple[Array, ...]
+    slopes: tuple[Array, ...]
+    images: int
+    mixing: Array | None
+
+    @property
+    def _width(self) -> int:
+        return sum(len(own) + 1 + (self.images < 0) for own in self.centres)
+
+    def _on_tensors(self, x: Tensor) -> Tensor:
+        position, edges = x[:, self.along], self.edges.tolist()
+        pieces = [self._piece(k, position - lo, hi - lo) for k, (lo, hi) in enumerate(pairwise(edges))]
+        if len(pieces) > 1:
+            owners = (position[:, None] >= x.new_tensor(edges[1:-1])).sum(1, keepdim=True)
+            pieces = [own * (owners == k) for k, own in enumerate(pieces)]
+        units = torch.cat(pieces, 1)
+        return units if self.mixing is None else units @ torch.as_tensor(self.mixing)
+
+    def _piece(self, k: int, x: Tensor, length: float) -> Tensor:
+        offsets, slopes = x[:, None] - torch.as_tensor(self.centres[k]), torch.as_tensor(self.slopes[k])
+        if self.images < 0:
+            return torch.column_stack([(offsets * slopes).tanh(), torch.ones_like(x), len(slopes) * (x / length - 0.5)])
+        offsets = offsets - length * (offsets / length).round()
+        steps = sum(((offsets + n * length) * slopes).tanh() for n in range(-self.images, self.images + 1))
+        return torch.column_stack([steps - 2 * (offsets / length), torch.ones_like(x)])
+
+    def columns(self, inputs: int) -> int:
+        require(0 <= self.along < inputs and self.images <= _MOST_IMAGES and np.all(np.diff(self.edges) > 0), "a layer")
+        require(self.centres and self.edges.shape == (len(self.centres) + 1,), "a layer")
+        require(
+            all(c.ndim == 1 and c.shape == a.shape for c, a in zip(self.centres, self.slopes, strict=True)), "a unit"
+        )
+        require(self.mixing is None or (self.mixing.ndim == 2 and len(self.mixing) == self._width), "a layer")
+        return self._width if self.mixing is None else self.mixing.shape[1]
