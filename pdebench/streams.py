@@ -1,8 +1,9 @@
-"""Output whose reader may go away, as `head` does, without ending the work."""
+"""Output that survives mishaps: a reader that goes away, as `head` does, or a write that is cut short."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TextIO
 
 
@@ -31,3 +32,19 @@ class Unbreakable:
         except BrokenPipeError:
             with open(os.devnull, "w") as nowhere:  # so that Python's own last flush succeeds too
                 os.dup2(nowhere.fileno(), self._stream.fileno())
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A path to write to, whose content takes the place of `path` only once it is complete and on the disk."""
+    path = Path(os.path.realpath(path))  # a link stays one
+    partial = path.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        yield partial
+        with partial.open("rb+") as stream:
+            os.fsync(stream.fileno())
+        if path.is_file():
+            partial.chmod(path.stat().st_mode)  # a private file stays private
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

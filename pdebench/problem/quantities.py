@@ -46,6 +46,9 @@ class Quantity:
     reductions: Mapping[int, Reduction] = field(default_factory=dict)
     text: str = ""
 
+    def __repr__(self) -> str:
+        return f"<Quantity {self.text}>"
+
     def free(self, dimension: int) -> list[int]:
         return sorted(frozenset().union(*(free_in(f, self.reductions, dimension) for f in self.formulas)))
 

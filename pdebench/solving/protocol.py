@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Derivatives, Problem
 from pdebench.solving.goal import Goal
+from pdebench.solving.snapshots import Snapshot, is_network
 from pdebench.symbolic.program import Array
 
 
@@ -36,6 +37,17 @@ class Rung:
     holds: Callable[[Array | float], bool] | None = None
     omega: float | None = None  # the factor of a relaxation
     residuals: Sequence[tuple[int, float]] = ()  # of a relaxation: (sweeps so far, the residual's norm)
+
+    def __post_init__(self) -> None:
+        if is_network(self.evaluate):
+            object.__setattr__(self, "evaluate", Snapshot(self.evaluate))
+
+    def __repr__(self) -> str:
+        return f"<Rung: {self.in_words}>"
+
+    @property
+    def in_words(self) -> str:
+        return ", ".join(str(part) for part in (self.scheme, self.shape, f"size {self.size}") if part)
 
 
 def below_given_size(tol: float) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,7 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from pdebench.errors import ProblemError, SolveError
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.problem.summary import signature
 from pdebench.solving.protocol import Rung
+from pdebench.solving.services import service
 from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
@@ -55,6 +59,15 @@ class Solution:
     norm: Literal["max", "mean"] = "max"  # of the absolute error that they refer to; the mean where there are fronts
     before: Rung | None = None  # the rung that the best was compared with, which tells the errors of derivatives
 
+    __iter__ = None  # or `__getitem__` would be tried with 0, 1, ...
+
+    def __repr__(self) -> str:
+        work = f" by {self.rung.in_words}" if self.rung else ""
+        estimate = f"{'mean ' * (self.norm == 'mean')}error about {self.estimate or 0:.1e}"
+        outcome = [f"{self.status} in {self.seconds:.3g} s", *[estimate] * (self.estimate is not None)]
+        remark = "" if self.status == "converged" else f". {self.message}"
+        return f"<Solution {signature(self.problem)}{work}: {', '.join(outcome)}{remark}>"
+
     def evaluate(self, points: Array) -> Array:
         """All unknowns at points of shape (n, axes), as a real array with a column for each of `problem.unknowns`.
 
@@ -90,6 +103,25 @@ class Solution:
     def output_errors(self) -> dict[str, Any]:
         """Their estimated absolute errors, in the same form."""
         return {name: error for name, (_, error) in self._outputs.items()}
+
+    def plot(self) -> Any:
+        """A matplotlib figure, which a notebook shows. It is not pyplot's: keep it with `savefig`."""
+        return service("plot")(self)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """As `.npz`, which `load_solution` reads. A file that is there is replaced only by a complete one."""
+        path, _ = Path(file).expanduser(), self._best
+        if path.suffix.lower() != ".npz":
+            raise ProblemError(f"'{path.name}' names no known format.", "End it in .npz.")
+        try:
+            service("save")(self, path)
+        except OSError as error:
+            cause = f"Cannot write the file: {error.strerror}."
+            raise ProblemError(cause, "Check its folder, and the space there.", str(path)) from None
+
+    def module(self) -> Any:
+        """Of a network: a differentiable `torch.nn.Module`, from points of shape (n, axes) to `evaluate`'s values."""
+        return service("module")(self._best.evaluate, self.problem)
 
     @cached_property
     def _outputs(self) -> dict[str, tuple[Any, Any]]:
