@@ -26,7 +26,7 @@ def lengths(box: Box) -> Array:
 
 
 def space_axes(box: Box) -> list[int]:
-    return [d for d, axis in enumerate(box) if not axis.is_time]
+    return [d for d, axis in enumerate(box) if axis.is_space]
 
 
 def in_words(box: Box, point: Array) -> str:

@@ -36,6 +36,14 @@ class Coordinate:
         return self.role is Role.TIME
 
     @property
+    def is_space(self) -> bool:
+        return self.role is Role.SPACE
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.role is Role.PARAMETER
+
+    @property
     def intervals(self) -> list[tuple[float, float]]:
         return list(pairwise((self.lo, *self.breaks, self.hi)))
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # boxes never load these
     from pdebench.geometry.outline import Outline
     from pdebench.geometry.parts import Contact, Part
     from pdebench.geometry.shape import Shape
+    from pdebench.problem.family import Family
     from pdebench.problem.quantities import Quantity
 
 Where = TypeVar("Where", bound=Region, covariant=True)
@@ -146,6 +147,7 @@ class Problem:
     contacts: tuple[Constraint[Contact], ...] = ()  # across the interfaces in space, in place of seams
     outline: Outline | None = None  # in the plane; see `outline_of`
     outputs: Mapping[str, Quantity] = field(default_factory=dict)
+    family: Family | None = None  # its parameters are the last of the axes
     # What analysis has found.
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()

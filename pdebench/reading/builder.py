@@ -69,6 +69,8 @@ def assemble(
         exact=exact or None,
         names=Names(scope, complex_unknowns, stated),
     )
+    if scope.family:  # its members are checked and analysed in its place
+        return _with_conditions(problem, draft, complex_unknowns, entries)
     check_equations(problem)
     problem = with_data_located(_with_conditions(problem, draft, complex_unknowns, entries))
     if not checked:
@@ -88,7 +90,12 @@ def assemble(
 
 
 def read_draft(
-    entries: Entries, parameters: Entries, folder: Folder, bound: Mapping[str, Expr], time: int | None = None
+    entries: Entries,
+    parameters: Entries,
+    folder: Folder,
+    bound: Mapping[str, Expr],
+    time: int | None = None,
+    family: Sequence[Coordinate] = (),
 ) -> Draft:
     """A time that is not named t shows only in the statements, and changes what they mean: they are read again."""
     domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
@@ -97,8 +104,8 @@ def read_draft(
     shapes = entries.get("shapes", Entry("")).mapping("shapes: {hole: x^2 + y^2 < 1}")
     unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters, *shapes])
     time = named_time(list(domain)) if time is None else time
-    scope = declare(domain, unknowns, parameters, time, shapes, folder, bound)
-    draft = Draft(scope, read_box(domain, scope), [], [])
+    scope = declare(domain, unknowns, parameters, time, shapes, folder, bound, len(family))
+    draft = Draft(scope, (*read_box(domain, scope), *family), [], [])
     for item in equations.items():
         with located(line=item.line):
             draft.equations.append(read_equation(item.text("an equation"), item.line, scope))
@@ -106,7 +113,7 @@ def read_draft(
         with located(line=item.line):
             text = item.text("a condition")
             draft.conditions.append(item if _is_from_exact(text) else read_condition(text, item.line, scope, draft.box))
-    if scope.time is None and len(domain) > 1:
+    if scope.time is None and len(domain) > 1 and not family:
         stated = [condition for condition in draft.conditions if not isinstance(condition, Entry)]
         if (time := acting_time(draft.box, draft.equations, stated, len(scope.unknowns))) is not None:
             return read_draft(entries, parameters, folder, bound, time)
@@ -158,7 +165,7 @@ def _equation(statement: Statement, draft: Draft, source: Expr | None) -> Equati
     if source:
         residual -= source
         right += Expr("name", (), "f")
-    printers = (style(draft.scope.coordinates, draft.scope.unknowns) for style in (Text, Latex))
+    printers = (style([axis.name for axis in draft.box], draft.scope.unknowns) for style in (Text, Latex))
     text, latex = (f"{write(left)} = {write(right)}" for write in printers)
     return Constraint(residual, Interior(draft.box), text, latex, statement.line)
 
@@ -198,7 +205,8 @@ def _with_conditions(
         from pdebench.reading.pins import with_pins  # which other files never load
 
         problem = with_pins(problem, gauges, names)
-    check_conditions(problem, periodic, line)
+    if not draft.scope.family:
+        check_conditions(problem, periodic, line)
     return problem
 
 

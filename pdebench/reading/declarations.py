@@ -61,6 +61,7 @@ def declare(
     shapes: Entries,
     folder: Folder,
     bound: Mapping[str, Expr] | None = None,
+    family: int = 0,
 ) -> Scope:
     """The parameters in `bound` take those values in place of their own."""
     limits.enforce(len(domain), limits.AXES, "The number of coordinates", "Use fewer.")
@@ -70,7 +71,8 @@ def declare(
         raise unknowns.error("There is no coordinate or no unknown.", "Write domain: {x: [0, 1]} and unknowns: [u].")
     declared = [*domain.items(), *named, *((split_key(key)[0], entry) for key, entry in parameters.items())]
     check_names([*declared, *shapes.items()])
-    scope = Scope(list(domain), [name for name, _ in named], time=time, shapes=dict(shapes), folder=folder)
+    names = [name for name, _ in named]
+    scope = Scope(list(domain), names, time=time, shapes=dict(shapes), folder=folder, family=family)
     for key, entry in parameters.items():
         name, arguments = split_key(key)
         check_names([(argument, entry) for argument in arguments])
@@ -110,12 +112,12 @@ def _is_pi(scope: Scope) -> bool:
 
 def read_box(domain: Entries, scope: Scope) -> tuple[Coordinate, ...]:
     return tuple(
-        Coordinate(name, *_interval(name, entry, scope), Role.TIME if d == scope.time else Role.SPACE)
+        Coordinate(name, *interval(name, entry, scope), Role.TIME if d == scope.time else Role.SPACE)
         for d, (name, entry) in enumerate(domain.items())
     )
 
 
-def _interval(name: str, entry: Entry, scope: Scope) -> tuple[float, float]:
+def interval(name: str, entry: Entry, scope: Scope) -> tuple[float, float]:
     if len(entry.items()) != 2:
         raise entry.error(f"'{name}' needs two ends.", f"Write {name}: [0, 1.5], with a point in decimals.")
     ends = [end.text("a number") for end in entry.items()]
