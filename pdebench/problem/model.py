@@ -13,6 +13,7 @@ from pdebench.geometry.coordinates import Coordinate
 from pdebench.geometry.regions import Region
 from pdebench.problem.candidates import Candidate, distinct, joined, residual_on
 from pdebench.problem.gauge import Gauge
+from pdebench.problem.summary import brief, summary
 from pdebench.symbolic.calculus import expand, is_linear
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array
@@ -52,6 +53,9 @@ class Constraint(Generic[Where]):
     latex: str = ""
     line: int | None = None
     name: str = field(default="", compare=False)  # in `Problem.constraints`: the text, numbered where it repeats
+
+    def __repr__(self) -> str:
+        return f"<Constraint {brief(self.name or self.text)}>"
 
     @cached_property
     def expanded(self) -> Expr:
@@ -157,6 +161,9 @@ class Problem:
     modes: Modes = Modes()  # about the guess or the initial state
     singular_faces: tuple[Face, ...] = ()  # toward which a source grows without bound
     has_fronts: bool = False  # shocks or free fronts, at which no method has a small maximum error
+
+    def __repr__(self) -> str:
+        return summary(self)
 
     def blind(self) -> Problem:
         """The mathematics alone, without what a file adds to it: no exact solution, no name, no text."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pdebench.problem.model import Problem
+from pdebench.problem.summary import summary
 from pdebench.reading.scope import Scope
 from pdebench.reading.statements import Statement
 from pdebench.symbolic.expression import Expr, bounded_work
@@ -55,6 +56,9 @@ class LoadedProblem(Problem):
     text: str = ""  # of the file
     overrides: Mapping[str, str] = field(default_factory=dict)
     names: Names | None = None
+
+    def __repr__(self) -> str:
+        return summary(self, self.name)
 
     @property
     def files(self) -> Mapping[str, bytes]:

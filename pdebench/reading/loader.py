@@ -14,6 +14,7 @@ from pdebench.reading.declarations import split_key
 from pdebench.reading.document import Entry, read
 from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem, Reference
+from pdebench.reading.mappings import as_setting, as_yaml, placed_by_key
 from pdebench.reading.methods import read_methods, sweep
 from pdebench.reading.reference import load_reference
 from pdebench.reading.sheets.files import data_file
@@ -26,6 +27,7 @@ KEYS = (
     *("shapes", "region", "exact", "source", "guess", "reference", "outputs", "methods"),
 )
 _LONGEST_NAME = 200  # characters: it heads tables and figures
+Source = str | os.PathLike[str] | Mapping[str, object]
 Overrides = Mapping[str, object]
 """Values by dotted key, such as `parameters.a` or `fdm.points`. Text is read as YAML."""
 
@@ -40,20 +42,23 @@ def bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(configs().glob("*.yaml"))}
 
 
-def load(file: str | os.PathLike[str], overrides: Overrides | None = None) -> LoadedProblem:
-    """Read a problem file, or a bundled problem by its name."""
+def load(file: Source, overrides: Overrides | None = None) -> LoadedProblem:
+    """Read a problem file, a bundled problem by its name, or a dict with the keys of a file."""
     first, *others = load_sweep(file, overrides)
     if others:
         raise ProblemError(
             "A parameter is a list, so the file holds several problems.",
             "Use load_sweep, or choose a value with overrides={'parameters.NAME': VALUE}.",
-            str(file),
+            None if isinstance(file, Mapping) else str(file),
         )
     return first
 
 
-def load_sweep(file: str | os.PathLike[str], overrides: Overrides | None = None) -> list[LoadedProblem]:
+def load_sweep(file: Source, overrides: Overrides | None = None) -> list[LoadedProblem]:
     """One problem for each combination of the parameters that are lists."""
+    if isinstance(file, Mapping):
+        with placed_by_key(text := as_yaml(file)):
+            return loads(text, overrides)
     path = Path(file)
     if not os.path.isfile(path) and str(file).removesuffix(".yaml") in bundled():
         path = bundled()[path.stem]
@@ -77,7 +82,7 @@ def loads(
 ) -> list[LoadedProblem]:
     """As `load_sweep`, from a file's content. With `files`, those that it names are taken from there."""
     folder = Folder(path.parent if path else Path(), files)
-    settings = {key: str(value) for key, value in (overrides or {}).items()}
+    settings = {key: as_setting(key, value) for key, value in (overrides or {}).items()}
     with located(file=str(path or "problem")):
         root, text = read(content)
         entries = root.mapping("domain: {x: [0, 1]}", KEYS)

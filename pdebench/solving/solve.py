@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pdebench.forms.combining import Shifted
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Modes, Problem
 from pdebench.problem.offsets import find_offsets, shifted
@@ -77,18 +78,14 @@ def _without_offsets(method: Method, problem: Problem, options: Options, goal: G
     if not offsets.any():
         return (yield from method.rungs(problem, options, goal))
     start = goal.start
-    goal.start = start and partial(_raised, start, -offsets)
+    goal.start = start and Shifted(start, -offsets)
     rungs: Iterator[Rung] = method.rungs(shifted(problem, offsets), options, goal)
     while True:
         try:
             rung = next(rungs)
         except StopIteration as end:
             return end.value
-        yield replace(rung, evaluate=partial(_raised, rung.evaluate, offsets))
-
-
-def _raised(fields: Fields, offsets: Any, points: Any) -> Any:
-    return fields(points) + offsets
+        yield replace(rung, evaluate=Shifted(rung.evaluate, offsets))
 
 
 def _witness(problem: Problem, goal: Goal, candidate: Fields, modes: Modes) -> Solution:
