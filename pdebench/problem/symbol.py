@@ -13,7 +13,7 @@ import numpy as np
 from pdebench.geometry.box import lengths
 from pdebench.problem.corners import robin_form
 from pdebench.problem.model import Modes, Problem
-from pdebench.problem.structure import governing_equations
+from pdebench.problem.structure import governing_equations, multipliers
 from pdebench.symbolic.calculus import derivative, partial
 from pdebench.symbolic.expression import ZERO, Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
@@ -60,11 +60,18 @@ def modes_about(problem: Problem, points: Array, state: Mapping[Expr, Array]) ->
     if problem.evolution:
         waves[..., time] = problem.evolution.direction / extents[time]  # λ counts e-foldings
     symbol = np.zeros((degree + 1, len(slopes), *waves.shape[:2], count, count), complex)
+    is_flow, principal = time is None and bool(multipliers(problem)), np.zeros_like(symbol[0])
     for (i, v, _), c in zip(entries, slopes.T, strict=True):
-        symbol[0 if time is None else v.alpha[time], ..., i, v.unknown] += c[:, None, None] * (waves**v.alpha).prod(-1)
+        term = c[:, None, None] * (waves**v.alpha).prod(-1)
+        symbol[0 if time is None else v.alpha[time], ..., i, v.unknown] += term
+        if is_flow and _lack(problem, v) == min(_lack(problem, other) for j, other, _ in entries if j == i):
+            principal[..., i, v.unknown] += term
     wavenumbers = np.zeros(n)
     if not len(slopes):
         return Modes(True, wavenumbers)
+    if is_flow:  # convection can amplify a residual greatly, though no wave resonates
+        wavenumbers[space] = _constrained_resonances(symbol[0, :, :-1], principal[:, :-1])
+        return Modes(bool(wavenumbers.any()) or not problem.linear, wavenumbers / extents)
     if time is None:
         amplifies, wavenumbers[space] = _resonances(symbol[0, :, :-1])
         return Modes(amplifies, wavenumbers / extents)
@@ -84,8 +91,26 @@ def _resonances(symbol: Any) -> tuple[bool, Array]:
     shortest = inertia[..., -1:]
     turned = (inertia * shortest < shortest**2) & (inertia != 0) if symbol.shape[-1] == 1 else inertia != shortest
     is_hyperbolic = (shortest.min(axis=1) * shortest.max(axis=1) < 0).any()
-    reach = (turned.any(axis=0)[:, :-1] * _WAVES[1:]).max(axis=1)
+    reach = _reach(turned)
     return bool(reach.any() or is_hyperbolic), reach
+
+
+def _reach(turned: Any) -> Array:
+    """On each axis, the wave after the last one that has turned at any point."""
+    return np.asarray((turned.any(axis=0)[:, :-1] * _WAVES[1:]).max(axis=1))
+
+
+def _lack(problem: Problem, variable: Expr) -> int:
+    """The orders by which a derivative falls short of its unknown's highest. A row's principal terms lack least."""
+    return max(problem.orders[variable.unknown]) - variable.order
+
+
+def _constrained_resonances(symbol: Any, principal: Any) -> Array:
+    """With a constraint, the eigenvalues of S change with the units of the rows and unknowns. Those of P⁻¹ S do not,
+    where P is the principal part. They are 1 for short waves, and pass through 0 at a resonance."""
+    regular, identity = np.isfinite(np.linalg.slogdet(principal)[1])[..., None, None], np.eye(symbol.shape[-1])
+    values = np.linalg.eigvals(np.linalg.solve(*(np.where(regular, part, identity) for part in (principal, symbol))))
+    return _reach((values.real < -np.abs(values.imag)).any(axis=-1))
 
 
 def _roots(coefficients: Any) -> Any:

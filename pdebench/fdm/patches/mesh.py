@@ -53,7 +53,7 @@ class Patches:
     def first(plane: Plane) -> Patches:
         """Fine enough to see every feature and wave of the data, and the waves that resonate."""
         problem, mesh = plane.problem, Patches(plane, Tiling.of(plane.charts), _FIRST_DEGREE)
-        wavenumbers = np.maximum(problem.wavenumbers or 0, problem.modes.wavenumbers * plane.has_modes)
+        wavenumbers = np.maximum(problem.wavenumbers or 0, problem.modes.wavenumbers)
         watched = []
         for feature in problem.features:
             points = np.concatenate(
@@ -177,7 +177,7 @@ class Patches:
         )
 
     def holds(self, wavenumbers: Array | float) -> bool:
-        return not (self.plane.has_modes and self._too_long(wavenumbers / np.pi).any())
+        return not self._too_long(wavenumbers / np.pi).any()
 
     def posed(self, problem: Problem) -> Patches:
         return replace(self, plane=self.plane.posed(problem))

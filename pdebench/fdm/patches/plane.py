@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from pdebench.errors import Unsupported
+from pdebench.errors import ProblemError, Unsupported
 from pdebench.fdm.assembly.terms import Formula
 from pdebench.fdm.patches.charts import Charts
 from pdebench.fdm.patches.nodes import Layout
@@ -26,20 +26,23 @@ _EXPONENTS = (0.4, 2.0)  # the least and the most that grading counts on
 
 class Plane:
     def __init__(self, problem: Problem) -> None:
-        arcs = outline_of(problem).arcs
-        twins = self._pose(problem)
+        try:
+            arcs = outline_of(problem).arcs
+        except ProblemError as error:  # a box is read without its outline, and has other grids
+            raise Unsupported(str(error)) from None
+        twins = self._pose(problem, arcs)
         self.charts = Charts([self._curve(arc) for arc in arcs], twins)
         self._located: tuple[Points, tuple[Indices, Points]] | None = None
 
     def posed(self, problem: Problem) -> "Plane":
         """The same charts, for a problem that differs only in its formulas."""
         plane = copy(self)
-        plane._pose(problem)
+        plane._pose(problem, outline_of(problem).arcs)
         return plane
 
-    def _pose(self, problem: Problem) -> dict[int, int]:
+    def _pose(self, problem: Problem, arcs: Sequence[Arc]) -> dict[int, int]:
         """Returns the arcs' twins."""
-        arcs, form = outline_of(problem).arcs, None if problem.time is None else first_order(problem)
+        form = None if problem.time is None else first_order(problem)
         if problem.time is not None and form is None:
             raise Unsupported("On a shape, 'fdm' needs equations that give the time derivatives. Use 'ann'.")
         self.problem, self.form, self.compiled = problem, form, cache(Formula)
@@ -77,11 +80,6 @@ class Plane:
         if self._located is None or not np.array_equal(self._located[0], z):
             self._located = z, self.charts.locate(z)
         return self._located[1]
-
-    @property
-    def has_modes(self) -> bool:
-        """Whether `Modes.wavenumbers` mean anything. For a steady flow they change with the units and the order."""
-        return bool(self.form or not self.rules.multipliers)
 
     @cached_property
     def jump_times(self) -> list[float]:
