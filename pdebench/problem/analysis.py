@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from pdebench.geometry.box import Box, lengths
+from pdebench.geometry.box import Box, lengths, space_axes
 from pdebench.geometry.regions import Region
 from pdebench.problem.boundary import find_boundary_layers, find_singular_faces
 from pdebench.problem.corners import find_clashes
 from pdebench.problem.features import NARROW, around, find_peaks, find_wavenumbers
 from pdebench.problem.fronts import has_fronts
 from pdebench.problem.model import Feature, Problem
-from pdebench.problem.structure import find_interfaces
+from pdebench.problem.structure import find_interfaces, multipliers
 from pdebench.problem.switches import between_curves, find_breaks, find_curves
 from pdebench.problem.symbol import modes_at_start
 from pdebench.symbolic.expression import Expr
@@ -69,7 +69,7 @@ def with_singularities_located(problem: AnyProblem) -> AnyProblem:
     if not problem.is_box:
         from pdebench.problem.edges import find_edge_clashes  # which boxes never load
 
-        return replace(problem, clashes=find_edge_clashes(problem), modes=modes_at_start(problem))
+        return _with_wedges(replace(problem, clashes=find_edge_clashes(problem), modes=modes_at_start(problem)))
     problem = replace(
         problem,
         clashes=find_clashes(problem),
@@ -77,4 +77,14 @@ def with_singularities_located(problem: AnyProblem) -> AnyProblem:
         singular_faces=find_singular_faces(problem),
         modes=modes_at_start(problem),
     )
-    return replace(problem, has_fronts=has_fronts(problem))
+    return _with_wedges(replace(problem, has_fronts=has_fronts(problem)))
+
+
+def _with_wedges(problem: AnyProblem) -> AnyProblem:
+    space = space_axes(problem.axes)
+    has_walls = not (problem.is_box and all(problem.axes[d].periodic for d in space))
+    if len(space) != 2 or not has_walls or not multipliers(problem):
+        return problem
+    from pdebench.problem.wedges import find_pressure_corners  # which only flows load
+
+    return replace(problem, clashes=(*problem.clashes, *find_pressure_corners(problem)))

@@ -1,5 +1,7 @@
 """Equations and flows on curved patches through `solve`, against known solutions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import yaml
@@ -205,14 +207,23 @@ def test_convection_in_a_heated_cavity():
     assert pdebench.solve(posed, "fdm", accuracy=1e-4).outputs["heat"] == pytest.approx(2.24, abs=0.006)
 
 
-@slow
-def test_a_pressure_without_bound_is_never_converged():
+def step():
     inflow = ["u = 16*(y - 0.5)*(1 - y) on x = 0", "v = 0 on x = 0", "p = 0 on x = 4", "v = 0 on x = 4"]
     conditions = [*inflow, "u = 0 on rest", "v = 0 on rest"]
-    posed = problem("{x: [0, 4], y: [0, 1]}", flow(0.1), conditions, unknowns="[u, v, p]", region="x > 1 or y > 0.5")
-    solution = pdebench.solve(posed, "fdm", accuracy=1e-4)
-    assert (solution.status, "p has no bound" in solution.message) == ("stopped", True)
+    return problem("{x: [0, 4], y: [0, 1]}", flow(0.1), conditions, unknowns="[u, v, p]", region="x > 1 or y > 0.5")
+
+
+@slow
+def test_flow_round_an_inner_corner():
+    solution = pdebench.solve(step(), "fdm", time_limit=600)
+    assert solution.status == "converged"
     assert solution["u"](x=3.9, y=0.5) == pytest.approx(0.5, abs=1e-4)  # Poiseuille's profile, at half the speed
+
+
+@slow
+def test_a_pressure_without_bound_is_never_converged_outside_a_blind_zone():
+    solution = pdebench.solve(replace(step(), clashes=()), "fdm", accuracy=1e-4)
+    assert (solution.status, "p has no bound" in solution.message) == ("stopped", True)
 
 
 def test_an_absorbing_condition_is_declined():
