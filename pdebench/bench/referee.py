@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from pdebench.bench.records import Step, finite, named
-from pdebench.bench.scoring import as_count, as_number
+from pdebench.bench.scoring import Tested, as_count, as_number, tested
 from pdebench.bench.targets import Targets
 from pdebench.bench.truth import Truth
 from pdebench.solving.protocol import Rung
@@ -22,6 +22,7 @@ class Referee:
     target: float  # the climb ends once its true errors meet this
     budget: float
     steps: list[Step] = field(default_factory=list)
+    test: Tested | None = None  # of the best rung
     _best: Rung | None = None
     _least: float = inf
     _has_arrived: bool = False
@@ -38,13 +39,13 @@ class Referee:
         if self._is_late:
             return True
         truth, targets = self.truth, Targets(self.truth.summary)
-        values = rung.evaluate(truth.points)
+        values, _ = test = tested(rung, truth)
         errors = truth.by_unknown(values, truth.summary.norm)
         step = Step(seconds=seconds, size=as_count(rung.size) or 0, spacing=as_number(rung.spacing))
         step.max_error, step.errors = finite(truth.by_unknown(values, "max").max()), named(self.unknowns, errors)
         self.steps.append(step)
         if self._best is None or targets.share(errors) < self._least:
-            self._best, self._least = rung, targets.share(errors)
+            self._best, self.test, self._least = rung, test, targets.share(errors)
         self._has_arrived = targets.meets(errors, self.target)
         return self._has_arrived
 

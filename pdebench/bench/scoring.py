@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from math import prod
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,10 +32,20 @@ def describe(record: Record, rung: Rung) -> None:
     record.max_dw, record.loss = (finite(history[-1]) if len(history) else None for history in histories)
 
 
-def score(record: Record, rung: Rung, problem: LoadedProblem, truth: Truth) -> None:
+class Tested(NamedTuple):
+    """A rung at the test points."""
+
+    values: Array
+    seconds: float  # for each point
+
+
+def tested(rung: Rung, truth: Truth) -> Tested:
     started = perf_counter()
-    values = rung.evaluate(truth.points)
-    record.evaluation_seconds = (perf_counter() - started) / len(values)
+    return Tested(rung.evaluate(truth.points), (perf_counter() - started) / len(truth.points))
+
+
+def score(record: Record, rung: Rung, problem: LoadedProblem, truth: Truth, test: Tested) -> None:
+    values, record.evaluation_seconds = test
     record.probe = list(map(finite, values[:_PROBES].ravel()))
     if truth.values is not None:
         _score_values(record, values, problem, truth)

@@ -16,7 +16,7 @@ from pdebench.bench.machine import digest, machine, versions
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Record, finite, named
 from pdebench.bench.referee import Referee
-from pdebench.bench.scoring import as_text, describe, kept_fields, read_points, score
+from pdebench.bench.scoring import Tested, as_text, describe, kept_fields, read_points, score, tested
 from pdebench.bench.truth import Truth
 from pdebench.bench.warming import warm_up
 from pdebench.errors import ProblemError
@@ -137,12 +137,12 @@ def _solved(task: Task, solve_with: Callable[..., Solution]) -> Outcome:
         return _outcome(task, solve_with(**task.options))
     referee = Referee(task.truth, task.problem.unknowns, task.target, task.options["time_limit"])
     solution = solve_with(observe=referee, accuracy=referee.accuracy, **task.options)
-    outcome = _outcome(task, referee.ruling(solution))
+    outcome = _outcome(task, referee.ruling(solution), referee.test)
     outcome.record.rungs = referee.steps
     return outcome
 
 
-def _outcome(task: Task, solution: Solution) -> Outcome:
+def _outcome(task: Task, solution: Solution, test: Tested | None = None) -> Outcome:
     # In a race all are judged alike. Elsewhere a row may itself have found that shocks form.
     found_fronts = solution.norm == "mean" and task.target is None
     record = task.record(
@@ -162,7 +162,7 @@ def _outcome(task: Task, solution: Solution) -> Outcome:
     if (rung := solution.rung) is None:
         return Outcome(record)
     describe(record, rung)
-    score(record, rung, task.problem, task.truth)
+    score(record, rung, task.problem, task.truth, test or tested(rung, task.truth))
     record.outputs = output_readings(solution)
     if task.at:
         read_points(record, rung, task.problem, np.array(task.at))

@@ -33,6 +33,7 @@ _USEFUL_ACCURACY = 0.01  # a reference that is coarser could only bound the erro
 _SAFETY = 2  # a reference's own error is stated as this many times its estimate
 
 _VIEW_POINTS = {1: (801,), 2: (129, 129), 3: (65, 65, 3)}  # finer than a panel's eye, yet small on disk
+_MANY_AXES, _COARSE_VIEW = 6, (33, 33, 3)  # from so many on, one value of a grid's solution takes up to a millisecond
 _STRETCH = 16  # of a shape's view at most, between its counts of points across and up
 _MOST_SWITCHES = 6  # that get a snapshot of their own: with the start and the end, two rows of panels
 SLICES = _MOST_SWITCHES + 2  # at most, along one coordinate
@@ -116,7 +117,8 @@ def view_lines(problem: LoadedProblem) -> list[Array]:
         for role in (Role.SPACE, Role.TIME, Role.PARAMETER)
     )
     order = [*space[:2], *time, *parameters, *space[2:]]  # after a plane, the third gives the snapshots
-    counts = dict(zip(order, _VIEW_POINTS[min(len(order), 3)], strict=False))
+    is_coarse = len(space) + len(time) >= _MANY_AXES
+    counts = dict(zip(order, _COARSE_VIEW if is_coarse else _VIEW_POINTS[min(len(order), 3)], strict=False))
     if not problem.is_box and len(space) > 1:
         # Twice as fine, and with square cells as far as may be: holes are small, and are drawn to scale.
         stretch = np.clip(problem.axes[order[0]].length / problem.axes[order[1]].length, 1 / _STRETCH, _STRETCH) ** 0.5

@@ -78,7 +78,9 @@ def no_verdict(case: Case, field: Sequence[Standing], decisions: Sequence[Decisi
     endings = {standing.ending for standing in field}
     remedies = [f"a larger --{limit}" for limit in ("budget", "memory") if limit in endings] + ["looser --targets"]
     missed = f"no contender reached {power(targets.values[0])} in {budget:g} s"
-    return f"No verdict: {missed}. Try {listed(remedies, 'or')}."
+    scored = sorted((s.share(s.typical), s.label) for s in field if s.typical.is_scored)
+    nearest = "".join(f" The nearest was {label}, at {error:.1e}." for error, label in scored[:1])
+    return f"No verdict: {missed}.{nearest} Try {listed(remedies, 'or')}."
 
 
 def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
