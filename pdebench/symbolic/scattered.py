@@ -22,6 +22,7 @@ class Scattered(Table):
 
     def __init__(self, name: str, points: Array, values: Array) -> None:
         super().__init__(name, [*points.T], values)
+        self.points = points
         try:
             self.mesh = Delaunay(np.nan_to_num(self._unit([*points.T])))
         except QhullError:

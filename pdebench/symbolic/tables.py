@@ -23,6 +23,10 @@ ROUNDED = 1e-5
 """Of a table's span: what lies no further beyond its end is inside, as an end such as 2π comes rounded."""
 
 
+def digest(*arrays: Array) -> bytes:
+    return sha256(b"".join(array.tobytes() for array in arrays)).digest()
+
+
 class Table(ABC):
     """Tables of the same name and numbers are equal, so that a formula stays the same after pickling."""
 
@@ -31,7 +35,7 @@ class Table(ABC):
     def __init__(self, name: str, positions: Sequence[Array], values: Array) -> None:
         self.name, self.values = name, values
         self.lo, self.hi = np.array([(x.min(), x.max()) for x in positions]).T
-        self._key = name, sha256(b"".join(array.tobytes() for array in (*positions, values))).digest()
+        self._key = name, digest(*positions, values)
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -68,9 +72,9 @@ class Gridded(Table):
     def __init__(self, name: str, knots: Sequence[Array], values: Array) -> None:
         super().__init__(name, knots, values)
         self.knots, self.highest_order = knots, len(knots)
-        self._knots, self._values = list(knots), values
+        self.continued, self._values = list(knots), values
         for k in range(len(knots)):
-            self._knots[k], self._values = _continued(knots[k], self._values, k)
+            self.continued[k], self._values = _continued(knots[k], self._values, k)
         self._derivatives: dict[Orders, Array] = {}
 
     def _derivative(self, orders: Orders) -> Array:
@@ -78,16 +82,16 @@ class Gridded(Table):
         if orders not in self._derivatives:
             values = self._values
             for k in np.flatnonzero(orders):
-                slopes = np.diff(values.swapaxes(k, -1)) / np.diff(self._knots[k])
+                slopes = np.diff(values.swapaxes(k, -1)) / np.diff(self.continued[k])
                 values = np.pad(slopes, [(0, 0)] * (values.ndim - 1) + [(1, 1)]).swapaxes(k, -1)
             self._derivatives[orders] = values
         return self._derivatives[orders]
 
     def at(self, orders: Orders, z: Sequence[Any]) -> Any:
         if orders == (0,):
-            return np.interp(z[0], self._knots[0], self._values)
+            return np.interp(z[0], self.continued[0], self._values)
         terms: list[list[tuple[Any, Any]]] = []  # by argument: the entries that count, with their weights
-        for order, knots, x in zip(orders, self._knots, z, strict=True):
+        for order, knots, x in zip(orders, self.continued, z, strict=True):
             i = knots.searchsorted(x, side="right")
             if order:
                 terms.append([(i, 1.0)])
@@ -104,7 +108,7 @@ class Gridded(Table):
         for k in (k for k, order in enumerate(orders) if not order):
             least = np.minimum(np.delete(least, 0, k), np.delete(least, -1, k))
             most = np.maximum(np.delete(most, 0, k), np.delete(most, -1, k))
-        return self._knots, least, most
+        return self.continued, least, most
 
 
 def _continued(knots: Array, values: Array, k: int) -> tuple[Array, Array]:

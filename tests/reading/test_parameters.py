@@ -7,6 +7,7 @@ import pdebench
 from pdebench import ProblemError
 from pdebench.reading.declarations import declare
 from pdebench.reading.document import Entry
+from pdebench.reading.folder import Folder
 from pdebench.reading.loader import loads
 from pdebench.symbolic.program import evaluate
 from tests.helpers import case, problem, text
@@ -27,7 +28,12 @@ PARAMETERS = {
     "flux": "diff(k*T_x, x)",
 }
 SCOPE = declare(
-    dict.fromkeys("xyt", Entry("")), Entry("T"), {key: Entry(value) for key, value in PARAMETERS.items()}, time=2
+    dict.fromkeys("xyt", Entry("")),
+    Entry("T"),
+    {key: Entry(value) for key, value in PARAMETERS.items()},
+    time=2,
+    shapes={},
+    folder=Folder(),
 )
 POINTS = np.random.default_rng(0).uniform(0.2, 0.8, (5, 3))
 LINE, ENDS = "{x: [0, 1]}", ["u(0) = 0", "u(1) = 0"]
@@ -153,13 +159,13 @@ def test_unknowns_are_inferred_from_the_conditions(names):
     ],
 )
 def test_suffixes_of_several_letters(coordinates, suffix, alpha):
-    scope = declare(dict.fromkeys(coordinates, Entry("")), Entry("u"), {}, time=None)
+    scope = declare(dict.fromkeys(coordinates, Entry("")), Entry("u"), {}, None, {}, Folder())
     assert scope.formula(f"u_{suffix}").alpha == alpha
 
 
 def test_a_suffix_with_two_readings_is_refused():
     with pytest.raises(ProblemError, match="ambiguous"):
-        declare(dict.fromkeys(["x", "i", "xi"], Entry("")), Entry("u"), {}, time=None).formula("u_xixi")
+        declare(dict.fromkeys(["x", "i", "xi"], Entry("")), Entry("u"), {}, None, {}, Folder()).formula("u_xixi")
 
 
 @pytest.mark.parametrize("ends", ["0, inf", "0, .inf", "-∞, 0", "0, Infinity", "-oo, oo"])
