@@ -7,6 +7,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from pdebench.forms.combining import Shifted
+from pdebench.forms.form import Storable
+from pdebench.forms.gauges import less_at_point, less_curves
 from pdebench.geometry.box import Interior, Point
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import Expr, fields_in
@@ -47,14 +50,10 @@ class Gauge:
             points, weights = region.quadrature()
             means = weights @ fields(points)
             means[list(self.means)] -= list(self.means.values())
-            fields = _less(fields, np.where(np.isin(range(len(means)), unpinned), means, 0))
+            fields = Shifted(fields, np.where(np.isin(range(len(means)), unpinned), -means, 0))
         for point, residual in self.pins.values():
             fields = _pinned(fields, point, residual)
         return fields
-
-
-def _less(fields: Fields, shift: Array) -> Fields:
-    return lambda points: fields(points) - shift
 
 
 def _centred_at_each_time(fields: Fields, unknowns: Sequence[int], region: Interior) -> Fields:
@@ -74,19 +73,20 @@ def _centred_at_each_time(fields: Fields, unknowns: Sequence[int], region: Inter
                 values[owners == k, m] -= curve(t[owners == k])
         return values
 
-    return centred
+    return Storable(centred, lambda: less_curves(fields, curves, region.box))
 
 
 def _pinned(fields: Fields, point: Point, residual: Expr) -> Fields:
     """In an evolution the constant is another at each time."""
     (variable,) = fields_in(residual)
+    shift = residual / partial(residual, variable)
 
     def pinned(points: Array) -> Array:
         at, rows = np.unique(point.project(points), axis=0, return_inverse=True)
         values = np.array(fields(np.vstack([points, at])))
         there = {variable: values[len(points) :, variable.unknown]}
-        shifts = evaluate([residual / partial(residual, variable)], at, there)[:, 0]
+        shifts = evaluate([shift], at, there)[:, 0]
         values[: len(points), variable.unknown] -= shifts[rows.ravel()]
         return values[: len(points)]
 
-    return pinned
+    return Storable(pinned, lambda: less_at_point(fields, shift, point))

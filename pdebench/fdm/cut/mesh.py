@@ -21,6 +21,8 @@ from pdebench.fdm.cut.nodes import CutNodes
 from pdebench.fdm.cut.rows import Rows, Subset
 from pdebench.fdm.cut.sizing import need_of
 from pdebench.fdm.discretisation import FastInverse
+from pdebench.fdm.storing.cut import cut_form
+from pdebench.forms.form import Storable
 from pdebench.problem.evolution import FirstOrder, first_order
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import Governing
@@ -116,7 +118,7 @@ class CutGrid:
         return np.stack([np.broadcast_to(value, self.nodes) for value in values])
 
     def interpolant(self, values: Array) -> Fields:
-        return partial(self._interpolation, values)
+        return Storable(partial(self._interpolation, values), lambda: cut_form(self._interpolation, values))
 
     def transferred(self, values: Array, other: CutGrid) -> Array:
         return np.ascontiguousarray(self._interpolation(values, other._nodes.points[: other.nodes]).T)

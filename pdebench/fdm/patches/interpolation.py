@@ -1,13 +1,14 @@
 """The patches' polynomials, and their derivatives, at any points."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pdebench.fdm.patches.plane import Plane
+from pdebench.fdm.patches.atlas import Placement
 from pdebench.fdm.patches.segments import Points, cross
 from pdebench.fdm.patches.square import Rule, square
-from pdebench.fdm.patches.tiling import Tiling
+from pdebench.forms.form import Form
 from pdebench.numerics.elimination import Indices
 from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
@@ -19,10 +20,8 @@ _MORE_NODES = 6  # on each axis for a derivative, which on a curved patch is no 
 class Interpolant:
     """Grids have the shape (patches, nodes along a, unknowns, nodes along b)."""
 
-    def __init__(self, plane: Plane, tiling: Tiling, degree: int, values: Array) -> None:
-        self.plane, self.tiling, self.degree = plane, tiling, degree
-        grids = values.reshape(len(values), -1, values.shape[-1]) @ square(degree).completions[False].T
-        self.grids = np.ascontiguousarray(grids.reshape(len(values), -1, degree + 2, degree + 2).transpose(1, 2, 0, 3))
+    def __init__(self, space: Sequence[int], patches: Placement, grids: Array) -> None:
+        self.space, self.patches, self.grids, self.degree = space, patches, grids, grids.shape[1] - 2
 
     def __call__(self, points: Array) -> Array:
         return self.within(*self._located(points))
@@ -37,7 +36,7 @@ class Interpolant:
         extension, slope = square(self.degree).closed.cardinals(rule.nodes), rule.derivative(1)
         own = self.grids[:, :, unknown]
         own = extension @ (own - own[:, :1, :1]) @ extension.T  # on a tiny patch, a constant's round-off would swamp it
-        for part, d in zip((np.real, np.imag), self.plane.space, strict=True):
+        for part, d in zip((np.real, np.imag), self.space, strict=True):
             for _ in range(alpha[d]):
                 own = part(self._gradients[0]) * (slope @ own) + part(self._gradients[1]) * (own @ slope.T)
         return _interpolated(rule, own[:, :, None], *self._located(points))[:, 0]
@@ -46,11 +45,17 @@ class Interpolant:
     def _gradients(self) -> Points:
         """Of a and b."""
         nodes = square(self.degree + _MORE_NODES).gauss.nodes
-        _, along, across = self.tiling.map(np.add.outer(nodes, 1j * nodes).ravel())
+        _, along, across = self.patches.map(np.add.outer(nodes, 1j * nodes).ravel())
         return np.reshape([-1j * across, 1j * along] / cross(along, across), (2, -1, len(nodes), len(nodes)))
 
     def _located(self, points: Array) -> tuple[Indices, Points]:
-        return self.tiling.locate(*self.plane.locate(self.plane.flat(points)))
+        x, y = points[:, self.space].T
+        return self.patches.locate(*self.patches.charts.locate(x + 1j * y))
+
+    def form(self) -> Form:
+        from pdebench.fdm.storing.patches import patches_form  # which solving never loads
+
+        return patches_form(self)
 
 
 def _interpolated(rule: Rule, grids: Array, patches: Indices, local: Points) -> Array:

@@ -60,7 +60,7 @@ class Patches:
                 [feature.landmarks, around([feature], problem.axes, _ON_FEATURES // len(problem.features))]
             )
             if len(points := points[problem.interior.contains(points)]):
-                watched.append((plane.locate(plane.flat(points)), 1 / feature.spacing))
+                watched.append((plane.charts.locate(plane.flat(points)), 1 / feature.spacing))
         while len(mesh.tiling) < _MOST_FIRST_PATCHES:
             marks = mesh._too_long(wavenumbers / np.pi)
             for (charts, local), densities in watched:
@@ -116,7 +116,9 @@ class Patches:
         return np.stack([np.broadcast_to(value, self.all_nodes().shape) for value in values])
 
     def interpolant(self, values: Array) -> Interpolant:
-        return Interpolant(self.plane, self.tiling, self.degree, values)
+        grids = values.reshape(len(values), -1, values.shape[-1]) @ square(self.degree).completions[False].T
+        grids = grids.reshape(len(values), -1, self.degree + 2, self.degree + 2).transpose(1, 2, 0, 3)
+        return Interpolant(self.plane.space, self.tiling, np.ascontiguousarray(grids))
 
     def transferred(self, values: Array, other: Patches) -> Array:
         target = square(other.degree)

@@ -14,7 +14,6 @@ from pdebench.fdm.patches.rules import find_rules
 from pdebench.fdm.patches.segments import Curve, Points
 from pdebench.geometry.box import lengths, space_axes
 from pdebench.geometry.outline import SAME_VERTEX, Arc
-from pdebench.numerics.elimination import Indices
 from pdebench.problem.evolution import first_order
 from pdebench.problem.model import Problem
 from pdebench.problem.outline import outline_of
@@ -32,7 +31,6 @@ class Plane:
             raise Unsupported(str(error)) from None
         twins = self._pose(problem, arcs)
         self.charts = Charts([self._curve(arc) for arc in arcs], twins)
-        self._located: tuple[Points, tuple[Indices, Points]] | None = None
 
     def posed(self, problem: Problem) -> "Plane":
         """The same charts, for a problem that differs only in its formulas."""
@@ -74,12 +72,6 @@ class Plane:
 
     def flat(self, points: Array) -> Points:
         return np.asarray(points[:, self.space[0]] + 1j * points[:, self.space[1]])
-
-    def locate(self, z: Points) -> tuple[Indices, Points]:
-        """As `Charts.locate`. Rung after rung is asked for the same points."""
-        if self._located is None or not np.array_equal(self._located[0], z):
-            self._located = z, self.charts.locate(z)
-        return self._located[1]
 
     @cached_property
     def jump_times(self) -> list[float]:

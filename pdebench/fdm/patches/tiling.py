@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pdebench.fdm.patches.atlas import Placement
 from pdebench.fdm.patches.charts import Charts
-from pdebench.fdm.patches.quadrilaterals import Enclosures, bilinear, unmapped
 from pdebench.fdm.patches.segments import Points
 from pdebench.numerics.elimination import Indices
 from pdebench.symbolic.program import Array
@@ -35,10 +35,8 @@ class Joints(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tiling:
+class Tiling(Placement):
     charts: Charts
-    chart: Indices  # by patch
-    corners: Points  # in the chart's square, and ordered as a chart's
     lines: Indices  # by patch and side
     spans: Array  # by patch and side: its two ends along its line
 
@@ -49,19 +47,10 @@ class Tiling:
             charts, np.arange(n), np.tile([0, 1, 1j, 1 + 1j], (n, 1)), charts.lines, np.tile([0.0, 1], (n, 4, 1))
         )
 
-    def __len__(self) -> int:
-        return len(self.chart)
-
     @cached_property
     def junction(self) -> Indices:
         """For each patch, the junction that it touches at (0, 0); or -1."""
         return np.where(self.corners[:, 0] == 0, self.charts.junction[self.chart], -1)
-
-    def map(self, local: Points) -> tuple[Points, Points, Points]:
-        """z and its derivatives along the patches' own axes, at the same points a + ib of each."""
-        inner, *slopes = bilinear(self.corners, local)
-        z, along, across = self.charts.map(self.chart, inner)
-        return z, along * slopes[0].real + across * slopes[0].imag, along * slopes[1].real + across * slopes[1].imag
 
     def _replaced(self, parents: Indices, children: Sequence[tuple[Points, Indices, Array]]) -> Tiling:
         kept = np.ones(len(self), bool)
@@ -138,20 +127,3 @@ class Tiling:
 
     def are_periodic(self, sides: Indices) -> NDArray[np.bool_]:
         return np.isin(self.lines.ravel()[sides], np.flatnonzero(self.charts.is_periodic))
-
-    @cached_property
-    def _shared(self) -> list[tuple[int, Indices, Enclosures]]:
-        """The charts that hold several patches."""
-        members = {int(k): np.flatnonzero(self.chart == k) for k in np.flatnonzero(np.bincount(self.chart) > 1)}
-        return [(k, own, Enclosures(self.corners[own], self.corners[own])) for k, own in members.items()]
-
-    def locate(self, charts: Indices, local: Points) -> tuple[Indices, Points]:
-        """From points in the charts' squares to their patches, and a + ib there."""
-        patches = np.empty(len(self.charts), int)
-        patches[self.chart] = np.arange(len(self))
-        patches, order = patches[charts], np.argsort(charts)
-        firsts = np.searchsorted(charts[order], np.arange(len(self.charts) + 1))
-        for chart, members, enclosures in self._shared:
-            if len(own := order[firsts[chart] : firsts[chart + 1]]):
-                patches[own] = members[enclosures.distances(local[own]).argmin(axis=0)]
-        return patches, unmapped(self.corners[patches], local)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdebench.fdm.discretisation import Discretisation
+from pdebench.forms.form import Form
 from pdebench.numerics.panels import History, Panel
 from pdebench.symbolic.program import Array
 
@@ -28,6 +29,14 @@ class Trajectory:
         for i, members in self.history.by_panel(points[:, self.time]):
             result[members] = self._on_panel(panels[i], self._meshes[i], points[members])
         return result
+
+    def form(self) -> Form:
+        from pdebench.forms.marches import marched  # which solving never loads
+
+        panels = self.history.panels
+        columns = (panel.values.reshape(-1, *panel.values.shape[2:]) for panel in panels)
+        in_space = [mesh.interpolant(values) for mesh, values in zip(self._meshes, columns, strict=True)]
+        return marched(self.time, panels, in_space).form()
 
     def _on_panel(self, panel: Panel, mesh: Discretisation, points: Array) -> Array:
         times, values = points[:, self.time], panel.values
