@@ -146,7 +146,7 @@ def _guided(curve: Curve, level: Levels, start: float, stop: float) -> Guided:
 
 def curves_of(formula: Expr, box: Box) -> list[Curve]:
     """They cover the formula's zeros in the box, and may reach beyond it."""
-    space, middle = space_axes(box), from_unit(box, np.array([0.5 * (not a.is_time) for a in box]))
+    space, middle = space_axes(box), from_unit(box, np.array([0.5 * a.is_space for a in box]))
     gradient = [differentiate(formula, d) for d in space]
     if not is_quadric(formula, len(box)):
         return _traced(Levels([formula], box))

@@ -63,7 +63,7 @@ class Part:
         margin = _WINDOW_MARGIN * (hi - lo) + BESIDE * lengths(box)
         whole = from_unit(box, np.array([[-BESIDE], [1 + BESIDE]]))
         window = np.clip([lo - margin, hi + margin], *whole)
-        return np.where([a.is_time for a in box], from_unit(box, np.array([[0.0], [1.0]])), window)
+        return np.where([not a.is_space for a in box], from_unit(box, np.array([[0.0], [1.0]])), window)
 
     @property
     def middle(self) -> Array:
@@ -120,8 +120,8 @@ class Part:
             own = np.minimum(position.astype(int), len(sizes) - 1) == k
             points[own] = curve.at(position[own] - k)
             weights[own] = np.linalg.norm(velocity(curve, position[own] - k), axis=1) * sizes.sum() / sizes[k] / count
-        for d in (d for d, axis in enumerate(box) if axis.is_time):
-            points[:, d], weights = box[d].lo + box[d].length * unit[:, 1], weights * box[d].length
+        for k, d in enumerate((d for d, axis in enumerate(box) if not axis.is_space), 1):
+            points[:, d], weights = box[d].lo + box[d].length * unit[:, k], weights * box[d].length
         return points, weights
 
     def _on_lines(self, count: int, seed: int) -> tuple[Array, Array]:
