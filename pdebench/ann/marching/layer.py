@@ -41,6 +41,7 @@ class _Piece:
         wider = np.pad(gaps, outside, mode="edge")
         self.centres = np.cumsum(wider) - wider / 2 - outside * gaps[0]  # from the lower end
         self.slopes = _STEEPNESS / wider
+        self.images = ceil(_SATURATED / (self.slopes.min() * self.length) - 0.5)  # on each side, if it is periodic
 
     def modes(self, points: Array, weights: Array) -> Array:
         """The units' output weights in each of as many functions, orthonormal under a quadrature rule."""
@@ -72,8 +73,7 @@ class _Piece:
             line = _line(x / self.length - 0.5, order) / self.length**order
             return np.column_stack([self._steps(offsets, order), constant, count * line])
         offsets -= self.length * np.round(offsets / self.length)
-        images = ceil(_SATURATED / (self.slopes.min() * self.length) - 0.5)
-        steps = sum(self._steps(offsets + k * self.length, order) for k in range(-images, images + 1))
+        steps = sum(self._steps(offsets + k * self.length, order) for k in range(-self.images, self.images + 1))
         return np.column_stack([steps - 2 * _line(offsets / self.length, order) / self.length**order, constant])
 
     def _steps(self, offsets: Array, order: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdebench.ann.marching.galerkin import Galerkin
 from pdebench.ann.marching.layer import GradedLayer
+from pdebench.forms.form import Form
 from pdebench.numerics.panels import History, Panel
 from pdebench.numerics.tensors import along
 from pdebench.symbolic.program import Array
@@ -45,6 +46,11 @@ class Trajectory:
                 at_nodes = _in_space(panel.values, layers, positions[chunk])
                 values[chunk] = np.einsum("pn,pnc->pc", panel.weights(times[chunk]), at_nodes)
         return values
+
+    def form(self) -> Form:
+        from pdebench.ann.marching.form import marched_form  # which solving never loads
+
+        return marched_form(self.time, self.history.panels, self._layers)
 
 
 def _widest(layers: Sequence[GradedLayer]) -> int:

@@ -121,7 +121,7 @@ def _composed(s: Sequence[Tensor], bell: Sequence[Sequence[tuple[int, Tensor, in
     """All derivatives of f(z), given those of f at z."""
     jets = s[0].new_zeros(1 + len(bell), *s[0].shape)
     jets[0] = s[0]
-    for row, terms in zip(jets[1:], bell, strict=True):
+    for i, terms in enumerate(bell, 1):  # rows by index: autograd lets no row of an iterated tensor change
         for k, monomial, count in terms:
-            row.addcmul_(s[k], monomial, value=count)
+            jets[i].addcmul_(s[k], monomial, value=count)
     return jets

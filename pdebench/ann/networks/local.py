@@ -4,7 +4,7 @@ With y = (log r, θ) and W = (g, i w) this is r^g sin(w θ + b); with y = (r², 
 By Faà di Bruno's formula, ∂^β φ = Im exp(...) Σ_μ P_βμ(x) W^μ, where the P depend on the map alone.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,11 +23,15 @@ _FAINTEST = -100.0  # the exponent of an envelope: far smaller numbers underflow
 class InputMap:
     """y as a function of the offset from an origin. Offsets keep their digits however close to it a point lies."""
 
-    def __init__(self, values: Callable[[Array], Array], gradients: Sequence[Sequence[Expr]]) -> None:
-        """`values` has shape (points, inputs). `gradients[k][d]` is ∂y_k along axis d."""
-        self.values, self.gradients = values, gradients
+    def __init__(self, formulas: Sequence[Expr], gradients: Sequence[Sequence[Expr]]) -> None:
+        """`gradients[k][d]` is ∂y_k along axis d."""
+        self.formulas, self.gradients, self._values = formulas, gradients, Program(formulas)
         self._programs: dict[Sequence[Alpha], tuple[list[Alpha], Program]] = {}
         self._known: dict[Alpha, dict[Alpha, Expr]] = {(0,) * len(gradients[0]): {(0,) * len(gradients): ONE}}
+
+    def values(self, offsets: Array) -> Array:
+        """Of shape (points, inputs)."""
+        return np.ascontiguousarray(self._values.at(offsets).T)
 
     def factors(self, betas: Sequence[Alpha], offsets: Array) -> tuple[list[Alpha], Array]:
         """The powers μ, and P of shape (betas, powers, points)."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,10 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from pdebench.ann.forms import cell_forms, on_boxes
 from pdebench.ann.networks.network import Batch, Model, Network
 from pdebench.ann.residuals.cells import Cell, subdivide
 from pdebench.ann.residuals.scales import unknown_sizes
 from pdebench.ann.residuals.statements import Formula, Statement, between, within
+from pdebench.forms.form import Form
 from pdebench.geometry.box import lengths
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
@@ -124,8 +126,9 @@ class Ansatz:
                 result[:, chunk] = values
         return result
 
-    def fields(self, model: Model) -> Callable[[Array], Array]:
-        return lambda points: self.derivatives(model, self.values, points).T
+    def fields(self, model: Model) -> Form:
+        """As plain data. Weights cancel, so a saved solution has the same digits only if it is summed the same way."""
+        return on_boxes(self.edges, cell_forms(self.cells, self.sizes, model))
 
     @property
     def notes(self) -> list[str]:

@@ -18,7 +18,7 @@ from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.switches import restrict
 from pdebench.problem.trial import trial_functions
 from pdebench.symbolic.calculus import derivative
-from pdebench.symbolic.expression import Alpha, Expr, field
+from pdebench.symbolic.expression import ONE, Alpha, Expr, field
 from pdebench.symbolic.program import Array, Program
 
 Anchor = int | None
@@ -58,6 +58,10 @@ class Cell:
         if key not in self._lifts:
             self._lifts[key] = Program([derivative(self.trials[v.unknown].lift, v.alpha) for v in variables])
         return self._lifts[key].at(np.clip(points, self._interior[0], self._interior[1]))
+
+    def distance_factor(self, m: int) -> Expr:
+        """By which unknown m's network is multiplied, besides the polynomials of its trial function."""
+        return ONE
 
     def projections(self, variables: Sequence[Expr], points: Array) -> Iterator[Projection]:
         """The network's share of the same derivatives: N at the points and at their projections on the faces."""

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pdebench.ann.forms import cell_forms
 from pdebench.ann.networks.local import Joined, LocalUnits
-from pdebench.ann.networks.network import Network
+from pdebench.ann.networks.network import Model, Network
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.cells import Cell
 from pdebench.ann.residuals.sampling import Sampler
@@ -21,6 +22,7 @@ from pdebench.ann.shapes.factors import FactoredCell, factored
 from pdebench.ann.shapes.locating import Locator
 from pdebench.ann.shapes.materials import Materials
 from pdebench.ann.shapes.scatter import Scatter
+from pdebench.forms.form import Form
 from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.states import prescribed
 from pdebench.problem.structure import multipliers
@@ -65,6 +67,9 @@ class ShapedAnsatz(Ansatz):
 
     def owners(self, points: Array) -> NDArray[np.int_]:
         return self.materials.owners(points)
+
+    def fields(self, model: Model) -> Form:
+        return self.materials.joined(cell_forms(self.cells, self.sizes, model))
 
     @cached_property
     def _guess(self) -> Sequence[Expr]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pdebench.ann.networks.local import InputMap
 from pdebench.ann.shapes.maps import TINY, formula_map, inverted_map, linear, polar_map
 from pdebench.geometry.points import quasi_random, toward_faces
-from pdebench.symbolic.expression import add, coord
+from pdebench.symbolic.expression import add, call, const, coord, step, where
 from pdebench.symbolic.program import Array
 
 Weights = NDArray[np.complex128]
@@ -159,10 +159,8 @@ class End(Chart):
         return int(4 * np.sqrt(width))
 
     def maps(self) -> Sequence[InputMap]:
-        def values(offsets: Array) -> Array:
-            return np.asarray(np.log(np.maximum(np.abs(offsets @ self.frame) / self.reach, TINY)))
-
-        return [InputMap(values, [[coord(0) ** -1]])]
+        r = call("abs", linear(self.frame)[0]) / self.reach
+        return [InputMap([call("log", where(step(r - TINY), r, const(TINY)))], [[coord(0) ** -1]])]
 
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
         return [(np.geomspace(_SLOWEST / 2, _TOP_EXPONENT, count)[None].astype(complex), np.full(count, np.pi / 2))]

@@ -62,6 +62,9 @@ class FactoredCell(Cell):
         for m, own in factors.items():
             self.trials[m] = replace(self.trials[m], lift=own.lift)
 
+    def distance_factor(self, m: int) -> Expr:
+        return self.factors[m].factor if m in self.factors else ONE
+
     def projections(self, variables: Sequence[Expr], points: Array) -> Iterator[Projection]:
         """By Leibniz's rule, ∂^α (D N) = Σ_β C(α, β) ∂^(α-β) D ∂^β N."""
         for plain in super().projections(variables, points):

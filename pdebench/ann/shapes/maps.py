@@ -9,8 +9,8 @@ import numpy as np
 
 from pdebench.ann.networks.local import InputMap
 from pdebench.symbolic.calculus import differentiate
-from pdebench.symbolic.expression import Expr, add, call, coord
-from pdebench.symbolic.program import Array, Program
+from pdebench.symbolic.expression import Expr, add, call, const, coord, step, where
+from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
     from pdebench.ann.shapes.charts import Chart
@@ -23,9 +23,8 @@ def linear(matrix: Array) -> list[Expr]:
 
 
 def formula_map(formulas: Sequence[Expr], dimension: int) -> InputMap:
-    program = Program(formulas)
     gradients = [[differentiate(y, d) for d in range(dimension)] for y in formulas]
-    return InputMap(lambda offsets: program.at(offsets).T, gradients)
+    return InputMap(formulas, gradients)
 
 
 def inverted_map(chart: Chart, softening: float = 0.0) -> InputMap:
@@ -45,11 +44,16 @@ def polar_map(chart: Chart, scale: float, pole: float | None = None) -> InputMap
         radial.append(add(*(sign * (a * own + b * y) / (own**2 + y**2) for sign, own in centres)))
         angular.append(add(*(sign * (b * own - a * y) / (own**2 + y**2) for sign, own in centres)))
 
-    def values(offsets: Array) -> Array:
-        z = offsets @ chart.frame.T @ [1, 1j]
-        z[z == 0] = TINY * chart.reach
-        logarithm = np.log((z / (z + pole) if pole else z) / scale)
-        return np.column_stack([logarithm.real, logarithm.imag, offsets @ chart.plain.T])
+    x = where(step(x**2 + y**2), x, const(TINY * chart.reach))
+    square = (x**2 + y**2) / ((x + pole) ** 2 + y**2 if pole else 1)
+    angle = _angle(x * (x + pole) + y**2, y * pole) if pole else _angle(x, y)
+    plain = linear(chart.plain)
+    others = formula_map(plain, len(chart.centre)).gradients if plain else []
+    return InputMap([call("log", square / scale**2) / 2, angle, *plain], [radial, angular, *others])
 
-    others = formula_map(linear(chart.plain), len(chart.centre)).gradients if len(chart.plain) else []
-    return InputMap(values, [radial, angular, *others])
+
+def _angle(x: Expr, y: Expr) -> Expr:
+    """arg(x + iy). Neither branch divides by 0, which would spoil a gradient through the other."""
+    is_steep, turn = step(call("abs", y) - call("abs", x)), np.pi * (2 * step(y, closed=True) - 1)
+    slope = call("atan", where(is_steep, -x, y) / where(is_steep, y, x))
+    return slope + turn * where(is_steep, const(0.5), step(-x))

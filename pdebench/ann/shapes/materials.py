@@ -7,6 +7,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from pdebench.ann.forms import on_materials
+from pdebench.forms.form import Form
 from pdebench.geometry.box import Box
 from pdebench.geometry.levels import Levels, frozen
 from pdebench.geometry.regions import Flags, Region, Sample
@@ -47,6 +49,10 @@ class Materials:
             return np.zeros(len(points), int)
         differences = ((self._levels.values(points) > 0)[:, None] != self._patterns).sum(axis=2)
         return np.asarray(self._labels[differences.argmin(axis=1)])
+
+    def joined(self, forms: Sequence[Form]) -> Form:
+        """Each material's function, on the points that it owns."""
+        return on_materials(self._levels.formulas, self._patterns.tolist(), self._labels.tolist(), forms)
 
     def _label(self, problem: Problem, points: Array) -> None:
         self._patterns, first = np.unique(self._levels.values(points) > 0, axis=0, return_index=True)

@@ -15,6 +15,7 @@ from pdebench.ann.strategies.monitor import ROUND_OFF, Checkpoint, Monitor
 from pdebench.ann.strategies.ranges import RangeSearch
 from pdebench.ann.strategies.widening import SCHEME
 from pdebench.errors import SolveError
+from pdebench.forms.combining import pieces_along
 from pdebench.geometry.box import Face, Seam, faces, sample
 from pdebench.problem.model import Constraint, Evolution, Problem
 from pdebench.problem.pieces import cuts
@@ -22,7 +23,7 @@ from pdebench.problem.structure import matching
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
 from pdebench.symbolic.calculus import variables_in
-from pdebench.symbolic.expression import Expr, const, field, fields_in
+from pdebench.symbolic.expression import Expr, const, coord, field, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
 _WIDTH, _RANGE = 22, 0.5  # units, and their share of the natural range: one period to round-off
@@ -50,9 +51,6 @@ class _Window:
     fit: Fit
     sizes: Array  # max|u| of each unknown
     residual: float  # relative to them
-
-    def evaluate(self, points: Array) -> Array:
-        return self.ansatz.fields(self.fit.model)(points)
 
 
 class TimeWindows:
@@ -148,14 +146,7 @@ class TimeWindows:
         time, count = self.evolution.time, len(windows)
         ordered = windows[:: self.evolution.direction]
         edges = [window.ansatz.problem.axes[time].hi for window in ordered[:-1]]
-
-        def fields(points: Array) -> Array:
-            owners = np.searchsorted(edges, points[:, time], side="right")
-            values = np.empty((len(points), len(self.problem.unknowns)))
-            for i in np.unique(owners):
-                values[owners == i] = ordered[i].evaluate(points[owners == i])
-            return values
-
+        fields = pieces_along(coord(time), edges, [window.ansatz.fields(window.fit.model) for window in ordered])
         notes = windows[0].ansatz.notes
         if count > 1:
             notes.append(f"Marched over {count} windows; each later one takes its start by penalty.")
