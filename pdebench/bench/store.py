@@ -6,7 +6,6 @@ import gzip
 import io
 import json
 import os
-import uuid
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,6 +20,7 @@ from pdebench.bench.format1 import report_files
 from pdebench.bench.names import COMPACT, MANIFEST, fields_file, record_file
 from pdebench.bench.records import Manifest, Record, Stored
 from pdebench.errors import ProblemError
+from pdebench.streams import whole_file
 from pdebench.symbolic.program import Array
 
 Model = TypeVar("Model", bound=Stored)
@@ -131,15 +131,10 @@ class Store:
     def _write(self, name: str, content: bytes | str) -> None:
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
-        partial = path.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            with partial.open("wb") as stream:
-                stream.write(content.encode() if isinstance(content, str) else content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        if path.is_symlink():  # it may lead out of the folder
+            path.unlink()
+        with whole_file(path) as partial:
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _load(path: Path, model: type[Model]) -> Model:

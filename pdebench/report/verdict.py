@@ -25,7 +25,7 @@ from pdebench.bench.study import Results, Study, new_manifest
 from pdebench.bench.targets import power
 from pdebench.errors import ProblemError
 from pdebench.reading.loaded import LoadedProblem
-from pdebench.reading.loader import load
+from pdebench.reading.loader import Source, load
 from pdebench.report.canvas import styled
 from pdebench.report.comparison import Comparison
 from pdebench.report.curves import work_precision_figure
@@ -99,7 +99,7 @@ def _html(table: Table) -> str:
 
 
 def compare(
-    problem: LoadedProblem | str | os.PathLike[str],
+    problem: LoadedProblem | Source,
     budget: float = 2.0,
     *,
     seeds: int = 3,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pdebench.errors import IllPosed, SolveError, Unsupported
+from pdebench.forms.form import Form, form_of
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
@@ -48,6 +49,9 @@ class Columns:
         if is_transposed or values.size != len(points) * self.count:
             raise SolveError(f"A rung's 'evaluate' gave the shape {values.shape}. It must give {wanted}.")
         return values.reshape(wanted)
+
+    def form(self) -> Form:
+        return form_of(self.fields)
 
 
 class _Climb:

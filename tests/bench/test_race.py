@@ -12,7 +12,6 @@ from pdebench.bench.records import Rules
 from pdebench.bench.rules import read_rules
 from pdebench.bench.targets import Targets
 from pdebench.bench.truth import establish
-from pdebench.report.verdict import compare
 from tests.helpers import problem, text
 
 LINE = "{x: [0, 1]}"
@@ -136,7 +135,9 @@ def test_a_rung_of_the_wrong_shape_is_named():
 def test_compare_from_python_takes_objects_and_records_outputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     posed = problem(**SINE, outputs="{area: integral(u)}")
-    verdict = compare(posed, AMPLE, seeds=1, only="order-4", methods={"<mine>": Offset(0.01)}, targets=[0.1, 1e-6])
+    verdict = pdebench.compare(
+        posed, AMPLE, seeds=1, only="order-4", methods={"<mine>": Offset(0.01)}, targets=[0.1, 1e-6]
+    )
     assert verdict.seconds["<mine>"][0.1] > 0
     assert verdict.seconds["<mine>"][1e-6] is None
     assert verdict.errors["<mine>"] == pytest.approx(0.01, rel=1e-3)
@@ -153,5 +154,5 @@ def test_compare_from_python_takes_objects_and_records_outputs(tmp_path, monkeyp
 def test_the_default_is_called_spectral_only_where_it_was():
     jump = problem("{x: [0, 1], t: [0, 0.5]}", "u_t + u_x = 0", ["u(x, 0) = 0", "u(0, t) = 1"], exact="x < t")
     for posed, expected in ((jump, ("FDM, high order", "stencils")), (problem(**SINE), ("FDM, spectral", "spectral"))):
-        verdict = compare(posed, AMPLE, seeds=1, only="high-order", targets=0.1)
+        verdict = pdebench.compare(posed, AMPLE, seeds=1, only="high-order", targets=0.1)
         assert {(run.label, run.kind) for run in verdict.runs} == {expected}
