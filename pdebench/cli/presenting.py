@@ -66,6 +66,10 @@ def _renderers(kind: str) -> tuple[Callable[[Results], "Report"], Callable[[Resu
         from pdebench.paper.render import paper_report, write_paper
 
         return paper_report, write_paper
-    from pdebench.report.render import compare_report, run_report, write_compare, write_run
+    if kind == "compare":
+        from pdebench.report.verdict_files import compare_report, write_compare
 
-    return (run_report, write_run) if kind == "run" else (compare_report, write_compare)
+        return compare_report, write_compare
+    from pdebench.report.render import run_report, write_run
+
+    return run_report, write_run

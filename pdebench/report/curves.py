@@ -52,8 +52,8 @@ def work_precision_figure(comparison: "Comparison") -> Figure:
             if steps := [(s.seconds, standing.share(s)) for s in record.rungs if s.is_scored]:
                 seconds, errors = np.array(steps).T
                 errors = np.maximum(np.minimum.accumulate(errors), floor)
-                if record is standing.first:
-                    handles += ax.plot(seconds, errors, **style, markersize=3, zorder=3, label=standing.first.label)
+                if record is standing.typical:
+                    handles += ax.plot(seconds, errors, **style, markersize=3, zorder=3, label=standing.label)
                 else:
                     ax.plot(seconds, errors, color=style["color"], alpha=0.25, linewidth=0.8)
     for target in targets.measurable:

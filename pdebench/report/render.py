@@ -1,6 +1,5 @@
 """From a stored study to the files beside its records."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,8 +13,7 @@ from pdebench.bench.study import Results
 from pdebench.bench.targets import Targets
 from pdebench.report.canvas import encode, styled
 from pdebench.report.colours import colour_of
-from pdebench.report.comparison import Comparison, summary_table
-from pdebench.report.curves import history_figure, work_precision_figure
+from pdebench.report.curves import history_figure
 from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
 from pdebench.report.labels import numbered
 from pdebench.report.latex import NEEDS, commented, headed
@@ -62,21 +60,6 @@ def run_report(results: Results) -> Report:
         for case in results.manifest.cases
     ]
     return Report(tables, runs_document(results, problems=problems, notes=[n for t in tables for n in t.notes]))
-
-
-def _budget(results: Results) -> float:
-    assert results.manifest.budget is not None, "every race has one"
-    return results.manifest.budget
-
-
-def _comparisons(results: Results) -> list[Comparison]:
-    return [Comparison.of(case, results.records[case.key], _budget(results)) for case in results.manifest.cases]
-
-
-def compare_report(results: Results) -> Report:
-    comparisons, budget = _comparisons(results), _budget(results)
-    tables = [*(table for c in comparisons for table in c.tables()), summary_table(comparisons, budget)]
-    return Report(tables, runs_document(results, budget=budget, problems=[c.summary() for c in comparisons]))
 
 
 def write_tables(
@@ -153,25 +136,3 @@ def write_run(results: Results, report: Report) -> None:
             if curves := curves_figure(case, named):
                 figures["outputs"] = curves
             save_figures(results, case, figures)
-
-
-def write_compare(results: Results, report: Report) -> None:
-    from pdebench.report.page import Section, page  # jinja2, which `run` does not need
-
-    *tables, summary = report.tables
-    write_tables(results, [summary, *tables])
-    results.store.publish("report.json", json.dumps(report.document, indent=1) + "\n")
-    sections = []
-    with styled():
-        for i, comparison in enumerate(_comparisons(results)):
-            figures = {}
-            if comparison.field and i < MOST_ILLUSTRATED:
-                named = {standing.first.label: standing.first for standing in comparison.field}
-                if comparison.targets.measurable:
-                    figures["work-precision"] = work_precision_figure(comparison)
-                figures |= field_figures(results.store, comparison.case, named)
-            save_figures(results, comparison.case, figures)
-            images = {name: encode(figure, "svg") for name, figure in figures.items()}
-            sections.append(Section(comparison.case, comparison.tables(), images, [comparison.verdict]))
-        title = "Finite differences against neural networks, at equal accuracy"
-        results.store.publish("report.html", page(title, [summary], sections, provenance(results.manifest)))
