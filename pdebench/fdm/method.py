@@ -35,6 +35,7 @@ _MOST_FAILURES, _TOO_LARGE_TO_RETRY = 4, 20_000  # a mesh may be too coarse to h
 _COARSENING = {True: 2, False: 1.3}  # of the meshes that measure a given one's error: stencils, and spectral
 _DISTINCT = 1.2  # times the nodes, at least, for a coarser mesh to tell anything
 _OPTIMISM = 0.7  # the next mesh is tried if this share of its time, in proportion to its nodes, is left
+_LEAST_SECONDS = 3e-9  # for each node and axis: a third of the fastest solve. In 10D even a first grid takes seconds.
 _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
 _MARCHES_PAST_JUMPS = 3  # on patches: more would take minutes, and still miss the first instants
 _LONG_STRIP = 400  # spacings along two axes: a strip so long for its width would take thousands of patches
@@ -186,7 +187,8 @@ class _Ladder:
         return "Finer grids and shorter steps no longer change the solution."
 
     def _check_memory(self, engine: Engine, mesh: Discretisation) -> None:
-        self.goal.afford(f"A grid of {mesh.shape} nodes", engine.bytes_needed(mesh))
+        seconds = _LEAST_SECONDS * mesh.nodes * mesh.dimension
+        self.goal.afford(f"A grid of {mesh.shape} nodes", engine.bytes_needed(mesh), seconds)
 
     def _stage(self, engine: Engine, mesh: Discretisation) -> Stage:
         self._check_memory(engine, mesh)
