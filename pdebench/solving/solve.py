@@ -18,6 +18,7 @@ from pdebench.solving.goal import FRONT_ACCURACY, Goal
 from pdebench.solving.ladder import GROSS, Observer, climb
 from pdebench.solving.options import BUILT_IN, FdmOptions, Options, validate
 from pdebench.solving.plugins import find_method
+from pdebench.solving.potentials import by_potentials
 from pdebench.solving.protocol import Method, Rung
 from pdebench.solving.resources import available_memory, using_threads
 from pdebench.solving.solution import Solution
@@ -68,8 +69,13 @@ def solve(
             names=[unknown.part_of or unknown.name for unknown in problem.dependents],
             driven=driven_ranges(blind),
         )
-        rungs = partial(_without_offsets, solver) if built_in else solver.rungs
+        rungs = partial(_prepared, solver) if built_in else solver.rungs
         return climb(lambda: iter(rungs(blind, settings, goal)), problem, goal, observe, partial(_witness, blind, goal))
+
+
+def _prepared(method: Method, problem: Problem, options: Options, goal: Goal) -> Iterator[Rung]:
+    """A built-in method works on the unknowns that suit it best."""
+    return by_potentials(partial(_without_offsets, method), problem, options, goal)
 
 
 def _without_offsets(method: Method, problem: Problem, options: Options, goal: Goal) -> Generator[Rung, None, Any]:
@@ -98,4 +104,4 @@ def _witness(problem: Problem, goal: Goal, candidate: Fields, modes: Modes) -> S
         started=perf_counter(),
     )
     problem = replace(problem, modes=modes)
-    return climb(partial(_without_offsets, find_method("fdm"), problem, FdmOptions(), own), problem, own)
+    return climb(partial(_prepared, find_method("fdm"), problem, FdmOptions(), own), problem, own)
