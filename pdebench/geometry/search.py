@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pdebench.geometry.box import lengths, sample
+from pdebench.geometry.box import sample
 from pdebench.geometry.levels import TOUCH, Levels, levels_in
 from pdebench.geometry.outline import Outline
 from pdebench.geometry.parts import BESIDE, Part
@@ -60,28 +60,6 @@ def find_parts(shape: Shape, selectors: Sequence[Expr], data: Sequence[Expr] = (
         Part(shape, level, () if is_interface else tuple(selectors), picks, points[rows], is_interface=is_interface)
         for (level, picks, is_interface), rows in groups.items()
     ]
-
-
-def islands(parts: Sequence[Part]) -> list[tuple[Array, list[Part]]]:
-    """Groups of parts that surely bound separate pieces, as the boxes round them are apart. Each has a point."""
-    if len(space := parts[0].shape.space) == 1:  # each piece is an interval
-        ends = sorted(parts, key=lambda part: part.middle[space[0]])
-        return [(ends[k].middle, ends[k : k + 2]) for k in range(0, len(ends), 2)]
-    groups: list[tuple[Array, Array, list[Part]]] = []  # a point, the box's corners, and the parts
-    for part in parts:
-        lines = [curve.at(np.linspace(0, 1, _SEEN)) for curve in part.curves]
-        margins = [np.abs(np.diff(line, axis=0)).max(axis=0) + BESIDE * lengths(part.shape.box) for line in lines]
-        boxes = [np.array([line.min(axis=0) - m, line.max(axis=0) + m]) for line, m in zip(lines, margins, strict=True)]
-        for point, corners in zip([line[0] for line in lines] or [part.middle], boxes or [part.window], strict=True):
-            members = [part]
-            while met := [
-                k for k, (_, c, _) in enumerate(groups) if ((c[0] <= corners[1]) & (c[1] >= corners[0])).all()
-            ]:
-                _, other, theirs = groups.pop(met[0])
-                corners = np.array([np.minimum(corners[0], other[0]), np.maximum(corners[1], other[1])])
-                members += theirs
-            groups.append((point, corners, members))
-    return [(point, members) for point, _, members in groups]
 
 
 def _beside_edges(levels: Levels, surfaces: int, dimension: int) -> tuple[Array, Array]:

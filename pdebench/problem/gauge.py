@@ -56,6 +56,15 @@ class Gauge:
         return fields
 
 
+def rule_in_space(region: Interior) -> tuple[Array, Array]:
+    """The points and weights of the mean at one time. A march takes it off each panel, as a solver's own constant may
+    drift faster than the curves of `Gauge.fixed` can follow."""
+    nodes, weights = region.quadrature()
+    times = nodes[:, [axis.is_time for axis in region.box]]
+    is_first = (times == times[0]).all(axis=1)
+    return nodes[is_first], weights[is_first] / weights[is_first].sum()
+
+
 def _centred_at_each_time(fields: Fields, unknowns: Sequence[int], region: Interior) -> Fields:
     """The means are taken at the quadrature's times, and interpolated between the breakpoints of time."""
     ((time, axis),) = [(d, axis) for d, axis in enumerate(region.box) if axis.is_time]

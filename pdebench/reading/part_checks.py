@@ -6,8 +6,9 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import faces, in_words, space_axes
+from pdebench.geometry.islands import islands
 from pdebench.geometry.levels import TOUCH
-from pdebench.geometry.search import islands
+from pdebench.geometry.parts import Part
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.contacts import has_curved_flux
 from pdebench.problem.fronts import has_fronts, may_have_fronts
@@ -58,14 +59,16 @@ def _check_periodic_ends(problem: LoadedProblem, line: int | None) -> None:
 
 def _check_islands(problem: LoadedProblem, line: int | None) -> None:
     """The gauge fixes one constant for the whole region, but each separate piece has its own."""
-    if any(axis.periodic for axis in problem.axes):
-        return
-    groups = islands(problem.parts)
     everywhere = [*(e.expanded for e in problem.equations), *(c.residual for c in problem.conditions)]
-    for point, parts in groups if len(groups) > 1 else ():
+
+    def free_on(*parts: Part) -> list[str]:
         residuals = [*everywhere, *(c.residual for c in problem.conditions_on(*parts))]
         anchored = {v.unknown for v in fields_in(*residuals) if not v.order}
-        if free := [name for m, name in enumerate(problem.unknowns) if m not in anchored]:
+        return [name for m, name in enumerate(problem.unknowns) if m not in anchored]
+
+    groups = islands(problem.parts, problem.outline) if any(map(free_on, problem.parts)) else []
+    for point, parts in groups if len(groups) > 1 else ():
+        if free := free_on(*parts):
             raise ProblemError(
                 f"The region falls into separate pieces, and nothing fixes the constant of {free[0]} on the one at "
                 f"{in_words(problem.axes, point)}.",

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from pdebench.problem.corners import judged
 from pdebench.symbolic.calculus import derivative
 from pdebench.symbolic.program import evaluate
 from tests.helpers import SQUARE, TESTS, error, problem
-from tests.shapes import IN_TIME, SOLID, shaped
+from tests.shapes import IN_TIME, PLANE, SOLID, shaped
 
 DISC = "disc(0, 0, 1)"
 HEAT = {"domain": IN_TIME, "equation": "u_t = laplace(u)"}
@@ -237,3 +238,37 @@ def test_a_box_loads_none_of_this():
 def test_a_peak_in_a_conditions_data_counts_only_on_its_own_part(centre, count):
     conditions = [f"u = exp(-(x - {centre})^2/1e-4) on y = 1 and x < 0", "u = 0 on rest"]
     assert len(shaped("not disc(0, 0, 0.3)", conditions).features) == count
+
+
+def nested(figure, *centre):
+    """A wall of 1e-4 round a core, which has a hole of its own."""
+    core, wall, hole = (f"{figure}({', '.join(map(str, [*centre, r]))})" for r in (0.5, 0.5001, 0.2))
+    return f"({core} or not {wall}) and not {hole}", wall, hole
+
+
+@pytest.mark.parametrize(
+    ("domain", "figure"), [(PLANE, ("disc", 0.1, 0)), (SOLID, ("ball", 0.1, 0, 0))], ids=["plane", "solid"]
+)
+def test_a_piece_inside_another_needs_a_value_of_its_own(domain, figure):
+    region, wall, hole = nested(*figure)
+    for held in ("x = 1", wall, hole):
+        with pytest.raises(ProblemError, match="separate pieces"):
+            shaped(region, [f"u = 0 on {held}", "u_n = 0 on rest"], domain, "laplace(u) = 0")
+    shaped(region, [f"u = 0 on {wall} or {hole}", "u_n = 0 on rest"], domain, "laplace(u) = 0")
+
+
+@pytest.mark.parametrize(
+    ("region", "periodic", "is_whole"),
+    [
+        ("disc(-0.5, 0, 0.5) or disc(0.5, 0, 0.5)", False, False),
+        ("disc(-0.5, 0, 0.501) or disc(0.5, 0, 0.5)", False, True),
+        ("(x^2 + y^2 - 0.25)^2 > 0.01", False, False),
+        ("abs(x) > 0.5", True, True),
+        ("abs(y) > 0.5", True, False),
+    ],
+    ids=["touching", "joined", "one inequality", "joined by the period", "two strips"],
+)
+def test_which_regions_are_in_one_piece(region, periodic, is_whole):
+    conditions = ["u = 0 on x > 0.6 and y > 0.1 and x < 0.9", "u_n = 0 on rest", *["u(-1, y) = u(1, y)"] * periodic]
+    with nullcontext() if is_whole else pytest.raises(ProblemError, match="separate pieces"):
+        shaped(region, conditions, equation="laplace(u) = 0")

@@ -1,7 +1,7 @@
 """Solving by marching in time. A spectral mesh is refined on the way, as the highest modes rise."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -22,6 +22,7 @@ from pdebench.numerics.panels import Panel
 from pdebench.numerics.radau import Radau, longest_under_growth, stages_for
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.evolution import FirstOrder
+from pdebench.problem.gauge import rule_in_space
 from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
 from pdebench.solving.goal import Goal
@@ -58,6 +59,10 @@ class Marching:
         self.budget = 0.0  # nodes
         self.first_step = 0.0  # that the last march suggests
         self.opening = 1.0  # the most of a span that an ODE's first panel after a switch may take
+
+    @cached_property
+    def rule_in_space(self) -> tuple[Array, Array]:
+        return rule_in_space(self.problem.interior)
 
     def bytes_needed(self, mesh: Discretisation) -> float:
         return float(mesh.nodes * len(self.form.components) * _BYTES)
@@ -193,8 +198,8 @@ class _Run:
     def _gauged(self, values: Array, mesh: Discretisation) -> Array:
         """A copy, in which an algebraic unknown with a free constant has zero mean at each time."""
         values = values.copy()
-        for m in self.form.floating:
-            points, weights = self.problem.interior.quadrature(4000)
+        for m in (m for m in self.form.floating if m not in self.problem.gauge.pins):
+            points, weights = self.engine.rule_in_space
             means = weights @ mesh.interpolant(values[:, m])(points)
             values[:, m] -= means.reshape(-1, *[1] * (values.ndim - 2))
         return values
