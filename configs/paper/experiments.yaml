@@ -1,4 +1,5 @@
-# What `pdebench tables` runs. Each row is written like an entry of a problem file's `methods`.
+# What `pdebench tables` runs, besides readings.yaml.
+# Each row is written like an entry of a problem file's `methods`.
 # A row of the paper's trainer is run from its stated start, and from a random one with each seed.
 seeds: 5
 
@@ -20,9 +21,17 @@ experiments:
     rows:
       - *t1
       - *t50
-      - ann: {optimizer: paper, steps: 100}
+      - &t100 {ann: {optimizer: paper, steps: 100}}
       - fdm: {order: 2, points: 257}      # not in the paper; 10 nodes would miss bumps this narrow
-  figure4: {problem: burgers-scalar, rows: [*t10]}
+  # Two labelled readings of Table 3: with its factor x(2π - x)y(2π - y) scaled to the unit square, and its inputs too.
+  table3unit:
+    problem: burgers-scalar
+    rows:
+      - ann: {optimizer: paper, steps: 1, factor: unit}
+      - ann: {optimizer: paper, steps: 50, factor: unit}
+      - ann: {optimizer: paper, steps: 100, factor: unit}
+  table3square: {problem: paper/burgers-unit-square, rows: [*t1, *t50, *t100]}
+  figure4: {problem: burgers-scalar, rows: [*t10, {ann: {optimizer: paper, steps: 10, factor: unit}}]}
 
   # The other two readings of the bound, for the claim that Δw needs one.
   bounds1: {problem: problem8, rows: &bounds [{ann: {optimizer: paper, steps: 50, bound: [stop, none]}}]}

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from pdebench.bench.records import Record
 from pdebench.bench.verdicts import times
 from pdebench.paper.experiments import Findings
-from pdebench.paper.tables import LONGEST, LONGEST_BURGERS, TABLES, middle, or_infinite, quotient
+from pdebench.paper.tables import LONGEST, LONGEST_BURGERS, SCALED, TABLES, middle, or_infinite, quotient
 from pdebench.report.table import Table, duration, scientific
 from pdebench.solving.options import PAPER_DECAY
 
@@ -113,24 +113,27 @@ def _signal(findings: Findings) -> Claim:
     return f"4. max Δw < {step:g} signals a small error.", evidence, verdict(tests)
 
 
-def _burgers(findings: Findings) -> list[Claim]:
-    runs, summary = findings.trained("table3", LONGEST_BURGERS), findings.case("table3").truth
-    relative = [_error(findings.trained(name, LONGEST)) / (findings.case(name).truth.size or 1) for name in TABLES]
+def _burgers(findings: Findings, experiment: str, reading: str = "") -> list[Claim]:
+    if not (runs := findings.trained(experiment, LONGEST_BURGERS)):
+        return []
+    summary, names = findings.case(experiment).truth, (*_EXAMPLES, experiment)
+    relative = [_error(findings.trained(name, LONGEST)) / (findings.case(name).truth.size or 1) for name in names]
     final, below = _error(runs) / (summary.size or 1), [r.below or 0.0 for r in runs]
+    first = _error(findings.trained(experiment, 1)) / (summary.size or 1)
     solves = (
-        f"At T = {LONGEST_BURGERS} the error is {final:.1%} of max|u| ({_SOLVED:.0%} counts as solved), but the "
-        f"lift alone has error {scientific(summary.lift_error)}. At T = {LONGEST} it is {relative[2]:.1%}, against "
-        f"{relative[0]:.1%} and {relative[1]:.1%} in examples 1 and 2."
+        f"At T = {LONGEST_BURGERS} the error is {final:.1%} of max|u| ({_SOLVED:.0%} counts as solved). It is "
+        f"{first:.1%} at T = 1, and the lift alone has error {scientific(summary.lift_error)}. At T = {LONGEST} it is "
+        f"{relative[2]:.1%}, against {relative[0]:.1%} and {relative[1]:.1%} in examples 1 and 2."
     )
     sign = f"The error is negative at {middle(below):.0%} of the points ({min(below):.0%} to {max(below):.0%} by seed)"
     return [
         (
-            "5a. The ANN solves steady Burgers, less accurately.",
+            f"5a{reading}. The ANN solves steady Burgers, less accurately.",
             solves,
             verdict([final <= _SOLVED, final <= _SOLVED and relative[2] > max(relative[:2])]),
         ),
         (
-            "5b. It approaches the solution from below.",
+            f"5b{reading}. It approaches the solution from below.",
             f"{sign}; {_NEARLY_ALL:.0%} counts.",
             verdict([b >= _NEARLY_ALL for b in below]),
         ),
@@ -138,6 +141,9 @@ def _burgers(findings: Findings) -> list[Claim]:
 
 
 def claims_table(findings: Findings) -> Table:
-    rows = [*(test(findings) for test in (_speed, _correlation, _slope, _bound, _signal)), *_burgers(findings)]
+    rows = [test(findings) for test in (_speed, _correlation, _slope, _bound, _signal)]
+    rows += _burgers(findings, "table3")
+    for experiment, label in SCALED.items():
+        rows += _burgers(findings, experiment, f", {label}")
     note = "Errors are medians over the random starts. A claim holds in part if it passes some of its tests."
     return Table("The paper's claims", ["claim", "evidence", "verdict"], rows, [note], "claims")

@@ -6,10 +6,15 @@ from typing import Any
 from pdebench.bench.records import Case, Record
 from pdebench.bench.study import Results, Study
 from pdebench.bench.tasks import Task, solve_key
+from pdebench.bench.truth import Truth
 from pdebench.errors import ProblemError
 from pdebench.reading.document import Entry, read
-from pdebench.reading.loader import bundled, configs, load
+from pdebench.reading.loaded import LoadedProblem
+from pdebench.reading.loader import configs, load
 from pdebench.reading.methods import read_methods
+
+READINGS = "readings-"
+"""Before a table's name, for the runs of readings.yaml."""
 
 
 def config(name: str) -> Entry:
@@ -17,28 +22,42 @@ def config(name: str) -> Entry:
 
 
 class Experiments:
-    """The runs of experiments.yaml."""
+    """The runs of experiments.yaml and readings.yaml."""
 
     def __init__(self) -> None:
-        file = config("experiments")
+        file, self._readings = config("experiments"), config("readings")
         self._seeds = int(file.mapping("")["seeds"].text("a number"))
         self._entries = {name: entry.mapping("") for name, entry in file.mapping("")["experiments"].mapping("").items()}
         names = dict.fromkeys(entry["problem"].text("a name") for entry in self._entries.values())
-        self._problems = {name: load(bundled()[name]) for name in names}
-        self.plan = [solve_key(problem, "", "", file.plain()) for problem in self._problems.values()]
+        self._problems = {name: load(configs() / f"{name}.yaml") for name in names}
+        asked = file.plain(), self._readings.plain()
+        self.plan = [solve_key(problem, "", "", *asked) for problem in self._problems.values()]
 
     def perform(self, study: Study) -> None:
-        tasks = []
+        study.perform([*self._main_reading(study), *self._other_readings(study)])
+
+    def _posed(self, study: Study, experiment: str) -> tuple[LoadedProblem, Truth]:
+        problem = self._problems[self._entries[experiment]["problem"].text("a name")]
+        return problem, study.add(problem, seconds=0)  # each has an exact solution, so none needs time for a reference
+
+    def _main_reading(self, study: Study) -> Iterator[Task]:
         for name, entry in self._entries.items():
-            problem = self._problems[entry["problem"].text("a name")]
-            truth = study.add(problem, seconds=0)  # each has an exact solution, so none needs time for a reference
+            problem, truth = self._posed(study, name)
             rows = entry["rows"].items() if "rows" in entry else []
             for number, specs in enumerate([read_methods(row, {}, problem) for row in rows] or [problem.methods]):
                 for spec in specs:
                     for options in _starts(spec.options, self._seeds):
                         drawn = not spec.swept and not options.get("seed")
-                        tasks.append(Task(problem, truth, spec.method, options, f"{name}.{number}", keep_fields=drawn))
-        study.perform(tasks)
+                        yield Task(problem, truth, spec.method, options, f"{name}.{number}", keep_fields=drawn)
+
+    def _other_readings(self, study: Study) -> Iterator[Task]:
+        file = self._readings.mapping("")
+        for name, entry in file["tables"].mapping("").items():
+            problem, truth = self._posed(study, name)
+            added = {method: options.mapping("") for method, options in entry.mapping("").items()}
+            for spec in read_methods(file["grid"], added, problem):
+                if spec.method in added:
+                    yield Task(problem, truth, spec.method, spec.options, f"{READINGS}{name}.0", keep_fields=False)
 
 
 def _starts(options: Mapping[str, Any], seeds: int) -> Iterator[Mapping[str, Any]]:
@@ -69,7 +88,8 @@ class Findings:
         return self._cases[experiment]
 
     def rows(self, experiment: str) -> list[list[Record]]:
-        return list(self._rows[experiment].values())
+        """Empty for an experiment that was added after the study was made."""
+        return list(self._rows.get(experiment, {}).values())
 
     def runs(self, experiment: str, **options: Any) -> list[Record]:
         """Those with the given options; None stands for an option that was not given."""

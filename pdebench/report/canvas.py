@@ -24,7 +24,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titley": 1.0,  # a given position, since searching for one lays out every tick again
-    "axes.formatter.limits": (-2, 5),  # which keeps a tick to seven characters
+    "axes.formatter.limits": (-3, 5),  # which keeps a tick to seven characters
     "axes.prop_cycle": f"cycler('color', {COLOURS})",
     "legend.fontsize": _LEGEND_POINTS,
     "legend.frameon": False,
@@ -40,11 +40,11 @@ _SAVING: dict[str, dict[str, Any]] = {  # with no date or version, so that the s
 # Inches, for labels in the style's font.
 _LEFT, _BOTTOM, _TOP = 0.85, 0.55, 0.6  # round the grid of panels
 _GAPS = 0.9, 0.85  # between two of them, across and down
-_KEY = 0.65  # of a legend, beside its longest label
+_KEY = 0.75  # of a legend, beside its longest label
 _TITLE_TOP, _TITLE_LINE, _TITLE_CHARACTER = 0.1, 0.19, 0.09
 _LEGEND_LINE = 0.175
 
-_LABEL_WIDTH = 40  # characters in a line of a legend
+_LABEL_WIDTH = 48  # characters in a line of a legend
 
 
 class _Shown(Figure):

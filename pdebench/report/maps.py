@@ -22,7 +22,7 @@ MOST_STRETCH = 20  # a shape whose sides differ by more than this is not drawn t
 BAR_ROOM = 1.2  # inches for a colour bar with its labels
 
 _BAR_GAP, _BAR_WIDTH = 0.22, 0.12  # inches; the gap clears the last tick label of the map
-_TICKS_PER_INCH = 1.6
+_TICKS_PER_INCH = 1.7
 _OVERSHOOT = 0.01  # of a colour scale: values further beyond it put arrows on the bar
 _FLAT = 1e-12  # of its size: a field that varies less is constant, and its round-off is not drawn
 

@@ -1,6 +1,7 @@
 """The tables of `pdebench run`."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from pdebench.bench.records import Case, Manifest, Record, finite
 from pdebench.bench.targets import Targets
@@ -9,6 +10,8 @@ from pdebench.report.labels import method_names
 from pdebench.report.table import DASH, Cell, Number, Table, decimal, duration, scientific, whole
 
 MEAN_NOTE = "Where the solution has shocks or free fronts, the error that is judged is the mean absolute one."
+
+_SPELT_OUT = 3  # rows in a row; more are given by their first and last
 
 
 def measured_against(case: Case) -> str:
@@ -47,6 +50,12 @@ def _lift_row(case: Case) -> list[Cell]:
     return ["", "lift alone (N = 0)", DASH, DASH, DASH, *by_norm, scientific(truth.lift_l2), DASH, DASH, DASH]
 
 
+def _listed(numbers: Sequence[int]) -> str:
+    """1, 2, 5–9."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > _SPELT_OUT else ", ".join(map(str, run)) for run in runs)
+
+
 def run_table(case: Case, records: Sequence[Record]) -> Table:
     rows: list[list[Cell]] = [
         [
@@ -66,7 +75,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
     ]
     if not case.is_shaped:
         rows.append(_lift_row(case))
-    remarks: dict[str, list[str]] = {}
+    remarks: dict[str, list[int]] = {}
     for i, record in enumerate(records, 1):
         # A met tolerance needs no remark, but what follows it in the message does.
         message = (
@@ -75,8 +84,8 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
             else record.message
         )
         for text in filter(None, [message, *record.notes, "Timed in parallel with other work." * record.parallel]):
-            remarks.setdefault(text, []).append(str(i))
-    notes = [measured_against(case), *(f"{', '.join(numbers)}: {text}" for text, numbers in remarks.items())]
+            remarks.setdefault(text, []).append(i)
+    notes = [measured_against(case), *(f"{_listed(numbers)}: {text}" for text, numbers in remarks.items())]
     has_means = any(record.norm == "mean" for record in records)
     if has_means and not any("mean absolute" in note for note in notes):  # a row's own message may say so
         notes.insert(1, MEAN_NOTE)

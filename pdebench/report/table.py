@@ -90,7 +90,7 @@ class Table:
 
     def terminal(self) -> Listing:
         table = self.shown
-        rows = [[printable(c.text if isinstance(c, Number) else c) for c in row] for row in table.rows]
+        rows = [list(map(_brief, row)) for row in table.rows]
         columns, notes = (list(map(printable, texts)) for texts in (table.columns, self.notes))
         return Listing(printable(self.title), columns, rows, table.numeric, notes, blanks=("", DASH))
 
@@ -102,9 +102,13 @@ class Table:
         return "\n\n".join([f"## {markdown_text(self.title)}", lines, *map(markdown_text, self.notes)]) + "\n"
 
     def latex(self) -> str:
-        """The bare `tabular`."""
-        table = self.shown
-        return tabular(table.columns, table.texts, table.numeric)
+        """The bare `tabular`. The ranges of a row stand under it, since a page has no room beside."""
+        table, rows = self.shown, []
+        for row in table.rows:
+            rows.append(list(map(_brief, row)))
+            if any(spreads := [f"({c.spread})" if isinstance(c, Number) and c.spread else "" for c in row]):
+                rows.append(spreads)
+        return tabular(table.columns, rows, table.numeric)
 
     def csv(self) -> str:
         """A column of numbers holds nothing else. What more its cells say stands in a last column, NAME note."""
@@ -117,6 +121,10 @@ class Table:
         stream = io.StringIO()
         csv.writer(stream).writerows(zip(*columns, *notes, strict=True))
         return stream.getvalue()
+
+
+def _brief(cell: Cell) -> str:
+    return printable(cell.text if isinstance(cell, Number) else cell)
 
 
 def stacked(tables: Sequence[Table]) -> Table:

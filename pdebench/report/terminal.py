@@ -40,7 +40,8 @@ class Listing:
     @property
     def _name(self) -> int:
         """The column that says what a row is."""
-        return next((i for i, numeric in enumerate(self.numeric) if not numeric and self._width(i) > _SHORT), 0)
+        texts = (i for i, is_numeric in enumerate(self.numeric) if not is_numeric)
+        return next((i for i in texts if any(len(row[i]) > _SHORT for row in self.rows)), 0)
 
     def _grid(self, shown: Sequence[int], room: int, named: bool = False) -> list[Text]:
         """Empty if it does not fit."""
