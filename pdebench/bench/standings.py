@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import inf, isclose
 from statistics import median
 from typing import Literal
@@ -65,6 +66,21 @@ class Standing:
         if self.first.method == "fdm":
             return self.first
         return sorted(self.samples, key=self.share)[len(self.samples) // 2]
+
+    @property
+    def curve(self) -> list[tuple[float, float]]:
+        """For each error that the typical sample falls to: the median time that the samples take to it, and that error.
+
+        A sample that was ended at its target says nothing about smaller errors.
+        """
+        climbs = [
+            ([(step.seconds, self.share(step)) for step in r.rungs], r.status == "converged") for r in self.samples
+        ]
+        points = []
+        for level in dict.fromkeys(accumulate(map(self.share, self.typical.rungs), min)):
+            times = [(next((t for t, error in steps if error <= level), inf), ended) for steps, ended in climbs]
+            points.append((median(t for t, ended in times if t < inf or not ended), level))
+        return [point for point in points if max(point) < inf]
 
     @property
     def ending(self) -> Ending:

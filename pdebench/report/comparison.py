@@ -65,7 +65,10 @@ class Comparison:
         if cause := no_verdict(self.case, self.field, self.decisions, self.budget):
             return [cause]
         leading = [name for name in LEADING if name in self.contests]
-        found = [f"{name}. {sentence(self.case, self.contests[name], self.budget)}" for name in leading]
+        said: dict[str, str] = {}  # a contest that went just as an earlier one needs no sentence
+        for name in leading:
+            said.setdefault(sentence(self.case, self.contests[name], self.budget), name)
+        found = [f"{name}. {text}" for text, name in said.items()]
         of_all = "Of all kinds. " * bool(leading) + sentence(self.case, self.decisions, self.budget)
         return found if leading and not any(s.is_plugin for s in self.field) else [*found, of_all]
 
@@ -114,10 +117,3 @@ def _decided(d: Decision) -> dict[str, Any]:
         "kind": d.winner and d.winner.kind,
         "ratio": d.ratio and d.ratio[0],
     }
-
-
-def summary_table(comparisons: Sequence[Comparison], budget: float) -> Table:
-    """The leading one."""
-    from pdebench.report.verdict_summary import summary_tables
-
-    return summary_tables(comparisons)[0]

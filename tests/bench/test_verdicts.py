@@ -82,6 +82,12 @@ def test_the_error_shown_is_the_median_seeds():
     assert standing.share(standing.typical) == pytest.approx(0.01)
 
 
+def test_the_bold_curve_holds_the_median_times():
+    first, *repeats = (climbs("fdm", "five", seconds, [1e-3], status="converged")[0] for seconds in (0.9, 0.2, 0.1))
+    first.rungs.append(Step(seconds=1.5, max_error=1e-4, size=2))  # the repeats ended at the target
+    assert Comparison.of(case(), [first, *repeats], 2.0).field[0].curve == [(0.2, 5e-4), (1.5, 5e-5)]
+
+
 def test_memory_is_not_blamed_on_the_budget_in_earlier_records_either():
     stored = record("fdm", status="failed").model_dump(exclude={"out_of_memory"})
     stored["message"] = "A grid of 9x9 nodes needs about 2 GB: too much memory. Ask for a smaller size."
