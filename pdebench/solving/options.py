@@ -149,6 +149,7 @@ def _check_size(options: Options, problem: Problem) -> None:
         limits.enforce(
             counts.pop(problem.time, None) or 0, limits.NETWORK_POINTS, "The number of times", "Lower 'points'."
         )
+        counts = {d: n for d, n in counts.items() if d is not None and not problem.axes[d].is_parameter}
         limit = limits.GRID_NODES
     limits.enforce(
         prod(n or 1 for n in counts.values()), limit, "The number of nodes, and so the memory,", "Lower 'points'."

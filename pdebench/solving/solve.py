@@ -73,8 +73,16 @@ def solve(
         return climb(lambda: iter(rungs(blind, settings, goal)), problem, goal, observe, partial(_witness, blind, goal))
 
 
+def toward(goal: Goal, problem: Problem, method: str, options: Options) -> Solution:
+    """A built-in method's climb on a blind problem, as a part of a larger solve."""
+    rungs = partial(_prepared, find_method(method), problem, options, goal)
+    return climb(rungs, problem, goal, None, partial(_witness, problem, goal))
+
+
 def _prepared(method: Method, problem: Problem, options: Options, goal: Goal) -> Iterator[Rung]:
     """A built-in method works on the unknowns that suit it best."""
+    if problem.family:  # each member finds its own
+        return method.rungs(problem, options, goal)
     return by_potentials(partial(_without_offsets, method), problem, options, goal)
 
 
