@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from pdebench.geometry.box import faces
+from pdebench.geometry.box import Face, faces
 from pdebench.geometry.levels import TOUCH, Levels
 from pdebench.geometry.outline import Arc, Outline
 from pdebench.geometry.parts import BESIDE, Part
@@ -85,7 +85,7 @@ def _twins(arcs: Sequence[Arc], points: Sequence[Array]) -> Links:
     """Arcs that face each other on the two ends of a periodic axis."""
     ends = [(k, arc.part.face) for k, arc in enumerate(arcs) if isinstance(arc.part, Part) and arc.part.face]
     for i, face in ends:
-        for j in (j for j, other in ends if face.coordinate.periodic and other.axis == face.axis and other != face):
+        for j in (j for j, other in ends if other in _periodic_ends(face) and other != face):
             middle, opposite = face.project(points[j])[_ON_ARC // 2], points[i]
             if ((opposite.min(axis=0) <= middle) & (middle <= opposite.max(axis=0))).all():
                 yield i, j
@@ -97,9 +97,13 @@ def _owners(parts: Sequence[Part], points: Array) -> Iterator[int]:
 
 def _across_periods(parts: Sequence[Part]) -> Links:
     for i, part in enumerate(parts):
-        if part.face and part.face.coordinate.periodic:
-            ends = [face.project(part.seen) for face in faces(part.shape.box, part.face.axis)]
-            yield from ((i, j) for j in _owners(parts, np.concatenate(ends)))
+        for face in _periodic_ends(part.face):
+            yield from ((i, j) for j in _owners(parts, face.project(part.seen)))
+
+
+def _periodic_ends(face: Face | None) -> list[Face]:
+    """Both ends of the face's axis, if they are joined."""
+    return [end for d in face.fixed for end in faces(face.box, d)] if face and face.coordinate.periodic else []
 
 
 def _at_edges(parts: Sequence[Part]) -> Links:

@@ -96,10 +96,18 @@ def is_quadric(level: Expr, dimension: int) -> bool:
 
 
 def unit_normal(level: Expr, dimension: int) -> list[Expr]:
-    """∇φ / |∇φ|, by coordinate."""
+    """∇φ / |∇φ| on the level, by coordinate.
+
+    A circle or sphere has φ'' = h along each of its axes, and on it |∇φ|² = -2h φ(centre). Its normal is thus linear,
+    and has no pole at the centre that the search for narrow data would have to rule out.
+    """
     gradient = [differentiate(level, d) for d in range(dimension)]
-    size = add(*(g**2 for g in gradient)) ** 0.5
-    return [g / size for g in gradient]
+    square, moving = add(*(g**2 for g in gradient)), [d for d in range(dimension) if gradient[d] is not ZERO]
+    bends = {differentiate(gradient[d], d) for d in moving}
+    if len(bends) == 1 and all(gradient[d].axes == 1 << d for d in moving) and (h := bends.pop()).op == "const":
+        centre = -evaluate(gradient, np.zeros((1, dimension))) / h.value
+        square = const(-2 * h.value * evaluate([level], centre)[0, 0])
+    return [g / square**0.5 for g in gradient]
 
 
 class Levels:
