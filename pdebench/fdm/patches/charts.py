@@ -6,7 +6,7 @@ A, B and C of `Atlas` bend the cuts as a quadratic map of the whole cell would, 
 curved cell, such as the tip of a crescent.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -29,8 +29,10 @@ Cell = Sequence[int]
 class Charts(Atlas):
     """Sides are numbered η = 0, η = 1, ξ = 0, ξ = 1. Each lies on a line, which two charts share inside the region."""
 
-    def __init__(self, curves: Sequence[Curve], twins: Mapping[int, int]) -> None:
-        mesh = Triangulation(curves, twins)
+    def __init__(
+        self, curves: Sequence[Curve], twins: Mapping[int, int], check: Callable[[], None] = lambda: None
+    ) -> None:
+        mesh = Triangulation(curves, twins, check)
         for _ in range(_MOST_ATTEMPTS):
             mesh.refine()
             cells = list(_paired(mesh))

@@ -62,6 +62,7 @@ class Patches:
             if len(points := points[problem.interior.contains(points)]):
                 watched.append((plane.charts.locate(plane.flat(points)), 1 / feature.spacing))
         while len(mesh.tiling) < _MOST_FIRST_PATCHES:
+            plane.check()
             marks = mesh._too_long(wavenumbers / np.pi)
             for (charts, local), densities in watched:
                 holders = mesh.tiling.locate(charts, local)[0]

@@ -1,6 +1,6 @@
 """What all the patches of one solve share: the charts of the region, and the rules of the equations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cache, cached_property
 
@@ -24,13 +24,15 @@ _EXPONENTS = (0.4, 2.0)  # the least and the most that grading counts on
 
 
 class Plane:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called now and then while the first mesh is made, and may raise to end that."""
+        self.check = check
         try:
             arcs = outline_of(problem).arcs
         except ProblemError as error:  # a box is read without its outline, and has other grids
             raise Unsupported(str(error)) from None
         twins = self._pose(problem, arcs)
-        self.charts = Charts([self._curve(arc) for arc in arcs], twins)
+        self.charts = Charts([self._curve(arc) for arc in arcs], twins, check)
 
     def posed(self, problem: Problem) -> "Plane":
         """The same charts, for a problem that differs only in its formulas."""

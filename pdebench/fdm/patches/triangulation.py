@@ -5,7 +5,7 @@ may be as thin as it likes, if it is not obtuse: so tangent faces and sharp corn
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -40,8 +40,12 @@ class Triangulation:
     triangles: Indices  # of shape (n, 3), counterclockwise
     angles: Array  # at each of their vertices, between the tangents
 
-    def __init__(self, curves: Sequence[Curve], twins: Mapping[int, int]) -> None:
-        """`twins` pairs straight curves on the opposite ends of a periodic axis, which are to be split alike."""
+    def __init__(self, curves: Sequence[Curve], twins: Mapping[int, int], check: Callable[[], None]) -> None:
+        """`twins` pairs straight curves on the opposite ends of a periodic axis, which are to be split alike.
+
+        `check` is called in each pass, and may raise to end the meshing.
+        """
+        self.check = check
         outline = np.array([curve.at(np.linspace(0, 1, 9)) for curve in curves])
         self.centre, self.size = outline.mean(), float(max(np.ptp(outline.real), np.ptp(outline.imag)))
         ends = outline[:, [0, -1]].ravel()
@@ -82,6 +86,7 @@ class Triangulation:
         )
 
     def split(self, shares: dict[Segment, float]) -> None:
+        self.check()
         for segment in [segment for segment in shares if segment in self.twins]:
             shares[self.twins[segment]] = 1 - shares[segment]
         self.segments, made = [segment for segment in self.segments if segment not in shares], {}
