@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 SINGULAR = (
     "The operator is singular or resonant, so there is no solution or no unique one. "
@@ -20,6 +21,28 @@ class ProblemError(ValueError):
     def __str__(self) -> str:
         place = ", ".join(part for part in (self.file, self.line and f"line {self.line}") if part)
         return printable(f"{place + ': ' if place else ''}{self.cause} {self.remedy}".strip())
+
+
+class MissingCondition(ProblemError):
+    """With readings, or with a condition of another kind to spare, its data can be found."""
+
+    problem: Any = None  # as far as it was read
+    face: Any = None  # None on a shape
+
+    def on(self, problem: Any, face: Any = None) -> "MissingCondition":
+        self.problem, self.face = problem, face
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProblemError, (self.cause, self.remedy, self.file, self.line)
+
+
+class SurplusCondition(ProblemError):
+    """It may fix a constant that is to be found."""
+
+
+class NonlocalCondition(ProblemError):
+    """An integral, which a forward problem takes only to fix a floating unknown."""
 
 
 class SolveError(Exception):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # boxes never load these
     from pdebench.geometry.parts import Contact, Part
     from pdebench.geometry.shape import Shape
     from pdebench.problem.family import Family
+    from pdebench.problem.inverse import Inverse, Values
     from pdebench.problem.quantities import Quantity
 
 Where = TypeVar("Where", bound=Region, covariant=True)
@@ -152,6 +153,7 @@ class Problem:
     outline: Outline | None = None  # in the plane; see `outline_of`
     outputs: Mapping[str, Quantity] = field(default_factory=dict)
     family: Family | None = None  # its parameters are the last of the axes
+    inverse: Inverse | None = None  # what is to be found. The formulas above hold its starting values.
     # What analysis has found.
     clashes: tuple[Clash, ...] = ()
     features: tuple[Feature, ...] = ()
@@ -168,6 +170,18 @@ class Problem:
     def blind(self) -> Problem:
         """The mathematics alone, without what a file adds to it: no exact solution, no name, no text."""
         return Problem(**{part.name: getattr(self, part.name) for part in fields(Problem)})
+
+    def with_found(self, values: Values) -> Problem:
+        """An inverse problem with these values in its formulas."""
+        assert self.inverse
+        return replace(self.inverse.member(values), inverse=self.inverse)
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> Problem:
+        """With each constraint's residual changed."""
+        kinds = ("equations", "conditions", "interfaces", "part_conditions", "contacts", "pins")
+        changed = {kind: [replace(c, residual=change(c.residual)) for c in getattr(self, kind)] for kind in kinds}
+        new: dict[str, Any] = {kind: tuple(constraints) for kind, constraints in changed.items()}
+        return replace(self, **new)
 
     def quantity(self, text: str) -> Quantity:
         """A formula of the solution, in the names that the problem's file declares."""

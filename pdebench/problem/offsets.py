@@ -1,13 +1,12 @@
 """A small signal on a large constant, such as sound in air, is solved for without the constant."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from pdebench.geometry.box import lengths, sample
 from pdebench.problem.corners import robin_form
-from pdebench.problem.model import Constraint, Problem
+from pdebench.problem.model import Problem
 from pdebench.problem.scaling import derivative_sizes, term_size
 from pdebench.problem.states import prescribed, values_of
 from pdebench.problem.structure import governing_equations
@@ -66,17 +65,5 @@ def shifted(problem: Problem, offsets: Array) -> Problem:
         return problem
     values = [field(m, [0] * len(problem.axes)) for m in range(len(offsets))]
     sums = {u: u + float(offset) for u, offset in zip(values, offsets, strict=True)}
-
-    def moved(constraints: tuple[Constraint[Any], ...]) -> tuple[Constraint[Any], ...]:
-        return tuple(replace(c, residual=substitute(c.residual, sums)) for c in constraints)
-
-    return replace(
-        problem,
-        equations=moved(problem.equations),
-        conditions=moved(problem.conditions),
-        interfaces=moved(problem.interfaces),
-        part_conditions=moved(problem.part_conditions),
-        contacts=moved(problem.contacts),
-        pins=moved(problem.pins),
-        guess=problem.guess and tuple(g - float(offset) for g, offset in zip(problem.guess, offsets, strict=True)),
-    )
+    guess = problem.guess and tuple(g - float(offset) for g, offset in zip(problem.guess, offsets, strict=True))
+    return replace(problem.mapped(lambda residual: substitute(residual, sums)), guess=guess)

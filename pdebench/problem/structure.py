@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.geometry.box import Seam, sample, seams
 from pdebench.problem.model import Condition, Constraint, Interface, Problem
 from pdebench.symbolic.calculus import expand, partial, variables_in
-from pdebench.symbolic.expression import Expr, add, field, fields_in
+from pdebench.symbolic.expression import ZERO, Expr, add, field, fields_in, substitute
 from pdebench.symbolic.program import evaluate
 
 _ABSENT = -1e6  # the score of an unknown in an equation that does not hold it
@@ -52,6 +52,13 @@ def multipliers(problem: Problem) -> list[int]:
     top = [max(orders) for orders in problem.orders]
     members = [{v.unknown for v in fields_in(equation.expanded)} for equation in problem.equations]
     return [m for m, order in enumerate(top) if 0 < order < max(top) and any(m not in held for held in members)]
+
+
+def is_homogeneous(problem: Problem) -> bool:
+    """Whether 0 solves it."""
+    residuals = [*problem.residuals, *(pin.residual for pin in problem.pins)]
+    zeros = dict.fromkeys(fields_in(*residuals), ZERO)
+    return not any(problem.means.values()) and all(substitute(residual, zeros) is ZERO for residual in residuals)
 
 
 def degree(problem: Problem, axis: int) -> int:
