@@ -12,6 +12,7 @@ import numpy as np
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.geometry.points import quasi_random, toward_faces
 from pdebench.problem.gauge import Fields
+from pdebench.symbolic.expression import Expr, call, coord
 from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
@@ -44,11 +45,27 @@ class Scale:
     def to_unit(self, values: Array) -> Array:
         return np.asarray((self._straight(values) - self._ends[0]) / (self._ends[1] - self._ends[0]))
 
+    def formulas(self, first: int = 0) -> tuple[Expr, ...]:
+        """`to_unit`, of the coordinates from `first` on."""
+        straight = (
+            call("log", call("abs", coord(d))) if is_log else coord(d)
+            for d, is_log in enumerate(self.logarithmic, first)
+        )
+        return tuple((z - lo) / (hi - lo) for z, (lo, hi) in zip(straight, self._ends.T.tolist(), strict=True))
+
     def from_unit(self, unit: Array) -> Array:
         """Ends go exactly onto ends."""
         straight = self._ends[0] * (1 - unit) + self._ends[1] * unit
         values = np.where(self.logarithmic, np.sign(self.lo) * np.exp(straight * self.logarithmic), straight)
         return np.where(unit <= 0, self.lo, np.where(unit >= 1, self.hi, np.clip(values, self.lo, self.hi)))
+
+    def judged(self, count: int, seed: int, corners: int = _MOST_CORNERS) -> Array:
+        """Values to judge at: corners of the box, then `count` that lie on no grid and crowd toward its faces."""
+        n, rng = len(self.lo), np.random.default_rng(seed)
+        numbers = np.array([0, 2**n - 1, *(1 + rng.permutation(2**n - 2))][:corners], int)
+        inside = quasi_random(count, n, seed)
+        inside[::2] = toward_faces(inside[::2])
+        return self.from_unit(np.vstack([numbers[:, None] >> np.arange(n) & 1, inside]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +91,8 @@ class Family:
         own, values = self.split(points)
         return np.hstack([own, self.scale.from_unit((values - self.scale.lo) / (self.scale.hi - self.scale.lo))])
 
-    def unseen(self, count: int, seed: int) -> Array:
-        """Values to judge at: corners of the range, then `count` that lie on no grid and crowd toward its ends."""
-        n, rng = len(self.axes), np.random.default_rng(seed)
-        numbers = [0, 2**n - 1, *(1 + rng.permutation(2**n - 2))][:_MOST_CORNERS]
-        inside = quasi_random(count, n, seed)
-        inside[::2] = toward_faces(inside[::2])
-        return self.scale.from_unit(np.vstack([np.array(numbers)[:, None] >> np.arange(n) & 1, inside]))
-
-    def in_words(self, values: Sequence[float] | Array) -> str:
-        return ", ".join(f"{axis.name} = {value:.6g}" for axis, value in zip(self.axes, values, strict=True))
+    def in_words(self, values: Sequence[float] | Array, digits: int = 6) -> str:
+        return ", ".join(f"{axis.name} = {value:.{digits}g}" for axis, value in zip(self.axes, values, strict=True))
 
 
 def at_values(points: Array, values: Array) -> Array:

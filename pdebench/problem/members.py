@@ -7,7 +7,6 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, faces
-from pdebench.geometry.coordinates import Role
 from pdebench.geometry.levels import Levels, is_switch
 from pdebench.problem.analysis import AnyProblem
 from pdebench.problem.family import at_values
@@ -51,12 +50,12 @@ def with_members_analysed(problem: AnyProblem, samples: Sequence[tuple[Array, Pr
 
 def _check_switches(problem: Problem, members: Sequence[Problem]) -> None:
     """At a fixed point the solution has a kink at the value whose switch passes there, which nothing smooth fits."""
-    parameters = [d for d, axis in enumerate(problem.axes) if axis.role is Role.PARAMETER]
+    parameters = [d for d, axis in enumerate(problem.axes) if axis.is_parameter]
     mask = sum(1 << d for d in parameters)
     switches = [node for node in walk(c.residual for c in problem.constraints) if is_switch(node)]
     mixed = [node for node in switches if node.axes & mask and node.axes & ~mask]
     breaks = [np.array([x for axis in member.axes for x in axis.breaks]) for member in members[:2]]
-    is_still = breaks[0].shape == breaks[1].shape and np.allclose(*breaks, rtol=1e-12, atol=0)
+    is_still = breaks[0].shape == breaks[1].shape and np.allclose(breaks[0], breaks[1], rtol=1e-12, atol=0)
     if mixed and (any(member.has_curves for member in members) or not is_still):
         name = next(problem.coordinates[d] for d in parameters if mixed[0].depends_on(d))
         raise ProblemError(

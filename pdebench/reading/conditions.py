@@ -22,7 +22,7 @@ def on_face(
     residual: Expr, shown: Sequence[Expr], face: Face, line: int | None, unknowns: Sequence[str], box: Box
 ) -> Condition:
     """`shown` holds the two sides as they are printed, in terms of `unknowns`."""
-    arguments = [face.trace(coord(d)) for d in range(len(box))]
+    arguments = [face.trace(coord(d)) for d, axis in enumerate(box) if not axis.is_parameter]
     coordinates = [axis.name for axis in box]
     forms = []
     for printer in (Text(coordinates, unknowns), Latex(coordinates, unknowns)):

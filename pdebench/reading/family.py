@@ -57,7 +57,7 @@ def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder
     members = _Members(Recipe(_without(entries, "outputs"), declared, folder), axes)
     family = Family(axes, members)
     first, second = (family.scale.from_unit(np.full(len(axes), share)) for share in _OFF_CENTRE)
-    typical = members.recipe({axis.name: const(x) for axis, x in zip(axes, first, strict=True)})
+    typical = members.loaded(first)
     members = replace(members, unknowns=len(typical.unknowns))
     samples = [(first, typical.blind()), *((v, members(v)) for v in (second, family.scale.lo, family.scale.hi))]
     if not all(_same_geometry(typical, member) for _, member in samples):

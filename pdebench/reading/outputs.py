@@ -165,7 +165,8 @@ def _read_all(reader: _Reader, entries: Mapping[str, Entry]) -> dict[str, Quanti
     for name, entry in entries.items():
         with located(line=entry.line):
             outputs[name] = reader.quantity(entry.text("a formula"), name)
-            if len(free := [problem.coordinates[d] for d in outputs[name].free(len(problem.axes))]) > 1:
+            axes = [problem.axes[d] for d in outputs[name].free(len(problem.axes))]
+            if len(free := [axis.name for axis in axes if not axis.is_parameter]) > 1:
                 raise ProblemError(
                     f"The output '{name}' varies with {' and '.join(free)}, but must be a number or a curve.",
                     "Take it at a point, or put it in integral(...) or mean(...).",

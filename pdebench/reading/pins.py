@@ -39,7 +39,8 @@ def with_pins(problem: LoadedProblem, statements: Sequence[Statement], names: Se
 
 def _written(statement: Statement, problem: Problem, names: Sequence[str]) -> list[str]:
     fixed, forms = statement.point.fixed if statement.point else {}, []
-    arguments = [const(fixed[d]) if d in fixed else coord(d) for d in range(len(problem.axes))]
+    own = [d for d, axis in enumerate(problem.axes) if not axis.is_parameter]
+    arguments = [const(fixed[d]) if d in fixed else coord(d) for d in own]
     for write in (Text(problem.coordinates, names), Latex(problem.coordinates, names)):
         shown = replace(write, arguments=f"({', '.join(map(write, arguments))})" if fixed else "")
         forms.append(" = ".join(map(shown, statement.shown)))

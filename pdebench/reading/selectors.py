@@ -21,7 +21,7 @@ REST = Expr("name", (), "rest")
 
 def selector(tree: Any, scope: Scope, is_filled: bool = False) -> Expr:
     """A shape stands for its rim. Beside an equality, as in z = 0 and disc(0, 0, 1), it is filled."""
-    parts, dimension = tree.children, len(scope.coordinates)
+    parts, dimension = tree.children, scope.dimension
     match tree.data:
         case "group" | "part":
             return selector(parts[0], scope, is_filled)

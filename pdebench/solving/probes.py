@@ -30,6 +30,7 @@ def probe_points(problem: Problem, count: int, seed: int) -> Array:
 
         spread = spread_in_shape(problem, count, seed)
     points = np.concatenate([spread, around(problem.features, box, count // 2, seed), *_near_rough_data(problem, seed)])
+    points = problem.family.spread(points) if problem.family else points
     points = points if problem.is_box else points[problem.interior.contains(points)]
     return points[judged(problem, points)]
 
