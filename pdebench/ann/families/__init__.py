@@ -1,0 +1,1 @@
+"""Networks that take the parameters of a family as inputs."""

@@ -1,0 +1,1 @@
+"""Families by finite differences."""

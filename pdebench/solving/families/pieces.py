@@ -1,0 +1,112 @@
+"""A box of parameter values, with a sparse grid that grows where its surpluses are largest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pdebench.numerics import leja
+from pdebench.problem.family import Scale
+from pdebench.solving.families.members import Member
+from pdebench.symbolic.program import Array
+
+Index = tuple[int, ...]
+
+_INHERITED = 1 / 30  # along an axis, a surplus counts as this share of the one before at least: it may vanish by chance
+_WINDOW, _LEAST_FALL = 8, 10  # surpluses that fall by less over so many degrees would need over 48 for six digits
+_GENERATIONS, _SHRINKS = 16, 4  # so many halvings shrink the surplus of any continuous function by more than that
+
+
+class Piece:
+    """Terms whose successors have not all been added are open. Their surpluses measure the error."""
+
+    def __init__(self, scale: Scale, inner: Array, mean: bool, history: Sequence[float] = ()) -> None:
+        """Members lie within the two corners `inner`. With `mean`, a surplus is measured by its mean, not its most."""
+        self.scale, self.inner, self.mean = scale, inner, mean
+        self.history = history  # the largest surplus of each ancestor when it was halved, in tolerances
+        self.rows: dict[Index, int] = {}
+        self.members: list[Member] = []
+        self.surpluses: list[Array] = []
+        self.open: dict[Index, Array] = {}  # the size of each one's surplus, by unknown
+        self.degrees = np.empty((0, len(scale.lo)), int)
+        self.extremes = np.empty((0, 0))  # the least and the largest value of each unknown
+
+    def values(self, index: Index) -> Array:
+        return np.asarray(np.clip(self.scale.from_unit(leja.point(index)), *self.inner))
+
+    def along(self, d: int, degree: int) -> Index:
+        return tuple(degree * (k == d) for k in range(self.degrees.shape[1]))
+
+    def add(self, index: Index, member: Member) -> None:
+        self.rows[index] = len(self.members)
+        self.degrees = np.vstack([self.degrees, index])
+        self.members.append(member)
+        self.surpluses.append(self._surplus(len(self.surpluses)))
+        self.open[index] = self._weight(index)
+        values = np.vstack([member.snapshot, *self.extremes])
+        self.extremes = np.array([values.min(axis=0), values.max(axis=0)])
+
+    def _surplus(self, row: int) -> Array:
+        """Only the terms of lower degree along every axis are not 0 at its point."""
+        below = np.flatnonzero((self.degrees[:row] <= self.degrees[row]).all(axis=1))
+        if not len(below):
+            return self.members[row].snapshot
+        weights = leja.terms(self.degrees[below], leja.point(tuple(self.degrees[row]))[None], *leja.sequence())[0]
+        return np.asarray(self.members[row].snapshot - np.tensordot(weights, [self.surpluses[k] for k in below], 1))
+
+    def size(self, index: Index) -> Array:
+        sizes = np.abs(self.surpluses[self.rows[index]])
+        return np.asarray(sizes.mean(axis=0) if self.mean else sizes.max(axis=0))
+
+    def _weight(self, index: Index) -> Array:
+        if np.count_nonzero(index) != 1:
+            return self.size(index)
+        return np.maximum(self.size(index), _INHERITED * self.size(tuple(max(k - 1, 0) for k in index)))
+
+    def renew(self, solve: Callable[[Array], Member]) -> None:
+        """With better members in the same places."""
+        self.members = [solve(member.values) for member in self.members]
+        for row in range(len(self.members)):
+            self.surpluses[row] = self._surplus(row)
+        self.open = {index: self._weight(index) for index in self.open}
+
+    def largest(self, tolerances: Array) -> tuple[float, Index]:
+        """The open term with the largest surplus, and that in tolerances."""
+        shares = (np.array(list(self.open.values())) / tolerances).max(axis=1)
+        return float(shares.max()), list(self.open)[shares.argmax()]
+
+    def successors(self, index: Index) -> Iterator[Index]:
+        """Those that can be added once `index` is closed: all terms just below them are closed too."""
+        for d in range(len(index)):
+            above = _moved(index, d, 1)
+            below = (_moved(above, k, -1) for k in range(len(index)) if above[k] and k != d)
+            if above not in self.rows and all(term in self.rows and term not in self.open for term in below):
+                yield above
+
+    def slow_axis(self, index: Index, tolerances: Array) -> int | None:
+        """The axis along which halving the piece gains more than raising the degree past this term's."""
+        d, degree = int(np.argmax(index)), max(index)
+        if degree < 2 * _WINDOW:
+            return None
+        sizes = [(self.size(_moved(index, d, -k)) / tolerances).max() for k in range(_WINDOW * 3 // 2)]
+        is_slow = _LEAST_FALL * max(sizes[: _WINDOW // 2]) > max(sizes[_WINDOW:])
+        return d if is_slow or degree >= leja.MOST_DEGREE else None
+
+    def is_singular(self, share: float) -> bool:
+        """Whether halving has stopped paying, as at a jump or a pole. `share` is its largest surplus."""
+        return len(self.history) >= _GENERATIONS and _SHRINKS * share > min(self.history[: 1 - _GENERATIONS])
+
+    def halves(self, d: int, share: float) -> list[Piece]:
+        """Cut at the first point, which one parameter's halves then share with it."""
+        cut = np.where(np.arange(len(self.scale.lo)) == d, self.values(self.along(d, 0)), np.nan)
+        scales = (
+            replace(self.scale, hi=np.fmin(self.scale.hi, cut)),
+            replace(self.scale, lo=np.fmax(self.scale.lo, cut)),
+        )
+        return [Piece(scale, self.inner, self.mean, [*self.history, share]) for scale in scales]
+
+
+def _moved(index: Index, d: int, step: int) -> Index:
+    return (*index[:d], index[d] + step, *index[d + 1 :])
