@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import torch
 
@@ -38,7 +38,15 @@ class NeuralNetwork:
         optimizer = _optimizer(options)
         unused = [key for key, users in _USED_BY.items() if key in options.model_fields_set and optimizer not in users]
         remarks = [f"This optimiser has no use for: {', '.join(unused)}."] if unused else []
-        rungs = _strategy(options, optimizer, Monitor(problem, goal), _device(options.device))
+        device = _device(options.device)
+        strategy = partial(_strategy, options, optimizer, device=device)
+        if problem.family:
+            from pdebench.ann.families.strategy import rungs as of_family  # which other problems never load
+
+            is_open = optimizer in ("auto", "elm") and not _has_size(options)
+            rungs = of_family(problem, options, goal, device, None if is_open else strategy)
+        else:
+            rungs = strategy(Monitor(problem, goal))
         while True:
             try:
                 with memory_errors():
