@@ -164,7 +164,7 @@ class _Climb:
             if self.fronts:
                 remarks.append("The solution has shocks or free fronts, so the mean absolute error is judged.")
             elif any(clash.jump for clash in problem.clashes):
-                remarks.append(f"The data jump: errors are judged outside {BLIND_RADIUS:.1%} of the box round there.")
+                remarks.append(f"Errors are judged outside {BLIND_RADIUS:.1%} of the box round each jump or pole.")
         tolerances = self._tolerances() if self.goal.refines and not self.observe else None
         tols, estimates = (
             {} if numbers is None else dict(zip(problem.unknowns, numbers.tolist(), strict=True))
