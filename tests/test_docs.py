@@ -6,13 +6,14 @@ against their `exact`. A page's `python` blocks share their variables. Of `sh` b
 
 import re
 import shlex
-from importlib.metadata import EntryPoint
 
+import numpy as np
 import pytest
 
 import pdebench
 from pdebench import limits
 from pdebench.reading.loader import loads
+from pdebench.solving.options import Options
 from tests.helpers import TESTS, error
 
 ROOT = TESTS.parent
@@ -22,7 +23,10 @@ BLOCK = re.compile(r"(?:`([\w-]+\.\w+)`:\s+)?```(\w*)\n(.*?)```", re.DOTALL)
 EXAMPLES = {name: blocks for name, path in sorted(PAGES.items()) if (blocks := BLOCK.findall(path.read_text("utf-8")))}
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
+SLOW = {"walkthroughs/network.md"}  # it trains five networks
+
+
+@pytest.mark.parametrize("page", [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW)) for page in EXAMPLES])
 def test_examples_run(page, command, tmp_path):
     (tmp_path / "configs").symlink_to(ROOT / "configs")
     variables = {}
@@ -40,17 +44,17 @@ def test_examples_run(page, command, tmp_path):
                 assert not re.search("failed|wrong|stalled", finished.out)
 
 
-def test_the_example_plugin_is_short_and_works_as_an_entry_point(tmp_path, monkeypatch):
-    code = EXAMPLES["plugins.md"][0][2]
-    assert len(code.splitlines()) < 30
-    (tmp_path / "packaged.py").write_text(code, encoding="utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(
-        "importlib.metadata.entry_points", lambda group: [EntryPoint("series", "packaged:Series", group)]
-    )
-    solution = pdebench.solve(pdebench.load("problem3"), "series", tol=1e-9)
-    assert solution.status == "converged"
-    assert error(solution) < 1e-9
+@pytest.mark.parametrize("name", ["problem4", "convection", "cases/schrodinger.yaml", "cases/shapes/cylinder.yaml"])
+def test_the_example_plugin_is_short_and_trains_on_any_problem(name, monkeypatch):
+    monkeypatch.chdir(TESTS)
+    code, variables, problem = EXAMPLES["plugins.md"][0][2], {}, pdebench.load(name)
+    assert len(code.splitlines()) <= 30
+    exec(code, variables)
+    options = Options(points=20, width=6, rounds=2)
+    first, second = (rung.evaluate for rung in variables["Pinn"]().rungs(problem, options, None))
+    points = problem.interior.sample(5).points
+    assert np.isfinite(second(points)).all()
+    assert (first(points) != second(points)).all()
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,0 +1,48 @@
+"""Solvers of the user's own."""
+
+from importlib.metadata import EntryPoint
+
+import numpy as np
+import torch
+from numpy.polynomial import Chebyshev
+
+import pdebench
+from pdebench import Rung, Unsupported
+from tests.helpers import error
+
+
+class Series:
+    """On numpy alone, as the first release showed it."""
+
+    def rungs(self, problem, options, goal):
+        if len(problem.axes) > 1 or len(problem.unknowns) > 1 or not problem.linear:
+            raise Unsupported("This solver takes one linear ODE.")
+        ends = problem.axes[0].lo, problem.axes[0].hi
+
+        def residual(u, x):
+            return problem.residual(lambda unknown, alpha, points: u.deriv(alpha[0])(points[:, 0]), x[:, None])
+
+        for n in (4, 8, 16, 32, 64):
+            x = np.linspace(*ends, 4 * n)
+            r = residual(Chebyshev([0], ends), x)
+            columns = [residual(Chebyshev.basis(k, ends), x) - r for k in range(n)]
+            u = Chebyshev(np.linalg.lstsq(np.transpose(columns), -r)[0], ends)
+            yield Rung(lambda points, u=u: u(points[:, 0]), size=n, scheme="Chebyshev series")
+
+
+def test_a_plugin_works_as_an_entry_point(monkeypatch):
+    monkeypatch.setattr(
+        "importlib.metadata.entry_points", lambda group: [EntryPoint("series", f"{__name__}:Series", group)]
+    )
+    solution = pdebench.solve(pdebench.load("problem3"), "series", tol=1e-9)
+    assert solution.status == "converged"
+    assert error(solution) < 1e-9
+
+
+def test_a_rung_keeps_its_own_copy_of_a_network():
+    network = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.constant_(network.weight, 2)
+    rung = Rung(network, 1)
+    torch.nn.init.constant_(network.weight, 3)
+    assert rung.evaluate(np.array([[0.5]])) == 1
+    assert network.weight.requires_grad
