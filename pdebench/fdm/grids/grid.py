@@ -12,12 +12,17 @@ from pdebench.fdm.grids.lines import Line
 from pdebench.forms.form import Form
 from pdebench.numerics.elimination import Indices, Matrix, as_dense
 from pdebench.numerics.tensors import along
+from pdebench.numerics.trains import Train
 from pdebench.symbolic.program import Array
 
 Grid = Sequence[Line]
 
 _CHUNK = 2**18  # numbers held at once while interpolating, so that they stay in cache
 _PRODUCT_SPEED = 30  # of a matrix product over all nodes, for each node, against gathering the nearby ones
+_COSTLY = 50  # gathered nodes for each point, past which sorting the points, or compressing the values, is cheap
+_MANY = 1000  # points: fewer are not looked at for a pattern
+_SPARSEST = 4  # nodes of a tensor grid for each point that is wanted
+_TRAIN_COST, _TRAIN_START = 15, 1e8  # compressing takes as long as this times size^1.5, plus that many, products
 
 
 def shape_of(grid: Grid) -> tuple[int, ...]:
@@ -52,8 +57,13 @@ class GridFunction:
         result = np.empty((len(self.values), len(points)))
         widths = [line.width for line in self.grid]
         sizes = shape_of(self.grid)
+        work = min(self.values[0].size / _PRODUCT_SPEED, prod(widths)) * len(self.values)  # for each point
+        if work > _COSTLY and (on_lattice := self._on_lattice(points)) is not None:
+            return on_lattice
         if len(sizes) == 1:
             method, held = self._product, widths[0]
+        elif work > _COSTLY and self._train_pays(len(points), work):
+            method, held = self._by_train, self._train.width
         elif self.values[0].size < _PRODUCT_SPEED * prod(widths):
             method, held = self._contract, len(self.values) * max(prod(sizes[: self._half]), prod(sizes[self._half :]))
         else:
@@ -63,6 +73,35 @@ class GridFunction:
             stencils = [line.stencils(x) for line, x in zip(self.grid, points[start : start + chunk].T, strict=True)]
             result[:, start : start + chunk] = method(stencils)
         return result.T
+
+    def _on_lattice(self, points: Array) -> Array | None:
+        """Where the points are most of a tensor grid, as those of a figure or of `meshgrid` are: axis after axis."""
+        if len(points) < _MANY or prod(len(np.unique(x[:_MANY])) for x in points.T) > _SPARSEST * len(points):
+            return None
+        lines, places = zip(*(np.unique(x, return_inverse=True) for x in points.T), strict=True)
+        if prod(map(len, lines)) > _SPARSEST * len(points):
+            return None
+        values = self.values
+        for d in sorted(range(len(lines)), key=lambda d: len(lines[d]) / self.grid[d].size):  # shrinking ones first
+            values = along(_as_matrix(*self.grid[d].stencils(lines[d]), self.grid[d].size), values, d + 1)
+        return values[:, *places].T
+
+    def _train_pays(self, count: int, work: float) -> bool:
+        is_worth_trying = (
+            len(self.grid) > 2 and _PRODUCT_SPEED * work * count > _TRAIN_COST * self.values.size**1.5 + _TRAIN_START
+        )
+        return is_worth_trying and bool(np.isfinite(self.values).all()) and self._train.size < _PRODUCT_SPEED * work / 2
+
+    @cached_property
+    def _train(self) -> Train:
+        return Train(self.values)
+
+    def _by_train(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
+        return self._train(self._dense(stencils))
+
+    def _dense(self, stencils: Sequence[tuple[Indices, Array]]) -> list[Array]:
+        """For each axis, of shape (nodes, points)."""
+        return [as_dense(_as_matrix(*s, line.size)).T for s, line in zip(stencils, self.grid, strict=True)]
 
     def form(self) -> Form:
         from pdebench.fdm.storing.grids import grid_form  # which solving never loads
@@ -80,7 +119,7 @@ class GridFunction:
 
     def _contract(self, stencils: Sequence[tuple[Indices, Array]]) -> Array:
         """Half of the axes in one matrix product, which keeps both its factors small, and the rest one by one."""
-        matrices = [as_dense(_as_matrix(*s, line.size)).T for s, line in zip(stencils, self.grid, strict=True)]
+        matrices = self._dense(stencils)
         joint = reduce(lambda a, b: (a[:, None] * b).reshape(-1, b.shape[1]), matrices[: self._half])
         return _summed(self.values.reshape(len(self.values), len(joint), -1).mT @ joint, matrices[self._half :])
 
