@@ -11,6 +11,10 @@ from pdebench.errors import Unsupported
 from pdebench.forms.form import Form, NoForm, form_of
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.symbolic.expression import Alpha
+from pdebench.symbolic.program import Array
+
+_TAPED = 1000  # points whose every unit autograd keeps at once
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class SolutionModule(nn.Module):
             raise NoForm
         return form.mapped(replaced)
 
+    def function(self) -> Form:
+        """With the module's present tensors in it."""
+        return self._function.mapped(self._filled)
+
     def _filled(self, field: str, part: Any) -> Any:
         if isinstance(part, Form):
             return part.mapped(self._filled)
@@ -59,7 +67,7 @@ class SolutionModule(nn.Module):
         if points.shape[-1:] != (len(self.coordinates),):
             wanted = f"(n, {len(self.coordinates)}), with the columns {', '.join(self.coordinates)}"
             raise ValueError(f"The points have shape {tuple(points.shape)}. Give them as {wanted}.")
-        values: Tensor = self._filled("", self._function)(points.reshape(-1, points.shape[-1]).to(weight.dtype))
+        values: Tensor = self.function()(points.reshape(-1, points.shape[-1]).to(weight.dtype))
         values = values.reshape(*points.shape[:-1], len(self.unknowns))
         return values.to(points.dtype) if points.is_floating_point() else values
 
@@ -76,3 +84,25 @@ def module_of(fields: Fields, problem: Problem) -> SolutionModule:
             "Only a network has a module, and this solution is none that pdebench can see into. Solve with 'ann'; "
             'or take derivatives as formulas, such as solution["u_x"].'
         ) from None
+
+
+def derivative_by_autograd(form: Form, problem: Problem, alpha: Alpha) -> Fields:
+    function = SolutionModule(form, problem).requires_grad_(False).function()
+
+    def of_column(u: Tensor, x: Tensor) -> Tensor:
+        for d in np.repeat(range(len(alpha)), alpha).tolist():
+            if not u.requires_grad:  # it is constant
+                return torch.zeros_like(u)
+            u = torch.autograd.grad(u.sum(), x, create_graph=True, materialize_grads=True)[0][:, d]
+        return u.detach()
+
+    def derivative(points: Array) -> Array:
+        """In the order of time, so that each block meets few pieces of a march."""
+        order, values = np.argsort(points[:, problem.time or 0]), np.empty((len(points), len(problem.unknowns)))
+        with torch.inference_mode(False), torch.enable_grad():
+            for rows in (order[start : start + _TAPED] for start in range(0, len(order), _TAPED)):
+                x = torch.tensor(points[rows], requires_grad=True)
+                values[rows] = torch.stack([of_column(u, x) for u in function(x).T], 1).numpy()
+        return values
+
+    return derivative

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
 from math import prod
@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.forms.form import Form, Function, check_formulas, columns_of, library_of, require
-from pdebench.numerics.weights import interpolation
+from pdebench.forms.form import Form, Function, check_formulas, columns_of, derivative_of, library_of, require
+from pdebench.numerics.weights import differentiation, interpolation
 from pdebench.symbolic.expression import Alpha, Expr, const, coord, field
 from pdebench.symbolic.program import Array, Program
 
@@ -107,8 +107,8 @@ class Shifted(Form):
     def __call__(self, points: Any) -> Any:
         return self.function(points) + self.constants
 
-    def derivatives(self) -> Callable[[int, Alpha, Any], Any] | None:
-        return self.function.derivatives() if isinstance(self.function, Form) else None
+    def derivative(self, alpha: Alpha) -> Function | None:
+        return derivative_of(self.function, alpha)
 
     def columns(self, inputs: int) -> int:
         require(self.constants.shape == (columns_of(self.function, inputs),), "a shift")
@@ -134,6 +134,10 @@ class Pieces(Form):
         spans = zip(self.pieces, [0, *ends], ends, strict=False)
         values = library.concatenate([piece(points[order[start:end]]) for piece, start, end in spans if end > start])
         return values[library.argsort(order)]
+
+    def derivative(self, alpha: Alpha) -> Function | None:
+        pieces = [found for piece in self.pieces if (found := derivative_of(piece, alpha))]
+        return Pieces(self.key, self.edges, tuple(pieces)) if len(pieces) == len(self.pieces) else None
 
     def columns(self, inputs: int) -> int:
         counts = {columns_of(piece, inputs) for piece in self.pieces}
@@ -162,10 +166,22 @@ class Polynomial(Form):
         values = self.values(points).reshape(len(points), len(self.nodes), -1)
         return (self._cardinals(s)[:, None] @ values)[:, 0]
 
+    def derivative(self, alpha: Alpha) -> Function | None:
+        """Where `values` does not depend on the coordinate `along`, as in a march."""
+        order, others = alpha[self.along], tuple(n * (d != self.along) for d, n in enumerate(alpha))
+        if not (values := derivative_of(self.values, others)):
+            return None
+        matrix = differentiation(self.nodes, _barycentric(self.nodes), order) / (self.end - self.start) ** order
+
+        def at_nodes(points: Array) -> Array:
+            return np.asarray(matrix @ values(points).reshape(len(points), len(matrix), -1))
+
+        return replace(self, values=at_nodes if order else values)
+
     def _cardinals(self, s: Any) -> Any:
         """Tensors take products of the gaps to the other nodes: the barycentric form has no slope on a node."""
         library, nodes = library_of(s), np.array(self.nodes.tolist())
-        barycentric = 1 / (nodes[:, None] - nodes + np.eye(len(nodes))).prod(axis=1)
+        barycentric = _barycentric(nodes)
         if library is np:
             return interpolation(s - nodes[:, None], barycentric[:, None]).T
         gaps = [s - node for node in nodes.tolist()]
@@ -177,6 +193,10 @@ class Polynomial(Form):
         require(0 <= self.along < inputs and self.nodes.ndim == 1 and len(self.nodes) <= _MOST_NODES, "a polynomial")
         require(not left and self.start != self.end, "a polynomial")
         return count
+
+
+def _barycentric(nodes: Array) -> Array:
+    return np.asarray(1 / (nodes[:, None] - nodes + np.eye(len(nodes))).prod(axis=1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

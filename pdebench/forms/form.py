@@ -41,8 +41,8 @@ class Form(ABC):
     def columns(self, inputs: int) -> int:
         """Of its values, at points with so many coordinates. Raises `ValueError` where its sizes do not fit."""
 
-    def derivatives(self) -> Callable[[int, Alpha, Any], Any] | None:
-        """From a column, the order along each axis and points, to that derivative; None if it has no exact ones."""
+    def derivative(self, alpha: Alpha) -> Function | None:
+        """Of all columns, with these orders along the axes. None where the kind has no rule for it."""
         return None
 
     def form(self) -> Self:
@@ -80,6 +80,22 @@ def form_of(function: Any) -> Form:
     if not hasattr(function, "form"):
         raise NoForm
     found: Form = function.form()
+    return found
+
+
+def derivative_of(function: Function, alpha: Alpha) -> Function | None:
+    if not any(alpha):
+        return function
+    return function.derivative(alpha) if isinstance(function, Form) else None
+
+
+def parts_of(form: Form) -> list[Form]:
+    """Itself, and all the functions in it."""
+    found = [form]
+    for one in found:  # which grows
+        values = (getattr(one, field.name) for field in fields(one))
+        items = (item for value in values for item in (value if isinstance(value, tuple) else [value]))
+        found += [item for item in items if isinstance(item, Form)]
     return found
 
 

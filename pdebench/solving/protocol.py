@@ -1,14 +1,19 @@
 """The protocol between the ladder and a method, built in or plugged in."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Derivatives, Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.snapshots import Snapshot, is_network
 from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:  # forward problems never load it
+    from pdebench.solving.inverse.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Rung:
     partial: bool = False  # too close to the last rung for their difference to measure an error
     solved: bool = True  # False where steps or time ran out on this rung
     fronts: bool = False  # shocks have formed, so that its mean error is judged
+    fit: Fit | None = None  # of an inverse problem: what has been found, and the forward problem that this rung solves
     # Called with the tolerance once rungs agree. Returns a reason not to trust them, or None.
     doubt: Callable[[float], str | None] | None = None
     derivative: Derivatives | None = None  # exact ones, of order 1 and up. Without it, values are differenced.

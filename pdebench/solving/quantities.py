@@ -6,6 +6,7 @@ cancellation is counted on. Those of differencing and of quadrature are added.
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from pdebench.problem.integration import Rules
 from pdebench.problem.model import Problem
 from pdebench.problem.quantities import Integral, Quantity, Reduction
 from pdebench.problem.scaling import term_size
+from pdebench.solving.derivatives import Differentiator, derivatives
 from pdebench.solving.protocol import Rung
-from pdebench.solving.rays import Rays, span
+from pdebench.solving.rays import span
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import Alpha, Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
@@ -22,9 +24,7 @@ from pdebench.symbolic.program import Array, evaluate
 Estimated = tuple[Array, Array]
 """Values, and their errors."""
 
-_REACH = {1: 0.02, 2: 0.04, 3: 0.1, 4: 0.2}  # of the box, by order: the longest rays. Round-off grows as reach^-order.
-_SHARES = 1, 1 / 5, 1 / 25, 1 / 125  # of those, for solutions that vary on smaller scales
-_BATCH = 2000  # points whose rays are laid at once, which bounds the memory
+_BATCH = 200_000  # points that are taken at once, which bounds the memory
 _SLOWER = 2  # derivatives converge more slowly than values, so their change from rung to rung counts this often
 _TYPICAL = 32  # points at which that change is taken as a floor, since at any one point it may vanish by chance
 _FIRST_NODES, _MOST_NODES = 8, 256  # across a piece; they are doubled
@@ -50,6 +50,10 @@ class Estimator:
         with np.errstate(all="ignore"):
             real, *imaginary = (self._formula(f, quantity.reductions, points, with_errors) for f in quantity.formulas)
         return (real[0] + 1j * imaginary[0][0], np.hypot(real[1], imaginary[0][1])) if imaginary else real
+
+    @cached_property
+    def _rungs(self) -> list[Differentiator]:
+        return [Differentiator(self.problem, rung) for rung in (self.rung, self.before) if rung]
 
     def _formula(self, formula: Expr, reductions: Mapping[int, Reduction], points: Array, errors: bool) -> Estimated:
         variables = fields_in(formula)
@@ -123,8 +127,7 @@ class Estimator:
 
     def _changes(self, alphas: Sequence[Alpha], points: Array, with_errors: bool) -> tuple[Array, Array, Array]:
         """The derivatives, how far they moved since the rung before, and the errors of their differences."""
-        rungs = [self.rung, self.before] if with_errors and self.before else [self.rung]
-        (values, differencing), *others = _derivatives(self.problem, rungs, alphas, points)
+        (values, differencing), *others = derivatives(self._rungs[: 1 + with_errors], alphas, points)
         change = np.abs(values - others[0][0]) if others else np.zeros_like(values)
         return values, change * (_SLOWER if any(alphas[0]) else 1), differencing
 
@@ -137,29 +140,3 @@ class Estimator:
                 floor = np.maximum(floor, np.nan_to_num(change).mean(axis=0))
             self._floors[alpha] = floor
         return self._floors[alpha]
-
-
-def _derivatives(problem: Problem, rungs: Sequence[Rung], alphas: Sequence[Alpha], points: Array) -> list[Estimated]:
-    """For each rung, of shape (alphas, points, unknowns)."""
-    count, order = len(problem.unknowns), sum(alphas[0])
-    offered = [rung.derivative for rung in rungs if rung.derivative]
-    is_pinned = problem.pins and problem.time is not None and any(alpha[problem.time] for alpha in alphas)
-    if not order:
-        exact = [rung.evaluate(points)[None] for rung in rungs]
-    elif len(offered) == len(rungs) and not is_pinned:  # a pin adds a function of time, unknown to the rung
-        exact = [np.array([[d(m, a, points) for m in range(count)] for a in alphas]).swapaxes(1, 2) for d in offered]
-    else:
-        rays = Rays(problem, alphas[0], points, _REACH[order], _SHARES)
-        nodes, weights = rays.nodes(), np.array([rays.weights(alpha) for alpha in alphas])
-        samples = (rung.evaluate(nodes.reshape(-1, points.shape[1])).reshape(*nodes.shape[:3], count) for rung in rungs)
-        return [_differenced(values, weights) for values in samples]
-    return [(values, np.zeros_like(values)) for values in exact]
-
-
-def _differenced(samples: Array, weights: Array) -> Estimated:
-    """Of the stencils of several lengths, each point takes the one that is closest to the next shorter."""
-    candidates = np.einsum("aspn,spnu->sapu", weights, samples - samples[:, :, :1])
-    noise = np.finfo(float).eps * np.einsum("aspn,spnu->sapu", np.abs(weights), np.abs(samples))
-    gaps = np.abs(np.diff(candidates, axis=0)) + noise[:-1]
-    best = np.nan_to_num(gaps, nan=np.inf).argmin(axis=0)[None]
-    return np.take_along_axis(candidates, best, 0)[0], np.take_along_axis(gaps, best, 0)[0]

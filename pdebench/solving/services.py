@@ -8,6 +8,7 @@ _PROVIDERS = {
     "plot": "report.plotting:plot",
     "save": "storing.solutions:save",
     "module": "ann.module:module_of",
+    "autograd": "ann.module:derivative_by_autograd",
     "sequential": "ann.storing.foreign:sequential_form",
 }
 

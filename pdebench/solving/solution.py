@@ -22,6 +22,7 @@ from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
     from pdebench.problem.quantities import Quantity
+    from pdebench.solving.inverse.fit import Fit
     from pdebench.solving.quantities import Estimator
 
 Status = Literal["converged", "stopped", "failed"]
@@ -62,11 +63,27 @@ class Solution:
     __iter__ = None  # or `__getitem__` would be tried with 0, 1, ...
 
     def __repr__(self) -> str:
-        work = f" by {self.rung.in_words}" if self.rung else ""
-        estimate = f"{'mean ' * (self.norm == 'mean')}error about {self.estimate or 0:.1e}"
-        outcome = [f"{self.status} in {self.seconds:.3g} s", *[estimate] * (self.estimate is not None)]
+        outcome = f"{self.status} in {self.seconds:.3g} s"
+        if self.estimate is not None:
+            outcome += f", {'mean ' * (self.norm == 'mean')}error about {self.estimate:.1e}"
+        work = f" ({self.rung.in_words})" if self.rung else ""
         remark = "" if self.status == "converged" else f". {self.message}"
-        return f"<Solution {signature(self.problem)}{work}: {', '.join(outcome)}{remark}>"
+        return f"<Solution {signature(self.problem)}: {outcome}{work}{remark}>"
+
+    @property
+    def fit(self) -> Fit | None:
+        """Of an inverse problem."""
+        return self.rung.fit if self.rung else None
+
+    @property
+    def found(self) -> dict[str, Any]:
+        """The names under `find`: constants as numbers, and functions as functions of their arguments."""
+        return self.fit.found if self.fit else {}
+
+    @property
+    def uncertainty(self) -> dict[str, Any]:
+        """Their standard errors, in the same form. Without readings, their estimated numerical errors."""
+        return self.fit.uncertainty if self.fit else {}
 
     def evaluate(self, points: Array) -> Array:
         """All unknowns at points of shape (n, axes), as a real array with a column for each of `problem.unknowns`.

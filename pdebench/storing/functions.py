@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pdebench.forms.form import Form, Function, Integers, NoForm, require
 from pdebench.geometry.regions import Flags
 from pdebench.storing.archive import Archive, later_version
+from pdebench.storing.givens import READERS, given_entry
 from pdebench.symbolic.expression import Expr, walk
 from pdebench.symbolic.functions import PRIMITIVES
 from pdebench.symbolic.program import Array
@@ -24,6 +25,8 @@ KINDS = {
     "pieces": "forms.combining:Pieces",
     "polynomial": "forms.combining:Polynomial",
     "products": "forms.combining:Products",
+    "sparse polynomial": "forms.families:SparsePolynomial",
+    "weighted sum": "forms.families:WeightedSum",
     "grid": "fdm.storing.grids:Grid",
     "patches": "fdm.storing.patches:CurvedPatches",
     "cut": "fdm.storing.cut:CutLattice",
@@ -77,7 +80,7 @@ class Writer:
         if node.op == "field":
             return "column", node.unknown
         if node.op == "given":
-            raise NoForm
+            return given_entry(node.value, self.array)
         return node.op, np.asarray(node.value).item()
 
 
@@ -135,4 +138,6 @@ def _node(operation: str, value: Any, args: tuple[Expr, ...], archive: Archive) 
             return Expr("step", args, _plain(value, bool))
         case "call" if value in PRIMITIVES:
             return Expr("call", args, value)
+        case _ if operation in READERS:
+            return Expr("given", args, READERS[operation](value, len(args), archive))
     raise later_version("It holds an operation that is not known here")

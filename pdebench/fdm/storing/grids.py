@@ -1,17 +1,20 @@
 """Values on a tensor product of lines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from pdebench.fdm.grids.grid import GridFunction, shape_of
 from pdebench.fdm.grids.lines import Chebyshev, Fourier, Instant, Line, Uniform
-from pdebench.forms.form import Form, Integers, NoForm, require
+from pdebench.forms.form import Form, Function, Integers, NoForm, require
 from pdebench.numerics.elimination import Indices
+from pdebench.numerics.tensors import along, spread
+from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
 
 _WIDEST = 32  # nodes of a local polynomial on equal steps, which is useless long before
@@ -32,6 +35,18 @@ class Grid(Form):
     def __call__(self, points: Array) -> Array:
         return self._function(points)
 
+    def derivative(self, alpha: Alpha) -> Function | None:
+        """Only spectral lines have one polynomial across their nodes."""
+        values = self.values
+        for d in (d for d, order in enumerate(alpha) if order):
+            if self.rules[d] not in ("chebyshev", "fourier"):
+                return None
+            if self.rules[d] == "fourier":
+                values = _fourier_derivative(values, d + 1, alpha[d], float(np.ptp(self.edges[d])))
+            else:  # less a constant, whose round-off the matrix would magnify
+                values = along(self._function.grid[d].matrix(alpha[d]), values - values.take([0], d + 1), d + 1)
+        return replace(self, values=np.ascontiguousarray(values))
+
     @cached_property
     def _function(self) -> GridFunction:
         return GridFunction(list(map(_line, self.rules, self.edges, self.counts, self.widths)), self.values)
@@ -42,6 +57,12 @@ class Grid(Form):
             require(counts.max() * len(counts) <= _WIDEST * self.values.size, "a grid's line")
         require(len(self.rules) == inputs and shape_of(self._function.grid) == self.values.shape[1:], "a grid")
         return len(self.values)
+
+
+def _fourier_derivative(values: Array, index: int, order: int, period: float) -> Array:
+    modes = fft.rfft(values, axis=index)
+    symbol = (2j * np.pi / period * np.arange(modes.shape[index])) ** order
+    return np.asarray(fft.irfft(modes * spread(symbol, index, modes.ndim), values.shape[index], axis=index))
 
 
 class _Local(Uniform):
