@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdebench.errors import ProblemError
+from pdebench.errors import MissingCondition, ProblemError
 from pdebench.geometry.box import faces, in_words, space_axes
 from pdebench.geometry.islands import islands
 from pdebench.geometry.levels import TOUCH
@@ -116,6 +116,7 @@ def _check_counts(problem: LoadedProblem, line: int | None) -> None:
         if any(unknown.part_of for unknown in problem.dependents):
             counts += " A complex one counts as two."
         if len(given) < needed:
-            raise ProblemError(f"Missing condition: {counts}", "Add one there, for example 'on rest'.", line=line)
+            remedy = "Add one there, for example 'on rest'."
+            raise MissingCondition(f"Missing condition: {counts}", remedy, line=line).on(problem)
         listed = "', '".join(dict.fromkeys(condition.text for condition in given))
         raise ProblemError(f"Surplus condition: {counts}", f"Remove or narrow one of '{listed}'.", line=given[-1].line)
