@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from pdebench.solving.resources import gigabytes
 from pdebench.solving.solution import Solution, Status
 from pdebench.solving.table_ranges import leaves_table
 from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:
+    from pdebench.solving.families.audit import FamilyAuditor
 
 Observer = Callable[[Rung, float], bool]
 """Sees each rung and the seconds spent so far, off the clock. Returns True to end the climb."""
@@ -72,7 +75,11 @@ class _Climb:
         )
 
     @cached_property
-    def audit(self) -> Auditor:
+    def audit(self) -> "Auditor | FamilyAuditor":
+        if self.problem.family:
+            from pdebench.solving.families.audit import FamilyAuditor  # which is built on this module
+
+            return FamilyAuditor(self.problem, self.problem.family, self.goal)
         return Auditor(self.problem, self.agreement.points, self.witness)
 
     def run(self, rungs: Iterator[Rung]) -> Solution:
