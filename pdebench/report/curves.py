@@ -42,7 +42,7 @@ def history_figure(
 
 
 def work_precision_figure(comparison: "Comparison") -> Figure:
-    """The least error so far against time. The median sample is drawn in full, and the others faintly."""
+    """The least error so far against time. The median time to each error is drawn in full, and samples faintly."""
     targets, field = comparison.targets, comparison.field
     floor = max(targets.share(targets.own_errors), LEAST_SHARE)
     figure, ((ax,),) = panels(1, 1, (4.6, 3.6))
@@ -52,10 +52,12 @@ def work_precision_figure(comparison: "Comparison") -> Figure:
             if steps := [(s.seconds, standing.share(s)) for s in record.rungs if s.is_scored]:
                 seconds, errors = np.array(steps).T
                 errors = np.maximum(np.minimum.accumulate(errors), floor)
-                if record is standing.typical:
-                    handles += ax.plot(seconds, errors, **style, markersize=3, zorder=3, label=standing.label)
-                else:
-                    ax.plot(seconds, errors, color=style["color"], alpha=0.25, linewidth=0.8)
+                ax.plot(seconds, errors, color=style["color"], alpha=0.25, linewidth=0.8)
+        if curve := standing.curve:
+            seconds, errors = np.array(curve).T
+            handles += ax.plot(
+                seconds, np.maximum(errors, floor), **style, markersize=3, zorder=3, label=standing.label
+            )
     for target in targets.measurable:
         ax.axhline(target, color="0.85", linewidth=0.6, zorder=0)
     guide = {"color": "0.3", "linewidth": 0.8}
