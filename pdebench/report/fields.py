@@ -22,6 +22,7 @@ MOST_PANELS = 12
 LEAST_SHARE = 1e-16  # of a solution's size: round-off, which stands in for 0 on a logarithmic scale
 
 _PROFILES = 5  # even times, or values of a parameter, at which a solution on a line is drawn
+_DIGITS = 5  # of a position in a label, at least
 _LIGHTEST = 0.85  # of their colour scale, whose end is too pale for a line
 _MOST_COLUMNS = 4
 _ALONE, _AMONG_OTHERS = (3.8, 3.0), (2.7, 2.4)  # inches of a panel
@@ -38,7 +39,7 @@ def plane(case: Case, arrays: Arrays) -> dict[str, Array]:
 
 def _positions(case: Case, name: str, values: Array) -> list[str]:
     """With as many digits as tell them apart."""
-    digits = next((n for n in range(3, 17) if len({f"{x:.{n}g}" for x in values}) == len(values)), 17)
+    digits = next((n for n in range(_DIGITS, 17) if len({f"{x:.{n}g}" for x in values}) == len(values)), 17)
     return [f"{name} = {x:.{digits}g}" + " (switch)" * bool(name == case.time and x in case.switches) for x in values]
 
 
@@ -90,7 +91,7 @@ def _maps_with_profiles(case: Case, arrays: Arrays, stepped: str) -> Figure:
     wanted = np.append(wanted, case.switches if stepped == case.time else [])
     chosen = np.unique(np.abs(line[:, None] - wanted).argmin(axis=0))
     colours = colormaps["viridis"](np.linspace(0, _LIGHTEST, len(chosen)))
-    figure, axes = panels(len(case.unknowns), 2, _ALONE, gaps=(BAR_ROOM + 0.8, 0.7))
+    figure, axes = panels(len(case.unknowns), 2, _ALONE, gaps=(BAR_ROOM + 0.95, 0.7))
     for row, unknown in zip(axes, case.unknowns, strict=True):
         maps = [Map("", arrays[unknown])]
         draw_maps(figure, row[None, :1], maps, plane(case, arrays), value_scale(maps), unknown)
@@ -111,9 +112,11 @@ def _maps(case: Case, arrays: Arrays) -> Figure:
     figure, axes = panels(
         rows * len(sliced), ceil(count / rows), size, BAR_ROOM, (_MAP_GAP, 0.6 if count == 1 else 0.8)
     )
+    speed = max((np.abs(np.nan_to_num(arrays[name])).max() for name in case.velocity.values()), default=0.0)
     used = {}
     for block, (unknown, maps) in zip(np.split(axes, len(sliced)), sliced.items(), strict=True):
-        used[unknown] = draw_maps(figure, block, maps, lines, value_scale(maps), unknown)
+        norm = value_scale(maps, speed * (unknown in case.velocity.values()))
+        used[unknown] = draw_maps(figure, block, maps, lines, norm, unknown)
         trim(used[unknown], case)
     if set(lines) <= set(case.velocity):
         across, up = (case.velocity[name] for name in lines)
@@ -170,7 +173,8 @@ def _error_maps(case: Case, truth: Arrays, errors: Arrays, floor: float, quantit
     figure, axes = panels(ceil(len(maps) / columns), columns, size, BAR_ROOM, (_MAP_GAP, down))
     seen = [item.values[~np.isnan(item.values)] for item in maps]
     seen = [values for values in seen if len(values)] or [np.array([floor])]
-    top, bottom = max(values.max() for values in seen), min(np.quantile(values, _DARK_SHARE) for values in seen)
-    trim(draw_maps(figure, axes, maps, lines, LogNorm(min(bottom, top / _LEAST_SPAN), top), quantity), case)
+    top, dark = max(values.max() for values in seen), min(float(np.quantile(values, _DARK_SHARE)) for values in seen)
+    bottom = max(floor, min(dark, top / _LEAST_SPAN))  # what cannot be measured is black
+    trim(draw_maps(figure, axes, maps, lines, LogNorm(bottom, max(top, _LEAST_SPAN * bottom)), quantity), case)
     grow(figure, top=more)
     return figure

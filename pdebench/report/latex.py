@@ -8,7 +8,7 @@ from pdebench.errors import printable
 
 NEEDS = "% For \\input. It needs \\usepackage{booktabs}.\n"
 
-_LINE = 100  # characters that fill a page of 16 cm in small type
+_LINE = 115  # characters that fill a page of 16 cm in small type
 _NARROWEST = 20  # characters: a column of text is not wrapped to less
 _EM_PER_CHARACTER = 0.48
 
@@ -88,11 +88,9 @@ def commented(title: str, table: str, notes: Sequence[str]) -> str:
     return NEEDS + "".join(f"% {latex_text(text)}\n" for text in [title, *notes]) + table
 
 
-def headed(title: str, table: str, notes: Sequence[str]) -> str:
-    """With its title over it and its notes under it."""
-    lines = [
-        rf"\par\bigskip\noindent\textbf{{{latex_text(title)}}}\par\nopagebreak\smallskip",
-        r"{\footnotesize\noindent",
-    ]
-    lines += [table + r"\par\smallskip", *(rf"\noindent {latex_text(note)}\par" for note in notes), "}", ""]
-    return "\n".join(lines)
+def headed(title: str, parts: Sequence[str], notes: Sequence[str]) -> str:
+    """A table in parts, with its title over it and its notes under it."""
+    heading = rf"\par\bigskip\noindent\textbf{{{latex_text(title)}}}\par\nopagebreak\smallskip"
+    tables = ["\\noindent\n" + part + r"\par\smallskip" for part in parts]
+    remarks = [rf"\noindent {latex_text(note)}\par" for note in notes]
+    return "\n".join([heading, r"{\footnotesize", *tables, *remarks, "}", ""])

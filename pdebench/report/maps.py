@@ -25,6 +25,8 @@ _BAR_GAP, _BAR_WIDTH = 0.22, 0.12  # inches; the gap clears the last tick label 
 _TICKS_PER_INCH = 1.7
 _OVERSHOOT = 0.01  # of a colour scale: values further beyond it put arrows on the bar
 _FLAT = 1e-12  # of its size: a field that varies less is constant, and its round-off is not drawn
+_OFF_CENTRE = 1.005  # the very middle of a scale lies between two colours, where round-off would show
+_STILL = 1e-6  # of a flow's speed, the default accuracy: the same for a component
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,13 @@ class Map:
     values: Array  # indexed [horizontal, vertical]
 
 
-def value_scale(maps: Sequence[Map]) -> Normalize:
+def value_scale(maps: Sequence[Map], speed: float = 0.0) -> Normalize:
+    """`speed` is that of the flow whose component the maps show."""
     finite = np.concatenate([item.values[np.isfinite(item.values)] for item in maps] + [np.zeros(0)])
     least, most = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
-    if most - least <= _FLAT * abs(most):
-        return Normalize(least - (abs(most) or 1) / 2, most + (abs(most) or 1) / 2)
+    if most - least <= max(_FLAT * abs(most), _STILL * speed):
+        half = (max(abs(most), speed) or 1) / 2
+        return Normalize(least - half, most + half * _OFF_CENTRE)
     return Normalize(least, most)
 
 

@@ -10,6 +10,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
 from pdebench.bench.records import Case
+from pdebench.reading.document import read
 from pdebench.report.canvas import POINTS_PER_INCH, encode
 from pdebench.report.table import Table
 
@@ -44,8 +45,17 @@ def _typeset(latex: str) -> str | None:
     return _data(encode(figure, "svg"))
 
 
+def _geometry(case: Case) -> list[str]:
+    """The file's own words for the shapes that the conditions name, and for the region."""
+    entries = read(case.text)[0].mapping("")
+    written = {key.lower(): entry.plain() for key, entry in entries.items()}
+    shapes, region = written.get("shapes"), written.get("region")
+    named = [f"{name}: {test}" for name, test in shapes.items()] if isinstance(shapes, dict) else []
+    return named + [f"region: {region}"] * bool(region)
+
+
 def page(title: str, summaries: Sequence[Table], sections: Sequence[Section], provenance: str) -> str:
     environment = Environment(loader=PackageLoader("pdebench.report", ""), autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"data": _data, "typeset": _typeset}
+    environment.filters |= {"data": _data, "typeset": _typeset, "geometry": _geometry}
     template = environment.get_template("page.html")
     return template.render(title=title, summaries=summaries, sections=sections, provenance=provenance)

@@ -72,7 +72,7 @@ def write_tables(
     store, stem, printed = results.store, STEMS[results.manifest.kind], narrow or tables
     parts = [*(table.markdown() for table in tables), more_markdown, markdown_text(provenance(results.manifest))]
     store.publish(f"{stem}.md", "\n".join(filter(None, parts)) + "\n")
-    store.publish(f"{stem}.tex", NEEDS + "".join(headed(t.title, t.latex(), t.notes) for t in printed))
+    store.publish(f"{stem}.tex", NEEDS + "".join(headed(t.title, t.latex_pages(), t.notes) for t in printed))
     for sheet in dict.fromkeys(table.sheet for table in tables):
         joined = stacked([table for table in tables if table.sheet == sheet])
         # The byte order mark makes spreadsheets read UTF-8.

@@ -16,6 +16,7 @@ from pdebench.report.terminal import Listing
 
 DASH = "–"
 
+_ROWS_ON_A_PAGE = 30  # in small type, even if each takes two lines
 _TENTH = 0.0995  # the least that rounds to 0.10 in two digits
 
 
@@ -109,6 +110,12 @@ class Table:
             if any(spreads := [f"({c.spread})" if isinstance(c, Number) and c.spread else "" for c in row]):
                 rows.append(spreads)
         return tabular(table.columns, rows, table.numeric)
+
+    def latex_pages(self) -> list[str]:
+        """A `tabular` cannot be broken over pages, so a long table takes several."""
+        table = self.shown
+        starts = range(0, len(table.rows), _ROWS_ON_A_PAGE)
+        return [replace(table, rows=table.rows[i : i + _ROWS_ON_A_PAGE], optional=()).latex() for i in starts]
 
     def csv(self) -> str:
         """A column of numbers holds nothing else. What more its cells say stands in a last column, NAME note."""

@@ -1,6 +1,6 @@
 """A table on a terminal of any width, with no name or number broken over lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -8,6 +8,7 @@ from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
 _SHORT = 4  # characters: a column this narrow numbers the rows, and names none
+_MOST_TIERS = 3  # lines of a heading
 _INDENT = "  "
 
 
@@ -33,10 +34,6 @@ class Listing:
         yield from (Text(note, style="dim") for note in self.notes)
         yield Text()
 
-    def _width(self, column: int) -> int:
-        """A heading may take a line for each word."""
-        return max(map(cell_len, [*self.columns[column].split(), *(row[column] for row in self.rows)]), default=0)
-
     @property
     def _name(self) -> int:
         """The column that says what a row is."""
@@ -44,27 +41,25 @@ class Listing:
         return next((i for i in texts if any(len(row[i]) > _SHORT for row in self.rows)), 0)
 
     def _grid(self, shown: Sequence[int], room: int, named: bool = False) -> list[Text]:
-        """Empty if it does not fit."""
-        indent = _INDENT * named
-        widths = {i: self._width(i) for i in shown}
-        spare, gaps = room - len(indent) - sum(widths.values()), len(shown) - 1
-        if spare < gaps or not shown:
+        """With headings on as few lines as fit. Empty if none do."""
+        indent, gaps = _INDENT * named, len(shown) - 1
+        cells = {i: max((cell_len(row[i]) for row in self.rows), default=0) for i in shown}
+        for height in range(1, _MOST_TIERS + 1):
+            headings = {i: _tiers(self.columns[i], height, cells[i]) for i in shown}
+            widths = {i: max(cells[i], *map(cell_len, headings[i])) for i in shown}
+            if (spare := room - len(indent) - sum(widths.values())) >= gaps >= 0:
+                break
+        else:
             return []
-        gap = " " * (2 if spare >= 2 * gaps else 1)
-        spare -= len(gap) * gaps
-        for i in sorted(shown, key=lambda i: cell_len(self.columns[i]) - widths[i]):
-            if 0 < (more := cell_len(self.columns[i]) - widths[i]) <= spare:
-                widths[i], spare = widths[i] + more, spare - more
+        gap = "  " if spare >= 2 * gaps else " "
 
-        def line(cells: Sequence[str]) -> str:
-            pads = {i: " " * (widths[i] - cell_len(cells[i])) for i in shown}
-            texts = (pads[i] + cells[i] if self.numeric[i] else cells[i] + pads[i] for i in shown)
-            return (indent + gap.join(texts)).rstrip()
+        def line(texts: Sequence[str] | Mapping[int, str]) -> str:
+            pads = {i: " " * (widths[i] - cell_len(texts[i])) for i in shown}
+            padded = (pads[i] + texts[i] if self.numeric[i] else texts[i] + pads[i] for i in shown)
+            return (indent + gap.join(padded)).rstrip()
 
-        headings = [_filled(name.split(), " ", widths.get(i, room)) for i, name in enumerate(self.columns)]
-        height = max(len(headings[i]) for i in shown)
-        tiers = zip(*(([""] * height + heading)[-height:] for heading in headings), strict=True)
-        lines = [*(Text(line(tier), style="bold") for tier in tiers), Text("─" * (room - spare))]
+        lines = [Text(line({i: headings[i][k] for i in shown}), style="bold") for k in range(height)]
+        lines.append(Text("─" * (room - spare + len(gap) * gaps)))
         name, last = self._name, None
         for row in self.rows:
             if named and row[name] != last:
@@ -93,3 +88,11 @@ def _filled(items: Sequence[str], gap: str, room: int) -> list[str]:
         else:
             lines.append(item)
     return lines
+
+
+def _tiers(heading: str, height: int, room: int) -> list[str]:
+    """On so many lines, of which the first may be empty. They are no wider than `room`, if that can be."""
+    words = heading.split()
+    while len(lines := _filled(words, " ", room)) > height:
+        room += 1
+    return [""] * (height - len(lines)) + lines
