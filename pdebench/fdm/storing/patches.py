@@ -8,8 +8,8 @@ import numpy as np
 from pdebench.fdm.patches.atlas import Atlas, Placement
 from pdebench.fdm.patches.interpolation import Interpolant
 from pdebench.fdm.patches.segments import Points
-from pdebench.forms.form import Form, Integers, require
-from pdebench.problem.model import Derivatives
+from pdebench.forms.form import Form, Function, Integers, require
+from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
 
 _MOST_NODES = 200  # along a side of a patch, and modes of a curve
@@ -32,8 +32,9 @@ class CurvedPatches(Form):
     def __call__(self, points: Array) -> Array:
         return self._interpolant(points)
 
-    def derivatives(self) -> Derivatives:
-        return self._interpolant.derivative
+    def derivative(self, alpha: Alpha) -> Function:
+        columns = range(self.values.shape[2])
+        return lambda points: np.column_stack([self._interpolant.derivative(m, alpha, points) for m in columns])
 
     @cached_property
     def _interpolant(self) -> Interpolant:
