@@ -4,12 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from pdebench.errors import ProblemError, located
 from pdebench.geometry.box import sample
 from pdebench.geometry.parts import Part
 from pdebench.geometry.survey import survey
+from pdebench.problem.inverse import Requirement
 from pdebench.problem.model import Problem
 from pdebench.problem.quantities import Integral, Quantity, Reduction, Value, free_in
+from pdebench.problem.series import series_in
 from pdebench.reading.declarations import check_names
 from pdebench.reading.derivatives import check_order
 from pdebench.reading.document import Entry
@@ -19,10 +23,13 @@ from pdebench.reading.normals import check_no_normal, with_normal
 from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.scope import Arguments
 from pdebench.reading.selectors import on_boundary, selector, touches_nothing
+from pdebench.reading.spelling import ON
 from pdebench.reading.syntax import Syntax
 from pdebench.symbolic.calculus import expand
 from pdebench.symbolic.complex_parts import I, split
 from pdebench.symbolic.expression import ONE, ZERO, Expr, add, coord, field, fields_in, mul, substitute
+
+_HELD_POINTS = 128  # at which a sought function is held to a condition: more than its degree ever is
 
 
 class _Reader:
@@ -133,21 +140,42 @@ class _Reader:
         return through if not inner or {*free, *through} >= set(space) else None
 
     def _on_parts(self, is_mean: bool, integrand: Any, written: Any) -> Expr:
-        formulas, problem = self._real(self.scope.meaning(integrand)), self.problem
-        picked = on_boundary(selector(written, self.scope), self.names.conditions, problem.axes)
-        # The parts are cut wherever the integrand or the solution is not smooth.
-        rules = [(picked, formula) for formula in formulas] + [(ONE, c.residual) for c in problem.all_conditions]
-        rules += [(other, ONE) for other in (problem.parts[0].selectors if problem.parts else ())]
-        test, data = problem.shape.test if problem.shape else ONE, [e.residual for e in problem.equations]
-        parts: list[Part] = [p for p in survey(problem.axes, test, rules, data)[1] if p.selected and p.selected[0]]
-        if not parts:
-            raise touches_nothing("What follows 'on'", "integral")
-        results = []
+        formulas = self._real(self.scope.meaning(integrand))
+        parts, results = self._parts(written, formulas), []
         for formula in formulas:
             integrands = tuple(with_normal(formula, part.normal) for part in parts)
             free = free_in(formula, self.reductions, self.dimension) - set(self.scope.space)
             results.append(self._added(Integral(integrands, is_mean, parts=tuple(parts)), free))
         return _joined(results)
+
+    def requirement(self, text: str, line: int | None) -> Requirement:
+        statement, part = self.scope.cut_at_on(text)
+        left, right = self.scope.sides(statement)
+        quantity = Quantity(self._real(check_no_normal(left - right)), self.reductions, text)
+        free = [self.problem.coordinates[d] for d in quantity.free(self.dimension)]
+        if fields_in(*quantity.formulas) and free:
+            raise ProblemError(
+                f"The condition '{text}' varies with {' and '.join(free)}, but an integral or a value in a condition "
+                "must be a number.",
+                f"Take the unknown at one {free[0]}.",
+            )
+        if not (fields_in(*quantity.formulas) or series_in(*quantity.formulas)):
+            raise ProblemError(f"The condition '{text}' holds no unknown.", "Check its terms.")
+        regions = [self.problem.interior] if part is None else self._parts(self.scope.parsed(f"{ON} {part}"), ())
+        points = [region.sample(_HELD_POINTS if free else 1).points for region in regions]
+        return Requirement(quantity, np.concatenate(points), text, line)
+
+    def _parts(self, written: Any, formulas: Sequence[Expr]) -> list[Part]:
+        problem = self.problem
+        picked = on_boundary(selector(written, self.scope), self.names.conditions, problem.axes)
+        # The parts are cut wherever the integrand or the solution is not smooth.
+        rules = [(picked, f) for f in formulas or [ONE]] + [(ONE, c.residual) for c in problem.all_conditions]
+        rules += [(other, ONE) for other in (problem.parts[0].selectors if problem.parts else ())]
+        test, data = problem.shape.test if problem.shape else ONE, [e.residual for e in problem.equations]
+        parts: list[Part] = [p for p in survey(problem.axes, test, rules, data)[1] if p.selected and p.selected[0]]
+        if not parts:
+            raise touches_nothing("What follows 'on'", "integral")
+        return parts
 
 
 def _joined(parts: Sequence[Expr]) -> Expr:
@@ -172,6 +200,11 @@ def _read_all(reader: _Reader, entries: Mapping[str, Entry]) -> dict[str, Quanti
                     "Take it at a point, or put it in integral(...) or mean(...).",
                 )
     return outputs
+
+
+def read_requirement(text: str, line: int | None, problem: Problem, names: Names) -> Requirement:
+    """A condition at points, on integrals, or on the sought alone."""
+    return _Reader(problem, names).requirement(text, line)
 
 
 def read_quantity(text: str, problem: Problem, names: Names) -> Quantity:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pdebench.errors import ProblemError, located
+from pdebench.errors import NonlocalCondition, ProblemError, located
 from pdebench.geometry.box import Point, lengths
 from pdebench.problem.model import Constraint, Problem
 from pdebench.reading.loaded import LoadedProblem
@@ -50,7 +50,7 @@ def _written(statement: Statement, problem: Problem, names: Sequence[str]) -> li
 def _fixes_no_constant(text: str, point: Point | None) -> ProblemError:
     only = "can only give the value of an unknown whose constant the other conditions leave free."
     if point is None:
-        return ProblemError(f"The condition '{text}' is nonlocal, and so {only}", "Remove it.")
+        return NonlocalCondition(f"The condition '{text}' is nonlocal, and so {only}", "Remove it.")
     if len(point.position) > 1:
         cause = f"The condition '{text}' is not on one face of the box but at a point, where it {only}"
         return ProblemError(cause, "Remove it, or put it on a face or 'on' a small shape.")
