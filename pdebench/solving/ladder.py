@@ -88,6 +88,8 @@ class _Climb:
                 rung = next(rungs)
             except StopIteration as end:
                 return self._exhausted(end.value)
+            if rung.fit and rung.fit.problem is not self.problem:
+                self._turn_to(rung.fit.problem, rung.fit.refines)
             fields = self.problem.gauge.fixed(Columns(rung.evaluate, len(self.problem.unknowns)), self.problem.interior)
             self.best = rung = replace(rung, evaluate=fields)
             if rung.fronts and not self.fronts:  # earlier rungs were judged in another norm
@@ -98,6 +100,12 @@ class _Climb:
                 return solution
             if self.goal.refines:
                 self.goal.check_time()
+
+    def _turn_to(self, problem: Problem, comparable: bool) -> None:
+        """A fit has moved on, and its rungs solve another forward problem."""
+        self.problem, self.judged, self.fault = problem, self.judged if comparable else None, None
+        for stale in ("audit",) if comparable else ("audit", "agreement"):
+            vars(self).pop(stale, None)
 
     def _observed(self, rung: Rung) -> Solution | None:
         seconds = self.goal.elapsed()
