@@ -6,14 +6,11 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
-from matplotlib.figure import Figure
-
 from pdebench.bench.kinds import NETWORKS, SPECTRAL, STENCILS
 from pdebench.bench.records import Case, Record, finite
 from pdebench.bench.standings import Standing, standings
 from pdebench.bench.targets import Targets
 from pdebench.bench.verdicts import Decision, decide, pairings
-from pdebench.report.curves import work_precision_figure
 from pdebench.report.runs import errors_table
 from pdebench.report.table import Table
 from pdebench.report.verdict_tables import details_table, outputs_table, plugin_table, times_table
@@ -37,11 +34,6 @@ class Comparison:
     @property
     def targets(self) -> Targets:
         return Targets(self.case.truth)
-
-    @property
-    def entered(self) -> Sequence[Standing]:
-        """Also those that take part in no contest."""
-        return self.field
 
     def _of_kind(self, kind: str) -> list[Standing]:
         return [standing for standing in self.field if standing.kind == kind]
@@ -70,21 +62,15 @@ class Comparison:
     @cached_property
     def sentences(self) -> list[str]:
         """One for each contest of a built-in kind with networks; and one for all kinds, where those leave one out."""
-        if cause := self._no_verdict():
+        if cause := no_verdict(self.case, self.field, self.decisions, self.budget):
             return [cause]
         leading = [name for name in LEADING if name in self.contests]
         said: dict[str, str] = {}  # a contest that went just as an earlier one needs no sentence
         for name in leading:
-            said.setdefault(self._sentence(self.contests[name]), name)
+            said.setdefault(sentence(self.case, self.contests[name], self.budget), name)
         found = [f"{name}. {text}" for text, name in said.items()]
-        of_all = "Of all kinds. " * bool(leading) + self._sentence(self.decisions)
+        of_all = "Of all kinds. " * bool(leading) + sentence(self.case, self.decisions, self.budget)
         return found if leading and not any(s.is_plugin for s in self.field) else [*found, of_all]
-
-    def _no_verdict(self) -> str | None:
-        return no_verdict(self.case, self.field, self.decisions, self.budget)
-
-    def _sentence(self, decisions: Sequence[Decision]) -> str:
-        return sentence(self.case, decisions, self.budget)
 
     @property
     def verdict(self) -> str:
@@ -101,10 +87,6 @@ class Comparison:
             outputs_table(case, field),
         ]
         return list(filter(None, tables))
-
-    def figures(self) -> dict[str, Figure]:
-        """By name. The first tells most."""
-        return {"work-precision": work_precision_figure(self)} if self.targets.measurable else {}
 
     def summary(self) -> dict[str, Any]:
         """For JSON."""
