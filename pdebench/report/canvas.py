@@ -44,7 +44,7 @@ _KEY = 0.75  # of a legend, beside its longest label
 _TITLE_TOP, _TITLE_LINE, _TITLE_CHARACTER = 0.1, 0.19, 0.09
 _LEGEND_LINE = 0.175
 
-_LABEL_WIDTH = 48  # characters in a line of a legend
+_LABEL_WIDTH = 50  # characters in a line of a legend
 
 
 class _Shown(Figure):

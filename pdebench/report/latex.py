@@ -59,7 +59,7 @@ def _heading(name: str, width: int, align: str) -> str:
     if len(name) <= width or len(words) < 2:
         return latex_text(name)
     first, second = (latex_text(" ".join(part)) for part in (words[: len(words) // 2], words[len(words) // 2 :]))
-    return rf"\shortstack[{align}]{{{first}\strut\\{{}}{second}}}"
+    return rf"\shortstack[{align}]{{{first}\strut\\\strut {second}}}"
 
 
 def tabular(columns: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool]) -> str:

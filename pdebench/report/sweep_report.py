@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from pdebench.bench.records import Case
 from pdebench.report.canvas import entitle, legend, panels, plain
@@ -19,6 +19,7 @@ from pdebench.report.table import DASH, Cell, Number, Table, decimal, scientific
 from pdebench.report.ticks import logarithmic
 
 _MOST_SWEEPS = 4  # panels of one figure
+_OWN_TICKS = 7  # sizes each get a tick, if so many of their gaps fit the axis
 _WIDE = 20  # positive values that span this factor get a logarithmic axis
 
 
@@ -79,7 +80,7 @@ def study_figure(cases: Sequence[Case], sweeps: Sequence[Sweep]) -> Figure | Non
 
     def order(sweep: Sweep, curve: Curve) -> str:
         known = [p for p in sweep.orders(curve) if p is not None]
-        return f": order {known[-1]:z.1f}" if known else ""
+        return f": observed order {known[-1]:z.1f}" if known else ""
 
     return _figure(_title(cases), [s for s in sweeps if s.key != "omega"], error, _error_name, order)
 
@@ -143,5 +144,8 @@ def _scale(ax: Any, sweep: Sweep, texts: Sequence[str]) -> None:
     if not xs:
         ax.set_xticks(range(len(texts)), [plain(text, 64 // len(texts) + 1) for text in texts])
         ax.set_xlim(-0.5, len(texts) - 0.5)
+    elif is_logarithmic and sweep.is_size and (np.diff(np.log(xs)) > log(xs[-1] / xs[0]) / _OWN_TICKS).all():
+        ax.xaxis.set_major_locator(FixedLocator(xs))
+        ax.xaxis.set_major_formatter("{x:.3g}" if xs[-1] < 1 else "{x:.5g}")
     elif sweep.key == "seed":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _IN_FULL = 5e-3, 2e4  # an axis within these is labelled without powers of ten
-_FEW_DECADES = 50  # an axis that spans less also has ticks at 2 and 5
+_FEW_DECADES = 99  # an axis that spans less also has ticks at 2 and 5
 _MOST_TICKS = 7
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil, log
 
 import numpy as np
 from pyamg import amg_core
@@ -139,6 +140,11 @@ class Relaxation:
             error = 0.0 if change <= _ROUND_OFF * size(x) else change * max(1, q / (1 - q)) if q < 1 else np.inf
             previous, least = change, min(least, change)
             self.goal.report(f"{self.steps:,} sweeps")
+            target = max(accuracy, reduction * size(x))
+            if q * error < target < error:  # part of a batch will do, so that the count does not go in strides
+                count = 1 + ceil(self.batch * log(target / error) / log(q))
+                error *= q ** (count / self.batch) if self._sweep(x, rhs, count) else 1
+                break
         self.sweeps.omega = self.omega
         if self.sweeps.count > self.sweeps.residuals[-1][0]:
             self._keep_residual(x, rhs)
