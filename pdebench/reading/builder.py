@@ -18,7 +18,7 @@ from pdebench.reading.document import Entry
 from pdebench.reading.folder import Folder
 from pdebench.reading.jumps import check_differentiated, check_fluxes
 from pdebench.reading.loaded import LoadedProblem, Names
-from pdebench.reading.roles import acting_time, check_laplace, named_time
+from pdebench.reading.roles import acting_time, check_laplace, named_time, time_by_name
 from pdebench.reading.scope import Scope
 from pdebench.reading.splitting import find_complex, real_data, real_periodic, real_statements, real_unknowns
 from pdebench.reading.statements import Periodic, Statement, read_condition, read_equation
@@ -26,6 +26,8 @@ from pdebench.symbolic.calculus import insert
 from pdebench.symbolic.complex_parts import split
 from pdebench.symbolic.expression import ONE, ZERO, Expr
 from pdebench.symbolic.printing import Latex, Text
+
+_EXAMPLES = {"domain": "domain: {x: [0, 1]}", "equations": "equation: u_xx = 1", "conditions": "conditions: from exact"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Draft:
 
 
 def build(name: str, entries: Entries, parameters: Entries, folder: Folder) -> LoadedProblem:
+    check_keys(entries, "domain", "equations", "conditions")
     return assemble(name, read_draft(entries, parameters, folder, {}), entries)
 
 
@@ -96,14 +99,15 @@ def read_draft(
     bound: Mapping[str, Expr],
     time: int | None = None,
     family: Sequence[Coordinate] = (),
+    by_name: bool = False,
 ) -> Draft:
     """A time that is not named t shows only in the statements, and changes what they mean: they are read again."""
-    domain = _required(entries, "domain", "domain: {x: [0, 1]}").mapping("domain: {x: [0, 1]}")
-    equations = _required(entries, "equations", "equation: u_xx = 1")
-    conditions = _required(entries, "conditions", "conditions: from exact", may_be_empty=bool(bound))
+    domain = entries["domain"].mapping(_EXAMPLES["domain"])
+    equations = entries["equations"]
+    conditions = entries["conditions"]
     shapes = entries.get("shapes", Entry("")).mapping("shapes: {hole: x^2 + y^2 < 1}")
     unknowns = entries.get("unknowns") or implied_unknowns(equations, conditions, [*domain, *parameters, *shapes])
-    time = named_time(list(domain)) if time is None else time
+    time = (time_by_name if by_name else named_time)(list(domain)) if time is None else time
     scope = declare(domain, unknowns, parameters, time, shapes, folder, bound, len(family))
     draft = Draft(scope, (*read_box(domain, scope), *family), [], [])
     for item in equations.items():
@@ -112,8 +116,8 @@ def read_draft(
     for item in conditions.items():
         with located(line=item.line):
             text = item.text("a condition")
-            draft.conditions.append(item if _is_from_exact(text) else read_condition(text, item.line, scope, draft.box))
-    if scope.time is None and len(domain) > 1 and not family:
+            draft.conditions.append(item if is_from_exact(text) else read_condition(text, item.line, scope, draft.box))
+    if scope.time is None and len(domain) > 1 and not (family or by_name):
         stated = [condition for condition in draft.conditions if not isinstance(condition, Entry)]
         if (time := acting_time(draft.box, draft.equations, stated, len(scope.unknowns))) is not None:
             return read_draft(entries, parameters, folder, bound, time)
@@ -122,10 +126,10 @@ def read_draft(
     return draft
 
 
-def _required(entries: Entries, key: str, example: str, may_be_empty: bool = False) -> Entry:
-    if key not in entries or not (entries[key].value or may_be_empty):
-        raise ProblemError(f"The file has no '{key}'.", f"Add, for example, {example}", line=1)
-    return entries[key]
+def check_keys(entries: Entries, *required: str) -> None:
+    for key in required:
+        if key not in entries or not entries[key].value:
+            raise ProblemError(f"The file has no '{key}'.", f"Add, for example, {_EXAMPLES[key]}", line=1)
 
 
 def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]:
@@ -145,12 +149,12 @@ def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]
     return tuple(formulas.get(name, ZERO) for name in scope.unknowns)
 
 
-def _is_from_exact(text: str) -> bool:
+def is_from_exact(text: str) -> bool:
     return text.lower().split() == ["from", "exact"]
 
 
 def _from_exact(entry: Entry, exact: Sequence[Expr] | None) -> Sequence[Expr]:
-    if not _is_from_exact(entry.text("'from exact'")):
+    if not is_from_exact(entry.text("'from exact'")):
         raise entry.error("'source' can only be 'from exact'.", "Write any other source in the equation.")
     if not exact:
         raise entry.error("'from exact' needs an exact solution.", "Add the key 'exact'.")

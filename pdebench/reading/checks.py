@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdebench.errors import ProblemError, located
+from pdebench.errors import MissingCondition, ProblemError, SurplusCondition, located
 from pdebench.geometry.box import faces, lengths, sample
 from pdebench.geometry.regions import Region
 from pdebench.problem.characteristics import is_first_order
@@ -90,7 +90,8 @@ def _counted_by_waves(problem: Problem, d: int, line: int | None) -> bool:
         given, at = problem.conditions_on(face), f"{face.coordinate.name} = {face.position:g}"
         counts = f"condition(s), one for each wave that enters there, but has {len(given)}."
         if len(given) < waves.least:
-            raise ProblemError(f"Missing condition: {at} takes {waves.least} {counts}", f"Add one at {at}.", line=line)
+            cause = f"Missing condition: {at} takes {waves.least} {counts}"
+            raise MissingCondition(cause, f"Add one at {at}.", line=line).on(problem, face)
         if len(given) > waves.most:
             remedy = "Remove one." + " A wall takes only the velocity across it." * (len(problem.unknowns) > 1)
             raise ProblemError(f"Surplus condition: {at} takes {waves.most} {counts}", remedy, line=given[-1].line)
@@ -122,10 +123,11 @@ def _check_count(problem: Problem, d: int, line: int | None) -> None:
     if any(unknown.part_of for unknown in problem.dependents):
         counts += " A complex one counts as two."
     if len(given) > needed:
-        raise ProblemError(f"Surplus condition: {counts}", "Remove one.", line=given[-1].line)
+        raise SurplusCondition(f"Surplus condition: {counts}", "Remove one.", line=given[-1].line)
     if len(given) < needed:
         face = lower if axis.is_time or 2 * len(problem.conditions_on(lower)) < needed else upper
-        raise ProblemError(f"Missing condition: {counts}", f"Add one at {axis.name} = {face.position:g}.", line=line)
+        remedy = f"Add one at {axis.name} = {face.position:g}."
+        raise MissingCondition(f"Missing condition: {counts}", remedy, line=line).on(problem, face)
 
 
 def _check_distinct(problem: Problem, face: Region) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from pdebench.problem.model import Problem
@@ -14,6 +14,7 @@ from pdebench.symbolic.expression import Expr, bounded_work
 from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
+    from pdebench.problem.inverse import Values
     from pdebench.problem.quantities import Quantity
 
 
@@ -56,6 +57,14 @@ class LoadedProblem(Problem):
     text: str = ""  # of the file
     overrides: Mapping[str, str] = field(default_factory=dict)
     names: Names | None = None
+    true_values: Mapping[str, Expr] = field(default_factory=dict)  # of `find`; a function's arguments are coordinates
+    with_outputs: Callable[[Mapping[str, Expr]], LoadedProblem] | None = None  # `Inverse.recipe`, for the whole file
+
+    def with_found(self, values: Values) -> LoadedProblem:
+        assert self.inverse and self.with_outputs
+        member = self.with_outputs(self.inverse.bound(values))
+        mathematics = {part.name: getattr(member, part.name) for part in fields(Problem) if part.name != "inverse"}
+        return replace(self, **mathematics, names=member.names)
 
     def __repr__(self) -> str:
         return summary(self, self.name)

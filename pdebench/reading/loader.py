@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from pdebench import limits
-from pdebench.errors import ProblemError, located, printable, suggest
+from pdebench.errors import NonlocalCondition, ProblemError, located, printable, suggest
 from pdebench.reading.builder import build
-from pdebench.reading.declarations import split_key
+from pdebench.reading.declarations import Entries, split_key
 from pdebench.reading.document import Entry, read
 from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem, Reference
@@ -24,7 +24,7 @@ from pdebench.symbolic.expression import bounded_work
 
 KEYS = (
     *("name", "domain", "parameters", "unknowns", "equation", "equations", "conditions"),
-    *("shapes", "region", "exact", "source", "guess", "reference", "outputs", "methods"),
+    *("shapes", "region", "exact", "source", "guess", "reference", "outputs", "methods", "find", "data", "family"),
 )
 _LONGEST_NAME = 200  # characters: it heads tables and figures
 Source = str | os.PathLike[str] | Mapping[str, object]
@@ -100,7 +100,7 @@ def loads(
             chosen = parameters | {k: Entry(v if isinstance(v, str) else "", swept[k].line) for k, v in values.items()}
             label = ", ".join(f"{key} = {value}" for key, value in values.items())
             with bounded_work(), np.errstate(all="ignore"):
-                problem = build(
+                problem = _posed(
                     printable(f"{name} ({label})" if label else name)[:_LONGEST_NAME], entries, chosen, folder
                 )
             if not problems:
@@ -116,6 +116,22 @@ def loads(
             )
             problems.append(problem)
         return problems
+
+
+def _posed(name: str, entries: Entries, parameters: Entries, folder: Folder) -> LoadedProblem:
+    if "family" in entries:
+        from pdebench.reading.family import read_family  # which other files never load
+
+        return read_family(name, entries, parameters, folder)
+    refusal = None
+    if not ("find" in entries or "data" in entries):
+        try:
+            return build(name, entries, parameters, folder)
+        except NonlocalCondition as error:  # it may stand in for another condition
+            refusal = error
+    from pdebench.reading.inverse.posing import Posing  # which forward problems never load
+
+    return Posing(entries, parameters, folder).problem(name, refusal)
 
 
 def _reference(entry: Entry | None, folder: Folder, problem: LoadedProblem) -> Reference | None:

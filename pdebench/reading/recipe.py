@@ -18,6 +18,7 @@ class Recipe:
     parameters: Entries
     folder: Folder
     truth: Draft | None = None  # read with the values for which `exact` holds, if those are not the ones bound
+    by_name: bool = False  # time is known by its name alone
 
     def __call__(self, bound: Mapping[str, Expr], checked: bool = True) -> LoadedProblem:
         """With these parameters bound to these formulas. Unless `checked`, only their structure is looked at."""
@@ -25,4 +26,4 @@ class Recipe:
             return assemble("", self.draft(bound), self.entries, self.truth, checked)
 
     def draft(self, bound: Mapping[str, Expr]) -> Draft:
-        return read_draft(self.entries, self.parameters, self.folder, bound)
+        return read_draft(self.entries, self.parameters, self.folder, bound, by_name=self.by_name)

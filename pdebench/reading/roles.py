@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pdebench.errors import ProblemError
+from pdebench.errors import MissingCondition, ProblemError
 from pdebench.geometry.box import Box, Face
 from pdebench.reading.statements import Periodic, Statement
 
@@ -13,6 +13,11 @@ _CARTESIAN = re.compile("[xyzXYZ][0-9]?")
 
 def named_time(coordinates: Sequence[str]) -> int | None:
     return coordinates.index("t") if "t" in coordinates else None
+
+
+def time_by_name(coordinates: Sequence[str]) -> int | None:
+    """Where conditions are left out, their places tell nothing."""
+    return next((coordinates.index(name) for name in ("t", *_TIME_LIKE) if name in coordinates), None)
 
 
 def acting_time(
@@ -38,7 +43,7 @@ def acting_time(
         return None
     name = coordinates[found[0]]
     if laplace and _CARTESIAN.fullmatch(name) and sum(face.coordinate.name == name for face in faces) <= count:
-        raise ProblemError(
+        raise MissingCondition(
             f"Missing condition, or an ambiguous 'laplace': '{name}' has conditions at one end only, as time has.",
             f"To march along '{name}', write out the second derivatives along the others. "
             f"If 'laplace' covers '{name}', add a condition at its other end.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdebench.errors import ProblemError
+from pdebench.errors import NonlocalCondition, ProblemError
 from pdebench.geometry.box import Box, Face, Point, faces, sample, space_axes
 from pdebench.reading.normals import check_no_normal
 from pdebench.reading.parameters import Usage
@@ -107,7 +107,7 @@ def _on_part(text: str, part: str, line: int | None, scope: Scope) -> Statement:
 def _on_mean(text: str, line: int | None, scope: Scope) -> Statement:
     """The unknown stands for its mean, and `MEASURE` for the size of the region."""
     remedy = "Write, for example, mean(p) = 0 or integral(p) = 1. Other integrals go under 'outputs'."
-    refusal = ProblemError("In a condition, an integral can only be that of one unknown over the region.", remedy)
+    refusal = NonlocalCondition("In a condition, an integral can only be that of one unknown over the region.", remedy)
 
     def mean(name: str, parts: Sequence[Syntax]) -> Expr:
         if len(parts) > 1 or parts[0].data != "name" or (variable := scope.meaning(parts[0])).op != "field":

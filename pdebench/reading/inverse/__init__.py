@@ -1,0 +1,1 @@
+"""The keys `find` and `data`, and conditions beyond those that the equations take."""
