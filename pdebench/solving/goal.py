@@ -9,17 +9,29 @@ from time import perf_counter
 import numpy as np
 
 from pdebench.problem.gauge import Fields
+from pdebench.problem.model import Problem
 from pdebench.solving.resources import available_memory
 from pdebench.symbolic.program import Array
 
 ROUND_OFF = 1e-13
 """Of max|u|: the least tolerance that a share of the range can ask for. A constant has range 0."""
 
+DEFAULT_ACCURACY = 1e-6
+"""The default `tol`, as a share of each unknown's range."""
+
+CLASH_ACCURACY = 1e-4
+"""The same where data clash at a corner, so that no method converges quickly."""
+
 FRONT_ACCURACY = 1e-3
 """The default share of the range for the mean error at shocks and free fronts, where all methods are of first order."""
 
 _CANCELLED = 1e-7
 """An unknown that varies by less than this share of what drives it is constant: its range is noise, and no scale."""
+
+
+def default_accuracy(problem: Problem, fronts: bool = False) -> float:
+    """With `fronts`, shocks have formed that the data did not announce."""
+    return FRONT_ACCURACY if problem.has_fronts or fronts else CLASH_ACCURACY if problem.clashes else DEFAULT_ACCURACY
 
 
 class OutOfTime(Exception):

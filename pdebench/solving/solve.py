@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from math import inf
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Modes, Problem
 from pdebench.problem.offsets import find_offsets, shifted
 from pdebench.problem.scaling import driven_ranges
-from pdebench.solving.goal import FRONT_ACCURACY, Goal
+from pdebench.problem.structure import is_homogeneous
+from pdebench.solving.goal import DEFAULT_ACCURACY as DEFAULT_ACCURACY
+from pdebench.solving.goal import Goal, default_accuracy
 from pdebench.solving.ladder import GROSS, Observer, climb
 from pdebench.solving.options import BUILT_IN, FdmOptions, Options, validate
 from pdebench.solving.plugins import find_method
@@ -23,15 +25,16 @@ from pdebench.solving.protocol import Method, Rung
 from pdebench.solving.resources import available_memory, using_threads
 from pdebench.solving.solution import Solution
 
-DEFAULT_ACCURACY = 1e-6
-"""The default `tol`, as a share of each unknown's range."""
-
-CLASH_ACCURACY = 1e-4
-"""The same where data clash at a corner, so that no method converges quickly."""
+if TYPE_CHECKING:
+    from pdebench.solving.inverse.simulation import Forward
 
 DEFAULT_TIME_LIMIT = 60.0
 """Seconds, for a climb. A fixed size has no limit unless one is given."""
 
+_ONLY_ZERO = (
+    "The problem is homogeneous, and its only answer is 0. For an eigenvalue, name it under 'find' and add a condition "
+    "such as integral(u^2) = 1."
+)
 _WITNESS_SECONDS = 2.0  # that a second discretisation may take, or as long as the method has taken if that is more
 
 
@@ -55,13 +58,12 @@ def solve(
     is_fixed = getattr(solver, "is_fixed", lambda problem, options: options.points is not None)
     tol, blind = settings.tol, problem.blind()
     fixed = not (tol or settings.accuracy) and is_fixed(blind, settings)
-    default = FRONT_ACCURACY if problem.has_fronts else CLASH_ACCURACY if problem.clashes else DEFAULT_ACCURACY
     with using_threads(threads):
         goal = Goal(
             tol=np.array([tol.get(u.name, tol.get(u.part_of or "", np.nan)) for u in problem.dependents])
             if isinstance(tol, dict)
             else tol,
-            relative=None if fixed else settings.accuracy or default,
+            relative=None if fixed else settings.accuracy or default_accuracy(problem),
             is_default=not settings.accuracy,
             time_limit=settings.time_limit or (inf if fixed else DEFAULT_TIME_LIMIT),
             memory=available_memory(memory),
@@ -70,13 +72,43 @@ def solve(
             driven=driven_ranges(blind),
         )
         rungs = partial(_prepared, solver) if built_in else solver.rungs
-        return climb(lambda: iter(rungs(blind, settings, goal)), problem, goal, observe, partial(_witness, blind, goal))
+        if blind.inverse:
+            return _fitted(
+                solver, lambda member, goal: iter(rungs(member, settings, goal)), problem, settings, goal, observe
+            )
+        solution = climb(lambda: iter(rungs(blind, settings, goal)), problem, goal, observe, partial(_witness, goal))
+    return replace(solution, message=f"{solution.message} {_ONLY_ZERO}") if _is_trivial(solution) else solution
+
+
+def _is_trivial(solution: Solution) -> bool:
+    problem = solution.problem
+    return solution.status == "converged" and problem.linear and is_homogeneous(problem)
+
+
+def _fitted(
+    method: Method, forward: "Forward", problem: Problem, options: Options, goal: Goal, observe: Observer | None
+) -> Solution:
+    """A method may fit in its own way, and give None where it has none. Else its forward solves are steered."""
+    from pdebench.solving.inverse.driver import Fitting  # which forward problems never load
+
+    blind = problem.blind()
+    assert blind.inverse
+
+    def rungs() -> Iterator[Rung]:
+        own = method.fitted(blind, options, goal) if hasattr(method, "fitted") else None
+        return own or Fitting(blind, forward, getattr(method, "slopes", None), goal).rungs()
+
+    # At an eigenvalue the forward problem alone is singular, so no second discretisation can be asked.
+    solution = climb(rungs, blind, goal, observe, None if blind.inverse.is_square else partial(_witness, goal))
+    if (fit := solution.fit) is None:
+        return replace(solution, problem=problem)
+    return replace(solution, problem=problem.with_found(fit.values), message=f"{solution.message} {fit}".strip())
 
 
 def toward(goal: Goal, problem: Problem, method: str, options: Options) -> Solution:
     """A built-in method's climb on a blind problem, as a part of a larger solve."""
     rungs = partial(_prepared, find_method(method), problem, options, goal)
-    return climb(rungs, problem, goal, None, partial(_witness, problem, goal))
+    return climb(rungs, problem, goal, None, partial(_witness, goal))
 
 
 def _prepared(method: Method, problem: Problem, options: Options, goal: Goal) -> Iterator[Rung]:
@@ -102,7 +134,7 @@ def _without_offsets(method: Method, problem: Problem, options: Options, goal: G
         yield replace(rung, evaluate=Shifted(rung.evaluate, offsets))
 
 
-def _witness(problem: Problem, goal: Goal, candidate: Fields, modes: Modes) -> Solution:
+def _witness(goal: Goal, problem: Problem, candidate: Fields, modes: Modes) -> Solution:
     """The second discretisation of the audit: adaptive spectral differences."""
     own = replace(
         goal,
@@ -111,5 +143,5 @@ def _witness(problem: Problem, goal: Goal, candidate: Fields, modes: Modes) -> S
         start=candidate,
         started=perf_counter(),
     )
-    problem = replace(problem, modes=modes)
+    problem = replace(problem.blind(), modes=modes)
     return climb(partial(_prepared, find_method("fdm"), problem, FdmOptions(), own), problem, own)

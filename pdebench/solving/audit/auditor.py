@@ -22,7 +22,7 @@ from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
-Witness = Callable[[Fields, Modes], Solution]
+Witness = Callable[[Problem, Fields, Modes], Solution]
 """Solves the problem by a second discretisation, starting from a candidate, on a grid that holds these modes."""
 
 _SLACK = 1.5  # times the tolerance: `converged` promises 3, and a proof of less would only cost rungs
@@ -64,7 +64,7 @@ class Auditor:
         if not (unseen or unchecked):
             return Verdict()
         if self._testimony is None:
-            self._testimony = self.witness(rung.evaluate, modes)
+            self._testimony = self.witness(self.problem, rung.evaluate, modes)
         required = not fixed and (self.problem.has_curves or (rung.doubt is None and (unseen or self.problem.features)))
         return self._against(self._testimony, values, tolerances, bool(required))
 
@@ -80,7 +80,7 @@ class Auditor:
         problem = self.problem
         is_suspect = problem.linear and not problem.evolution and (problem.modes.amplifies or problem.gauge)
         if is_suspect and self.witness and not (self._testimony or rung.holds):
-            self._testimony = self.witness(rung.evaluate, problem.modes)
+            self._testimony = self.witness(problem, rung.evaluate, problem.modes)
             if self._testimony.ill_posed:
                 raise IllPosed(self._testimony.message)
 

@@ -1,0 +1,68 @@
+"""How much each sought function is smoothed: by generalised cross-validation (Craven and Wahba, 1979).
+
+For |A y - b|² + |C y - c|² + Σ λ_j |L_j y|², where A has a row for each of N readings, the weights λ minimise
+
+    V = (|A y - b|² + N floor²) / (N - 1.4 dof)²,
+
+with dof the trace of the map from b to A y. The floor stands for the solver's own error, which is no signal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdebench.symbolic.program import Array
+
+_INFLATION = 1.4  # plain cross-validation now and then smooths far too little (Kim and Gu, 2004)
+_WEIGHTS = 10.0 ** np.arange(-26, 12, 0.25)  # that are tried, as multiples of the one that balances A and L
+_INDIFFERENT = 1.0  # over N: a smaller relative gain in V is chance, so the weight stays as it was
+_RIDGE = 1e-13  # of the largest entry: it keeps the factors invertible where nothing fixes a coefficient
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A and b after a QR factorisation, which leaves no more rows than coefficients."""
+
+    matrix: Array
+    target: Array
+    rest: float  # the squared misfit that no coefficient can lower
+    count: int  # N
+
+    @staticmethod
+    def of(matrix: Array, target: Array) -> "Reduced":
+        triangle, size = np.asarray(np.linalg.qr(np.column_stack([matrix, target]), mode="r")), matrix.shape[1]
+        return Reduced(triangle[:size, :size], triangle[:size, size], float((triangle[size:] ** 2).sum()), len(target))
+
+
+def smoothing_weights(
+    readings: Reduced, held: tuple[Array, Array], penalties: Sequence[Array], before: Sequence[float], floor: float
+) -> list[float]:
+    """`held` is C and c. Each weight is chosen in turn, with the others as they were `before`; 0 if there was none."""
+    balances = [float(((readings.matrix * L.any(axis=0)) ** 2).sum() / (L**2).sum()) or 1.0 for L in penalties]
+    weights = [weight or balance for weight, balance in zip(before, balances, strict=True)]
+    for j in [*range(len(penalties))] * min(len(penalties), 2):
+        others = [np.sqrt(weights[i]) * L for i, L in enumerate(penalties) if i != j]
+        tried = np.append(_WEIGHTS, weights[j] / balances[j])
+        scores = _scores(readings, held, others, np.sqrt(balances[j]) * penalties[j], tried, floor)
+        if not (before[j] and scores[-1] <= scores.min() * (1 + _INDIFFERENT / readings.count)):
+            weights[j] = balances[j] * float(_WEIGHTS[::-1][scores[-2::-1].argmin()])  # the smoothest of equals
+    return weights
+
+
+def _scores(
+    readings: Reduced, held: tuple[Array, Array], others: Sequence[Array], penalty: Array, weights: Array, floor: float
+) -> Array:
+    """V for all weights from one generalised SVD: X makes both the fixed rows and the penalty's orthogonal."""
+    fixed, count = np.vstack([readings.matrix, held[0], *others]), len(readings.matrix)
+    scales = np.linalg.norm(np.vstack([fixed, penalty]), axis=0)
+    stacked = np.vstack([fixed, _RIDGE * np.diag(np.where(scales > 0, scales, 1)), penalty])
+    q = np.linalg.qr(stacked)[0]
+    left, cosines, right = np.linalg.svd(q[: -len(penalty)], full_matrices=False)
+    sines = np.linalg.norm(q[-len(penalty) :] @ right.T, axis=0)
+    target = np.concatenate([readings.target, held[1]])
+    filters = cosines**2 / (cosines**2 + weights[:, None] * sines**2)
+    fitted = (filters * (target @ left[: len(target)])) @ left[:count].T
+    misfit = ((fitted - readings.target) ** 2).sum(axis=1) + readings.rest + readings.count * floor**2
+    freedom = readings.count - _INFLATION * filters @ (left[:count] ** 2).sum(axis=0)
+    return np.where(freedom > 0, misfit / np.where(freedom > 0, freedom, 1) ** 2, np.inf)
