@@ -22,9 +22,11 @@ _NEGLIGIBLE = 1e-9  # of the largest unknown: a smaller one may be 0, and gives 
 class Solved:
     """A root, with its linearisation."""
 
-    def __init__(self, problem: Problem, system: System, values: Array, setting: Setting, solver: Solver) -> None:
+    def __init__(
+        self, problem: Problem, system: System, values: Array, setting: Setting, solver: Solver | None
+    ) -> None:
         self.problem, self.system, self.values, self.setting, self.mesh = problem, system, values, setting, setting.mesh
-        self._solver = solver if solver.exact or solver.name.endswith("diagonalised") else None
+        self._solver = solver if solver and (solver.exact or solver.name.endswith("diagonalised")) else None
         self.multipliers = list(self.mesh.multipliers) if isinstance(self.mesh, Condensing) else []
 
     @cached_property
@@ -85,6 +87,10 @@ class Solved:
             response = np.delete(shares, self.multipliers).max()  # theirs has no bound at a sharp corner
             return float(np.nan_to_num(response, nan=np.inf))
         return np.inf
+
+    def typical_source(self) -> float:
+        """In the first unknown's equation, one that would change it by about its own size."""
+        return float(np.median(self._stiffness[0][self._stiffness[0] > 0]))
 
     def imbalances(self) -> Array:
         """The uniform source that had to be added before each floating unknown had a solution, in units of u."""

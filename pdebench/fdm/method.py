@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from pdebench.errors import IllPosed, SolveError, Stagnation, Unsupported
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.fronts import method as fronts
 from pdebench.fdm.grids.meshes import Mesh
-from pdebench.fdm.stage import Differentiable, Engine, Stage
+from pdebench.fdm.stage import Differentiable, Engine, GridRung, Stage
 from pdebench.fdm.steady import Steady
 from pdebench.fdm.time.marching import Marching, Unresolved
 from pdebench.geometry.box import space_axes
 from pdebench.problem.characteristics import is_first_order
 from pdebench.problem.evolution import FirstOrder, first_order
+from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers
 from pdebench.solving.goal import Goal
@@ -27,6 +28,7 @@ from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
     from pdebench.fdm.patches.mesh import Patches
+    from pdebench.solving.families.audit import State
 
 Rungs = Generator[Rung, None, str | None]
 
@@ -47,7 +49,20 @@ class FiniteDifferences:
     def is_fixed(self, problem: Problem, options: FdmOptions) -> bool:
         return any(n and d != problem.time for d, n in enumerate(options.points_along(problem.coordinates)))
 
+    def fitted(self, problem: Problem, options: FdmOptions, goal: Goal) -> Rungs | None:
+        assert problem.inverse
+        return self.rungs(problem, options, goal) if problem.inverse.is_square else None
+
+    def slopes(self, *arguments: Any) -> Fields | None:
+        from pdebench.fdm.inverse.slopes import slopes  # which forward problems never load
+
+        return slopes(*arguments)
+
     def rungs(self, problem: Problem, options: FdmOptions, goal: Goal) -> Rungs:
+        if problem.family:
+            from pdebench.fdm.families.method import rungs  # which other problems never load
+
+            return (yield from rungs(problem, options, goal, spectral_mesh))
         fixed, solver = self.is_fixed(problem, options), options.solver or "auto"
         chosen = options.order or ("2" if fixed or options.solver else "spectral")
         order = None if chosen == "spectral" else int(chosen)
@@ -62,7 +77,7 @@ class FiniteDifferences:
         if is_free and problem.has_fronts and fronts.applies(problem):
             return (yield from fronts.rungs(problem, options, goal))
         # An initial value problem in a coordinate other than time takes a grid when a stencil is asked for.
-        form = None if problem.time is None and (order or fixed) else first_order(problem)
+        form = None if problem.time is None and (order or fixed or problem.inverse) else first_order(problem)
         if form and solver not in ("auto", "direct"):
             raise Unsupported(f"'{solver}' is for steady problems; this one is marched in time. Leave 'solver' out.")
         ladder = _Ladder(problem, form, solver, options.points_along(problem.coordinates), goal, options.omega)
@@ -76,6 +91,19 @@ class FiniteDifferences:
                     return (yield from fronts.rungs(problem, options, goal))
                 order = 2
         return (yield from ladder.climb(ladder.engine(), ladder.first_mesh(order)))
+
+    def singular_between(self, one: "State", other: "State", goal: Goal) -> bool:
+        """For the audit of a family: whether the operator is singular anywhere between two of its members."""
+        from pdebench.fdm.families.crossings import singular_between
+
+        return singular_between([one, other], goal, spectral_mesh)
+
+
+def spectral_mesh(problem: Problem) -> Discretisation | None:
+    """The first one over all axes at once, time included. A shape has one only in the plane, and only if steady."""
+    if problem.time is None and (patches := _first_patches(problem)):
+        return patches
+    return Mesh.first(problem, None, None, [None] * len(problem.axes)) if problem.is_box else None
 
 
 def _first_patches(problem: Problem) -> "Patches | None":
@@ -109,6 +137,10 @@ class _Ladder:
 
     def engine(self) -> Engine:
         problem, goal = self.problem, self.goal
+        if problem.inverse:
+            from pdebench.fdm.inverse.bordered import Bordered  # which forward problems never load
+
+            return Bordered(problem, goal)
         return Marching(problem, self.form, goal) if self.form else Steady(problem, self.solver, goal, self.omega)
 
     def first_mesh(self, order: int | None) -> Discretisation:
@@ -207,7 +239,7 @@ class _Ladder:
         scheme = f"order {mesh.order}" if mesh.order else "spectral" if isinstance(mesh, Mesh) else "spectral patches"
         if mesh.order == 2 and max(map(max, problem.orders)) <= 2:
             scheme = _STENCILS.get(mesh.dimension, scheme)
-        return Rung(
+        return GridRung(
             stage.fields,
             size=mesh.nodes * len(problem.unknowns),
             scheme=f"{scheme}, {stage.solver}" if mesh.dimension else stage.solver,
@@ -223,4 +255,7 @@ class _Ladder:
             holds=mesh.holds if adaptive else None,
             omega=stage.omega,
             residuals=stage.residuals,
+            fit=stage.fit,
+            mesh=mesh,
+            is_marched=bool(self.form),
         )

@@ -1,13 +1,19 @@
 """What solving on one mesh gives, steady or marched, and what the ladder of meshes needs of either."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.problem.gauge import Fields
+from pdebench.solving.protocol import Rung
 from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:
+    from pdebench.solving.inverse.fit import Fit
 
 
 @runtime_checkable
@@ -27,8 +33,17 @@ class Stage:
     floor: Array | float = 0.0  # by unknown: errors that a comparison with another stage might not show
     doubt: Callable[[], str | None] = lambda: None
     end: str | None = None  # why no further stage could meet the goal
-    omega: float | None = None  # these two are a rung's
+    omega: float | None = None  # these are a rung's
     residuals: Sequence[tuple[int, float]] = ()
+    fit: Fit | None = None
+
+
+@dataclass(frozen=True)
+class GridRung(Rung):
+    """It keeps its mesh, on which a fit takes its sensitivities."""
+
+    mesh: Discretisation | None = None
+    is_marched: bool = False
 
 
 class Engine(Protocol):

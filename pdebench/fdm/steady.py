@@ -21,6 +21,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers
 from pdebench.problem.trial import starting_guess
 from pdebench.solving.goal import Goal
+from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
 _ITERATION_SHARE = 2e-4  # of the predicted discretisation error, for the iteration's: five times below 0.1%
@@ -77,27 +78,23 @@ class Steady:
 
     def stage(self, mesh: Discretisation) -> Stage:
         root = self._solve(mesh, self.solver)
-        *earlier, latest = self.history
+        latest = self.history[-1]
         sweeps = replace(latest.setting.sweeps)  # a copy, since the checks below may sweep on
         is_unchecked = not self.goal.refines and len(root.values) > 1  # no other rung would show spurious modes
         if self._blows_up() or ((is_unchecked or self.problem.modes.amplifies) and latest.response > _SINGULAR):
             raise self._singular()
         name = root.solver.name if self.problem.linear else f"Newton, {root.solver.name}"
         steps = None if self.problem.linear and root.solver.exact else root.steps
-        tails = np.array([mesh.tail(values[None]) for values in root.values])
+        return replace(self._stage(name, steps), solved=root.solved, omega=sweeps.omega, residuals=sweeps.residuals)
+
+    def _stage(self, solver: str, steps: int | None) -> Stage:
+        """Of the latest root."""
+        *earlier, latest = self.history
+        mesh = latest.mesh
+        tails = np.array([mesh.tail(values[None]) for values in latest.values])
         doubt = partial(self._doubt, latest, earlier[-1] if earlier else None, tails)
-        return Stage(
-            mesh,
-            mesh.interpolant(root.values),
-            name,
-            steps,
-            root.solved,
-            tails * _RESOLVED,
-            doubt,
-            self._unbounded(tails),
-            omega=sweeps.omega,
-            residuals=sweeps.residuals,
-        )
+        fields, floor = mesh.interpolant(latest.values), tails * _RESOLVED
+        return Stage(mesh, fields, solver, steps, floor=floor, doubt=doubt, end=self._unbounded(tails))
 
     def _unbounded(self, tails: Array) -> str | None:
         """Once all else is resolved: a multiplier that grows with the grading and is never resolved itself."""
@@ -202,6 +199,8 @@ class Steady:
         sweeps = Sweeps(self.omega, textbook_reduction(mesh) if self._is_textbook else 0.0)
         setting = Setting(mesh, problem.gauge, self.goal, sweeps)
         self._spurious = [] if isinstance(mesh, Condensing) else [problem.unknowns[m] for m in multipliers(problem)]
+        if self._spurious and mesh.order and _has_pressure(problem):  # central stencils never see it chequered
+            raise self._singular()
         for solved in self.history[:-1] if mesh.nodes < _PILOT_NODES else self.history:
             solved.release()
         for start in self._starts(setting):
@@ -216,3 +215,11 @@ class Steady:
             self.history = [*self.history[-2:], Solved(problem, system, root.values, setting, root.solver)]
             return root
         raise self._singular() if isinstance(failures[0], Singular) and self._spurious else failures[0]
+
+
+def _has_pressure(problem: Problem) -> bool:
+    """Whether an equation of first order along several axes binds the other unknowns, without any multiplier."""
+    bound = multipliers(problem)
+    rows = [fields_in(equation.expanded) for equation in problem.equations]
+    free = [row for row in rows if all(v.order < 2 and v.unknown not in bound for v in row)]
+    return any(len({v.alpha for v in row if v.order}) > 1 for row in free)
