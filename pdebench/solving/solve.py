@@ -23,6 +23,7 @@ from pdebench.solving.plugins import find_method
 from pdebench.solving.potentials import by_potentials
 from pdebench.solving.protocol import Method, Rung
 from pdebench.solving.resources import available_memory, using_threads
+from pdebench.solving.rounding import by_rounding
 from pdebench.solving.solution import Solution
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def _prepared(method: Method, problem: Problem, options: Options, goal: Goal) ->
     """A built-in method works on the unknowns that suit it best."""
     if problem.family:  # each member finds its own
         return method.rungs(problem, options, goal)
-    return by_potentials(partial(_without_offsets, method), problem, options, goal)
+    return by_rounding(partial(by_potentials, partial(_without_offsets, method)), problem, options, goal)
 
 
 def _without_offsets(method: Method, problem: Problem, options: Options, goal: Goal) -> Generator[Rung, None, Any]:
