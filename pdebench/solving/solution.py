@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from pdebench.errors import ProblemError, SolveError
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
 from pdebench.problem.summary import signature
+from pdebench.solving.functions import Function
 from pdebench.solving.protocol import Rung
 from pdebench.solving.services import service
 from pdebench.symbolic.program import Array
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
     from pdebench.solving.quantities import Estimator
 
 Status = Literal["converged", "stopped", "failed"]
-Function = Callable[..., NDArray[Any]]
-"""Of coordinates, by name or in their order. The arrays broadcast."""
 
 
 def masked(problem: Problem, fields: Fields) -> Fields:
@@ -105,7 +104,7 @@ class Solution:
             real, *imaginary = self.evaluate(points)[:, columns].T
             return np.asarray(real + 1j * imaginary[0] if imaginary else real)
 
-        return partial(self._called, formula, every, unknown)
+        return Function(formula, self.problem, every, unknown)
 
     def error(self, formula: str) -> Function:
         """The estimated absolute error of `solution[formula]`; NaN if the solution itself has no estimate."""
@@ -183,17 +182,4 @@ class Solution:
             is_field = set(free) >= {d for d in range(points.shape[1]) if d != self.problem.time}
             return np.where(self.problem.interior.contains(points), values, np.nan) if is_field else values
 
-        return partial(self._called, quantity.text, free, at)
-
-    def _called(
-        self, name: str, free: Sequence[int], at: Callable[[Array], Any], /, *positional: ArrayLike, **named: ArrayLike
-    ) -> NDArray[Any]:
-        """Coordinates on which it does not depend may be given too."""
-        coordinates = self.problem.coordinates
-        needed = [coordinates[d] for d in free]
-        order = coordinates if len(positional) > len(needed) else needed
-        given = dict(zip(order, positional, strict=False)) | named
-        if not set(needed) <= set(given) <= set(coordinates) or len(positional) + len(named) != len(given):
-            raise TypeError(f"Give each coordinate once: {name}({', '.join(f'{c}=...' for c in needed)}).")
-        arrays = np.broadcast_arrays(*(np.asarray(given.get(a.name, a.lo), float) for a in self.problem.axes))
-        return np.reshape(at(np.stack([array.ravel() for array in arrays]).T), arrays[0].shape)
+        return Function(quantity.text, self.problem, free, at)
