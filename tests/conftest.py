@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from pdebench import cli
+from pdebench.report.canvas import encode
 
 settings.register_profile("quick", max_examples=150, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -23,6 +24,8 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys, "path", list(sys.path))
+    # Each figure is drawn once: its PDF would take as long again, and has a test of its own.
+    monkeypatch.setattr("pdebench.report.render.encode", lambda figure, form: encode(figure) if form == "png" else b"")
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["pdebench", *map(str, arguments)])

@@ -17,8 +17,7 @@ from pdebench.symbolic.program import Array
 if TYPE_CHECKING:
     from pdebench.report.comparison import Comparison
 
-_FEW_STEPS = 20  # up to which each gets a marker
-_MARKER_GAP = 0.12  # of the diagonal of the axes, along a longer history
+_MARKERS = 8  # along a history
 _WIDE = 100  # histories whose lengths differ by this factor get a logarithmic axis of steps
 
 
@@ -28,14 +27,16 @@ def history_figure(
     """Each history is its steps and its values, and `labels` names those. A value of 0 leaves a gap."""
     figure, ((ax,),) = panels(1, 1, (4.6, 3.2))
     shown = dict(list(histories.items())[:MOST_PANELS])
+    ends = [steps[-1] for steps, _ in shown.values()]
+    is_wide = max(ends) > _WIDE * min(ends)
     for (name, (steps, values)), style in zip(shown.items(), line_styles(named[n] for n in shown), strict=True):
-        style["markevery"] = 1 if len(values) <= _FEW_STEPS else _MARKER_GAP
+        marked = (np.geomspace if is_wide else np.linspace)(1, steps[-1], _MARKERS)
+        style["markevery"] = np.searchsorted(steps, marked.round()).tolist()
         style["zorder"] = 2 + 1 / (1 + len(values))  # a short run may be the start of a long one
         ax.plot(steps, np.where(values > 0, values, np.nan), **style, markersize=3.5, linewidth=1.2, label=name)
-    ends = [steps[-1] for steps, _ in shown.values()]
     ax.set(xlabel=labels[0], ylabel=labels[1])
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    logarithmic(ax, "xy" if max(ends) > _WIDE * min(ends) else "y")
+    logarithmic(ax, "xy" if is_wide else "y")
     legend(ax, ax.lines[:])
     entitle(figure, title)
     return figure

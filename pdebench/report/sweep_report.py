@@ -52,7 +52,7 @@ def sweep_table(cases: Sequence[Case], sweep: Sweep) -> Table | None:
         for point, order in zip(curve.points, sweep.orders(curve), strict=True):
             run, text = point.median, _text(sweep, point)
             count, x = _sweeps(run), point.x or 0.0
-            given: list[Cell] = [Number(text, x)]
+            given: list[Cell] = [Number(text, int(x) if text.isdigit() else x)]
             if is_derived:
                 given = [whole(point.value) if isinstance(point.value, int) else text, Number(f"{x:.4g}", x)]
             error = scientific(run.error if run.error < inf else None, worst_is_bound(run.record))

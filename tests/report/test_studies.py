@@ -1,0 +1,97 @@
+"""Sweeps in `run`, and the sweeps of Gauss–Seidel and SOR against Young's theory."""
+
+import csv
+
+import numpy as np
+import pytest
+
+import pdebench
+from pdebench.errors import ProblemError
+from tests.helpers import SQUARE, problem, text
+
+MODE = "sin(pi*x)*sin(pi*y)"
+POISSON = problem(SQUARE, f"laplace(u) = -2*pi^2*{MODE}", ["u = 0 on boundary"], exact=MODE)
+
+
+def relaxed(points, **options):
+    return pdebench.solve(POISSON, "fdm", points=points, **options).rung
+
+
+@pytest.mark.parametrize("points", [17, 33, 34, 49])
+def test_gauss_seidel_takes_the_textbooks_sweeps_on_every_grid(points):
+    """The error falls by cos²(πh) in a sweep, from 1 to 1e-10."""
+    rung, rate = relaxed(points, solver="gauss-seidel"), np.cos(np.pi / (points - 1)) ** 2
+    assert rung.steps == pytest.approx(np.log(1e-10) / np.log(rate), rel=0.03)
+    (first, early), (last, late) = rung.residuals[-6], rung.residuals[-1]
+    assert last == rung.steps
+    assert (late / early) ** (1 / (last - first)) == pytest.approx(rate, rel=1e-4)
+
+
+def test_sor_has_youngs_factor_and_takes_twice_the_sweeps_for_half_the_width():
+    rungs = [relaxed(n, solver="sor") for n in (17, 33, 34, 65)]
+    assert [rung.omega for rung in rungs] == pytest.approx(2 / (1 + np.sin(np.pi / np.array([16, 32, 33, 64]))))
+    coarse, middle, next_to_it, fine = (rung.steps for rung in rungs)
+    assert (middle / coarse, next_to_it / middle, fine / middle) == pytest.approx((2, 33 / 32, 2), rel=0.07)
+
+
+def test_a_given_omega_has_youngs_rate():
+    omega, jacobi = 1.4, np.cos(np.pi / 16)
+    rate = ((omega * jacobi + np.sqrt((omega * jacobi) ** 2 - 4 * (omega - 1))) / 2) ** 2
+    rung = relaxed(17, omega=omega)
+    assert (rung.omega, rung.scheme) == (omega, "five-point, SOR")
+    assert rung.steps == pytest.approx(np.log(1e-10) / np.log(rate), rel=0.05)
+
+
+def test_a_given_omega_is_never_replaced():
+    assert "Lower it" in pdebench.solve(POISSON, "fdm", points=17, order=4, omega=1.9).message
+    with pytest.raises(ProblemError, match="between 0 and 2"):
+        relaxed(9, omega=2)
+
+
+@pytest.fixture
+def study(command, tmp_path, monkeypatch):
+    """The rows of results-study.csv, and the figures by name. Nothing is drawn."""
+    figures = {}
+    monkeypatch.setattr("pdebench.report.render.save_figures", lambda *arguments: None)
+    monkeypatch.setattr("pdebench.report.render.publish_figure", lambda _, name, made: figures.update({name: made}))
+
+    def run(methods, **keys):
+        keys |= {"exact": "exp(a*x)", "source": "from exact", "methods": methods}
+        (tmp_path / "p.yaml").write_text(text("{x: [0, 2]}", "u'' = u", **{"parameters": "{a: 2}"} | keys))
+        command("run", "p.yaml", "--out", "o")
+        lines = (tmp_path / "o/results-study.csv").read_text("utf-8-sig").splitlines()
+        return list(csv.DictReader(lines)), figures["figures/study.png"]
+
+    return run
+
+
+def labels(ax):
+    return [label.get_text() for label in ax.get_legend().get_texts()]
+
+
+def test_a_study_of_points_has_h_and_each_stencils_order(study):
+    rows, figure = study(["fdm: {order: [2, 4, spectral], points: [161, 41, 81]}"])
+    assert [float(row["h"]) for row in rows] == [0.05, 0.025, 0.0125] * 3
+    orders = [row["observed order"] for row in rows]
+    assert [float(orders[2]), float(orders[5])] == pytest.approx([2, 4], abs=0.3)
+    assert [orders[0], orders[3], *orders[6:]] == [""] * 5
+    (ax,) = figure.axes
+    assert [label.partition(":")[0] for label in labels(ax)] == ["fdm order=2", "fdm order=4", "fdm order=spectral"]
+    assert (labels(ax)[0].endswith("order 2.0"), ax.get_xlabel(), ax.get_xscale()) == (True, "h", "log")
+    assert list(ax.lines[0].get_ydata()) == [float(row["max error"]) for row in rows[:3]]
+
+
+def test_a_parameter_is_swept_across_problems(study):
+    rows, figure = study(["fdm: {points: [9, 17]}"], parameters="{a: [1, 2, 3]}")
+    assert [ax.get_xlabel() for ax in figure.axes] == ["h", "a"]
+    assert labels(figure.axes[1]) == ["fdm points=9", "fdm points=17"]
+    assert [row["a"] for row in rows if row["a"]] == ["1", "2", "3"] * 2
+
+
+def test_the_curve_of_several_seeds_is_their_median(study, tmp_path):
+    rows, figure = study(["ann: {optimizer: paper, start: random, steps: 2, hidden: [2, 4], seed: [0, 1, 2]}"])
+    table = csv.DictReader((tmp_path / "o/results.csv").read_text("utf-8-sig").splitlines())
+    errors = np.reshape([float(row["max error"]) for row in table][:6], (2, 3))
+    assert len(np.unique(errors)) == 6
+    assert [float(row["max error"]) for row in rows] == list(np.median(errors, axis=1))
+    assert figure.axes[0].get_xlabel() == "units"
