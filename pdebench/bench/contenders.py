@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pdebench.bench.entrants import Plugin
-from pdebench.bench.kinds import HIGH_ORDER_LABEL, KINDS, NETWORKS, SPECTRAL, SPECTRAL_LABEL, STENCILS
+from pdebench.bench.findings import is_fit
+from pdebench.bench.kinds import AFRESH, HIGH_ORDER_LABEL, KINDS, NETWORKS, SPECTRAL, SPECTRAL_LABEL, STENCILS
 from pdebench.errors import ProblemError, suggest
 from pdebench.geometry.box import space_axes
 from pdebench.reading.loaded import LoadedProblem
@@ -38,14 +39,18 @@ CONTENDERS = [
     Contender("lm", "network, lm", NETWORKS, "ann", {"optimizer": "lm"}),
     Contender("elm", "network, elm", NETWORKS, "ann", {"optimizer": "elm"}),
     Contender("pinn", "plain PINN", NETWORKS, "ann", {"optimizer": "adam+lbfgs", "constraints": "penalty"}),
+    Contender("auto", "network, auto", NETWORKS, "ann", {}),
+    Contender(AFRESH, "FDM, afresh", AFRESH, "fdm", {}),
 ]
+# These enter only by name. Forward, `auto` begins as `elm`; and sweeps are too slow for the many solves of fitting.
+_LEFT_OUT = {False: "auto", True: "gauss-seidel"}  # by whether the problem is a fit or a family
 
 
 def contenders(problem: LoadedProblem, only: Sequence[str], plugins: Sequence[Plugin]) -> list[Contender]:
     """The built-in ones and then the plug-ins, each with every combination of its overridden options."""
     overrides, found = option_overrides(problem), []
     _refuse([key for given in overrides.values() for key in given], _OF_THE_RACE + _OF_A_CONTENDER)
-    for c in _chosen(only, plugins):
+    for c in _chosen(problem, only, plugins):
         for extra in sweep(overrides.get(c.method, {}), _MOST_VARIANTS):
             options = validate(BUILT_IN[c.method], {**c.options, **extra}, problem).given()
             entry = _as_it_will_run(c, problem)
@@ -58,13 +63,15 @@ def contenders(problem: LoadedProblem, only: Sequence[str], plugins: Sequence[Pl
     return found
 
 
-def _chosen(only: Sequence[str], plugins: Sequence[Plugin]) -> list[Contender]:
+def _chosen(problem: LoadedProblem, only: Sequence[str], plugins: Sequence[Plugin]) -> list[Contender]:
     """By their names or kinds. Plug-ins always race, so to name only them leaves no other."""
     names = [name.strip().lower() for given in only for name in given.split(",")]
     known = [*(c.name for c in CONTENDERS), *KINDS, *(name for plugin in plugins for name in sorted(plugin.names))]
     if unknown := [name for name in names if name not in known]:
         raise ProblemError(f"Unknown contender '{unknown[0]}'.", suggest(unknown[0], known))
-    return [c for c in CONTENDERS if not names or c.name in names or c.kind in names]
+    left_out = _LEFT_OUT[bool(is_fit(problem) or problem.family)]
+    possible = [c for c in CONTENDERS if problem.family or c.kind != AFRESH]
+    return [c for c in possible if c.name in names or (c.name != left_out and (not names or c.kind in names))]
 
 
 def _as_it_will_run(contender: Contender, problem: LoadedProblem) -> Contender:

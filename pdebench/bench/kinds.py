@@ -5,6 +5,9 @@ from pdebench.solving.plugins import class_name
 
 STENCILS, SPECTRAL, NETWORKS = KINDS = "stencils", "spectral", "networks"
 
+AFRESH = "afresh"
+"""Of a family: no set-up, and a solve by `fdm` for each query."""
+
 SPECTRAL_LABEL, HIGH_ORDER_LABEL = "FDM, spectral", "FDM, high order"
 """Of `fdm` with no options, which is not spectral at fronts, on a shape in 3D, or for an initial value problem."""
 
@@ -13,7 +16,8 @@ def kind_of(record: Record) -> str:
     """By what really ran: only stencils have a mesh width."""
     if record.method != "fdm":
         return NETWORKS if record.method == "ann" else record.method
-    return STENCILS if "order" in record.options or any(step.spacing for step in record.rungs) else SPECTRAL
+    is_stencil = "order" in record.options or record.spacing or any(step.spacing for step in record.rungs)
+    return STENCILS if is_stencil else SPECTRAL
 
 
 def name_what_ran(record: Record, own_label: str) -> None:

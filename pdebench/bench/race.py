@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from pdebench.bench.contenders import Contender
 from pdebench.bench.disputes import audited, settle
-from pdebench.bench.records import Record
+from pdebench.bench.findings import is_fit
+from pdebench.bench.records import TARGETS, Record
 from pdebench.bench.standings import Standing, seconds_to
 from pdebench.bench.study import Study
 from pdebench.bench.targets import Targets
@@ -51,7 +52,7 @@ class Race:
         heats = []  # the lanes, by problem
         for problem, entered in self.entries:
             truth = study.add(problem, reference_seconds)
-            if entered and Targets(truth.summary).measurable:
+            if entered and (is_fit(problem) or Targets(truth.summary).measurable):
                 heats.append([_Lane(self._first_task(study, problem, truth, c), []) for c in entered])
         lanes = [lane for heat in heats for lane in heat]
         for sample in range(self.seeds + _EXTRA_SAMPLES):
@@ -59,13 +60,16 @@ class Race:
             for (lane, _), record in zip(planned, study.perform([task for _, task in planned]), strict=True):
                 lane.samples.append(record)
         for heat in heats:
-            if heat[0].task.truth.summary.kind != "exact":
+            if heat[0].task.target and heat[0].task.truth.summary.kind != "exact":
                 _hear_objections(study, heat, reference_seconds)
 
     def _first_task(self, study: Study, problem: LoadedProblem, truth: Truth, c: Contender) -> Task:
-        options = {**c.options, "time_limit": self.budget, "seed": 0}
+        """A fit runs to its own end: under noise, the rung that is nearest to the truth is so only by luck."""
+        options, targets = {**c.options, "time_limit": self.budget, "seed": 0}, Targets(truth.summary)
+        if is_fit(problem) and targets.values != TARGETS:
+            options["accuracy"] = targets.fit_accuracy
         task = Task(problem, truth, c.method, options, c.label, threads=self.threads, kind=c.kind, solver=c.solver)
-        return replace(task, target=Targets(truth.summary).measurable[-1], memory=study.runner.memory)
+        return replace(task, target=None if is_fit(problem) else targets.measurable[-1], memory=study.runner.memory)
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,13 @@ class _Lane:
         first, targets, target = self.samples[0], self.targets, self.task.target
         budget = self.task.options["time_limit"]
         if first.method == "fdm":  # it has no seed, so a repeat only times again what was reached
-            target = min((t for t in targets.measurable if seconds_to(first, targets, t) <= budget), default=None)
-        if not (target and (due or all(seconds_to(r, targets, target) <= _SHORT * budget for r in self.samples))):
+            reached = [t for t in targets.measurable if seconds_to(first, targets, t) <= budget]
+            has_nothing_to_time = not reached if target else first.out_of_time
+            if has_nothing_to_time:
+                return None
+            target = target and reached[-1]
+        times = [seconds_to(record, targets, target) if target else record.seconds or 0 for record in self.samples]
+        if not due and max(times) > _SHORT * budget:
             return None
         task = replace(self.task, label=first.label, kind=first.kind, keep_fields=False, target=target)
         return replace(task, sample=sample, options={**task.options, "seed": sample})

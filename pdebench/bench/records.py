@@ -63,6 +63,7 @@ class Step(Scored):
     seconds: float
     size: int
     spacing: float | None = None
+    query_seconds: float | None = None  # of a family, where this rung is the first to meet a target
 
 
 class Reading(BaseModel):
@@ -73,6 +74,26 @@ class Reading(BaseModel):
     at: dict[str, float] = {}
     value: float | None = None
     error: float | None = None  # estimated
+
+
+class Finding(BaseModel):
+    """One name under `find`. A function's errors are root mean squares over its arguments."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    value: float | None = None  # of a constant
+    uncertainty: float | None = None  # the standard error; without readings, the estimated numerical error
+    error: float | None = None  # absolute, against the true values
+
+
+class TrueValues(BaseModel):
+    """Of one name under `find`."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    values: list[float]  # one for a constant, and for a function those at a sample of its arguments
+    size: float  # what makes an error relative; 1 for a truth of 0
+    error: float = 0.0  # their own, where they are a reference's
 
 
 class Record(Scored, Stored):
@@ -113,9 +134,13 @@ class Record(Scored, Stored):
     out_of_memory: bool = False
     lost: bool = False  # the workers gave no answer, which says nothing about the method: --resume tries again
     evaluation_seconds: float | None = None  # for each point
+    query_seconds: float | None = None  # of a family: for one new value of the parameters
     at: list[dict[str, float | None]] = []
     blind: list[int] = []  # the entries of `at` that lie so near a jump that no error is judged there
     outputs: dict[str, list[Reading]] = {}  # by name; a complex one has two, as an unknown has
+    found: dict[str, Finding] = {}
+    misfit: dict[str, float | None] = {}  # by unknown that was read: the root mean square
+    noise: dict[str, float | None] = {}  # likewise: as it was stated, or else estimated
     probe: list[float | None] = []  # the first test points' values, by which solutions are told apart
     rungs: list[Step] = []
     seed: int = 0
@@ -147,6 +172,8 @@ class TruthSummary(Stored):
     lift_errors: dict[str, float | None] = {}
     targets: tuple[float, ...] = TARGETS  # loosest first
     outputs: dict[str, list[Reading]] = {}  # the true ones, in a race
+    found: dict[str, TrueValues] = {}  # of an inverse problem
+    found_against: str = ""  # where those come from
     tolerances: dict[float, dict[str, float]] = {}  # the error that each target allows in each unknown
     remark: str = ""  # what audited solutions have said of it
     withdrawn: bool = False  # there was a reference, until an audited solution contradicted it
@@ -172,6 +199,8 @@ class Case(BaseModel):
     parameters: dict[str, str]
     text: str
     truth: TruthSummary = Field(validation_alias=AliasChoices("yardstick", "truth"), serialization_alias="yardstick")
+    sought: dict[str, list[str]] = {}  # the names under `find`, with the arguments of functions
+    readings: str = ""  # in words
     is_shaped: bool = False  # not a box with conditions on whole faces
     loops: list[list[tuple[float, float]]] = []  # of a plane shape's boundary, with the region on their left
     velocity: dict[str, str] = {}  # of a flow: the unknown that is its component along each coordinate
@@ -183,6 +212,10 @@ class Case(BaseModel):
         if "time" not in self.model_fields_set and _FORMAT_1_TIME in self.coordinates:
             self.time = _FORMAT_1_TIME
         return self
+
+    @property
+    def is_fit(self) -> bool:
+        return bool(self.sought or self.readings)
 
     @property
     def truth_key(self) -> str:

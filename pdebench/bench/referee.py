@@ -1,5 +1,6 @@
 """Watching one climb of a race."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from math import inf
 
@@ -21,6 +22,7 @@ class Referee:
     unknowns: tuple[str, ...]
     target: float  # the climb ends once its true errors meet this
     budget: float
+    query: Callable[[Rung], float] | None = None  # of a family: the seconds that a rung takes to answer one
     steps: list[Step] = field(default_factory=list)
     test: Tested | None = None  # of the best rung
     _best: Rung | None = None
@@ -44,6 +46,8 @@ class Referee:
         step = Step(seconds=seconds, size=as_count(rung.size) or 0, spacing=as_number(rung.spacing))
         step.max_error, step.errors = finite(truth.by_unknown(values, "max").max()), named(self.unknowns, errors)
         self.steps.append(step)
+        if self.query and any(targets.first_to(self.steps, target) is step for target in targets.values):
+            step.query_seconds = self.query(rung)
         if self._best is None or targets.share(errors) < self._least:
             self._best, self.test, self._least = rung, test, targets.share(errors)
         self._has_arrived = targets.meets(errors, self.target)

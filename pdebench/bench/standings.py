@@ -23,7 +23,7 @@ Ending = Literal["target", "budget", "memory", "stall", "failure", "skipped"]
 
 
 def seconds_to(record: Record, targets: Targets, target: float) -> float:
-    return next((step.seconds for step in record.rungs if targets.meets(step.judged_errors, target)), inf)
+    return step.seconds if (step := targets.first_to(record.rungs, target)) else inf
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Standing:
         )
 
 
-def standings(case: Case, records: Sequence[Record]) -> list[Standing]:
+def standings(case: Case, records: Sequence[Record], kind: type[Standing] = Standing) -> list[Standing]:
     """Two plug-ins may give themselves one label: then the later is told apart by its class."""
     samples: dict[tuple[str, str], list[Record]] = {}
     for record in records:
@@ -150,5 +150,5 @@ def standings(case: Case, records: Sequence[Record]) -> list[Standing]:
     field: dict[str, Standing] = {}
     for (label, method), own in samples.items():
         unique = f"{label} ({method})" if label in field else label
-        field[unique] = Standing(own, Targets(case.truth), unique)
+        field[unique] = kind(own, Targets(case.truth), unique)
     return list(field.values())

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdebench.bench.records import TruthSummary
+from pdebench.bench.records import TARGETS, Step, TruthSummary
+from pdebench.solving.goal import DEFAULT_ACCURACY
 from pdebench.symbolic.program import Array
 
 MARGIN = 3
@@ -29,6 +30,11 @@ class Targets:
     def values(self) -> tuple[float, ...]:
         """Loosest first."""
         return self.truth.targets
+
+    @property
+    def fit_accuracy(self) -> float:
+        """What a race asks of a fit: the tightest target that was given, or else the default of `solve`."""
+        return DEFAULT_ACCURACY if self.values == TARGETS else self.values[-1]
 
     @property
     def norm_name(self) -> str:
@@ -58,6 +64,9 @@ class Targets:
 
     def meets(self, errors: Sequence[float] | Array, target: float) -> bool:
         return bool(np.all(np.asarray(errors) <= self.allowed(target)))
+
+    def first_to(self, steps: Sequence[Step], target: float) -> Step | None:
+        return next((step for step in steps if self.meets(step.judged_errors, target)), None)
 
     @property
     def measurable(self) -> list[float]:

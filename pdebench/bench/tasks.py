@@ -5,13 +5,14 @@ from __future__ import annotations
 import gc
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from pdebench.bench.kinds import name_what_ran
+from pdebench.bench.findings import fit_arrays, read_findings
+from pdebench.bench.kinds import AFRESH, name_what_ran
 from pdebench.bench.machine import digest, machine, versions
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Record, finite, named
@@ -23,7 +24,7 @@ from pdebench.errors import ProblemError
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.options import BUILT_IN
 from pdebench.solving.plugins import file_of, find_method, own_label, place_of
-from pdebench.solving.protocol import Method
+from pdebench.solving.protocol import Method, Rung
 from pdebench.solving.resources import available_memory
 from pdebench.solving.solution import Solution
 from pdebench.solving.solve import DEFAULT_TIME_LIMIT, solve
@@ -117,7 +118,7 @@ def perform(task: Task, report: Callable[[str], None] = lambda text: None) -> Ou
     try:
         if task.method not in BUILT_IN:
             method = task.solver or find_method(task.method)
-        warm_up(task.method, task.options, task.problem.evolution is not None, task.solver)
+        warm_up(task.method, task.options, task.problem, task.solver)
         gc.collect(1)
         outcome = _solved(
             task, partial(solve, task.problem, method, threads=task.threads, memory=task.memory, report=report)
@@ -135,16 +136,36 @@ def perform(task: Task, report: Callable[[str], None] = lambda text: None) -> Ou
 def _solved(task: Task, solve_with: Callable[..., Solution]) -> Outcome:
     if task.target is None:
         return _outcome(task, solve_with(**task.options))
-    referee = Referee(task.truth, task.problem.unknowns, task.target, task.options["time_limit"])
+    if task.kind == AFRESH and task.method == "fdm":
+        return _afresh(task, task.target)
+    query = partial(_query_seconds, task.problem) if task.problem.family else None
+    referee = Referee(task.truth, task.problem.unknowns, task.target, task.options["time_limit"], query)
     solution = solve_with(observe=referee, accuracy=referee.accuracy, **task.options)
     outcome = _outcome(task, referee.ruling(solution), referee.test)
     outcome.record.rungs = referee.steps
     return outcome
 
 
+def _query_seconds(problem: LoadedProblem, rung: Rung) -> float:
+    from pdebench.solving.families.afresh import query_seconds  # which single problems never load
+
+    return query_seconds(problem, rung.evaluate)
+
+
+def _afresh(task: Task, target: float) -> Outcome:
+    from pdebench.bench.families import afresh  # which single problems never load
+
+    steps, member = afresh(task.problem, task.truth, target, threads=task.threads, memory=task.memory, **task.options)
+    record = _outcome(task, replace(member, rung=None)).record
+    record.rungs, record.scheme = steps, member.rung.scheme if member.rung else ""
+    for step in steps[-1:]:
+        record.errors, record.size, record.query_seconds = step.errors, step.size, step.query_seconds
+    return Outcome(record)
+
+
 def _outcome(task: Task, solution: Solution, test: Tested | None = None) -> Outcome:
     # In a race all are judged alike. Elsewhere a row may itself have found that shocks form.
-    found_fronts = solution.norm == "mean" and task.target is None
+    found_fronts = solution.norm == "mean" and task.target is None and task.truth.summary.norm == "max"
     record = task.record(
         status=solution.status,
         message=as_text(solution.message),
@@ -164,6 +185,12 @@ def _outcome(task: Task, solution: Solution, test: Tested | None = None) -> Outc
     describe(record, rung)
     score(record, rung, task.problem, task.truth, test or tested(rung, task.truth))
     record.outputs = output_readings(solution)
+    if task.problem.family:
+        record.query_seconds = _query_seconds(task.problem, rung)
     if task.at:
         read_points(record, rung, task.problem, np.array(task.at))
-    return Outcome(record, kept_fields(rung, task.problem) if task.keep_fields else {})
+    arrays = kept_fields(rung, task.problem) if task.keep_fields else {}
+    if solution.fit:
+        read_findings(record, solution, task.problem, task.truth.summary)
+        arrays |= fit_arrays(solution, task.problem) if arrays else ()
+    return Outcome(record, arrays)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from pdebench.bench.findings import has_readings, set_true_values
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Norm, Rules, TruthSummary, finite, named
 from pdebench.geometry.coordinates import END_SLACK, Role
@@ -30,6 +32,7 @@ _UNSCORED_POINTS = 64  # with no truth, points serve only to tell solutions apar
 _REFERENCE_ACCURACY = 1e-11  # well below the last target
 _FRONT_REFERENCE_ACCURACY = 1e-4  # well below the first: at a front, errors fall no faster than the mesh width
 _USEFUL_ACCURACY = 0.01  # a reference that is coarser could only bound the errors of useless solutions
+_MEMBER_SHARES = 3  # of a family's time for a reference, that one member may take: most need less than theirs
 _SAFETY = 2  # a reference's own error is stated as this many times its estimate
 
 _VIEW_POINTS = {1: (801,), 2: (129, 129), 3: (65, 65, 3)}  # finer than a panel's eye, yet small on disk
@@ -152,25 +155,15 @@ def exact_fields(problem: LoadedProblem) -> Fields | None:
     return problem.gauge.fixed(lambda points: program.at(points).T, problem.interior)
 
 
-def establish(problem: LoadedProblem, seconds: float, rules: Rules | None = None, with_outputs: bool = False) -> Truth:
-    """A reference gets `seconds`."""
+def establish(problem: LoadedProblem, seconds: float, rules: Rules | None = None, racing: bool = False) -> Truth:
+    """A reference gets `seconds`. A race also needs its outputs, and to rank fits, a reference fit."""
     rules = rules or Rules()
-    solution: Solution | None
-    if exact := exact_fields(problem):
-        summary = TruthSummary(kind="exact", description="the exact solution", norm=_norm(rules, problem.has_fronts))
-        truth = _sampled(problem, exact, summary, problem.has_fronts)
-        no_errors = dict.fromkeys(problem.unknowns, 0.0)
-        solution = Solution(problem, "converged", "", 0.0, Rung(exact, size=0), estimates=no_errors)
-    elif problem.reference:
-        truth, solution = _from_data(problem, problem.reference, _norm(rules, problem.has_fronts)), None
-    else:
-        accuracy = _FRONT_REFERENCE_ACCURACY if problem.has_fronts else _REFERENCE_ACCURACY
-        solution = solve(problem, "fdm", accuracy=accuracy, time_limit=seconds, memory=rules.memory)
-        truth = _refined(problem, solution, rules)
+    truth, solution = _source(problem, seconds, rules, racing)
     if truth.values is not None and not len(truth.values):
         truth = no_truth(problem, f"No point of {truth.summary.description} can be judged.")
     summary = truth.summary
     summary.targets = rules.targets
+    set_true_values(summary, problem, solution)
     if truth.values is None:
         return truth
     summary.size, summary.error = float(np.abs(truth.values).max()), max(summary.errors.values(), default=0.0)
@@ -179,15 +172,38 @@ def establish(problem: LoadedProblem, seconds: float, rules: Rules | None = None
     for target in rules.targets:
         allowed = _tolerances(problem, span, target)
         summary.tolerances[target] = dict(zip(problem.unknowns, allowed.tolist(), strict=True))
-    if solution and with_outputs:
+    if solution and racing:
         summary.outputs = output_readings(solution)
-    if not problem.is_box:  # which has no lift of its boundary data
+    if not problem.is_box or problem.inverse or problem.family:  # these have no one lift of their boundary data
         return truth
     lift = Program([trial.lift for trial in trial_functions(problem)])
     lifted = problem.gauge.fixed(lambda points: lift.at(points).T, problem.interior)(truth.points)
     summary.lift_error, summary.lift_l2 = map(finite, truth.errors(lifted) or (None, None))
     summary.lift_errors = named(problem.unknowns, truth.by_unknown(lifted, summary.norm))
     return truth
+
+
+def _source(problem: LoadedProblem, seconds: float, rules: Rules, racing: bool) -> tuple[Truth, Solution | None]:
+    """The truth at its points, and the solution that it comes from, if one does."""
+    norm = _norm(rules, problem.has_fronts)
+    limits: dict[str, Any] = {"time_limit": seconds, "memory": rules.memory}
+    if exact := exact_fields(problem):
+        summary = TruthSummary(kind="exact", description="the exact solution", norm=norm)
+        no_errors = dict.fromkeys(problem.unknowns, 0.0)
+        solution = Solution(problem, "converged", "", 0.0, Rung(exact, size=0), estimates=no_errors)
+        # The formulas of an inverse problem's outputs hold its starting values.
+        return _sampled(problem, exact, summary, problem.has_fronts), None if problem.inverse else solution
+    if has_readings(problem):
+        fit = solve(problem, "fdm", **limits) if racing and not problem.true_values else None
+        cause = "A fit has no true solution but one under 'exact' or 'reference'."
+        return _from_data(problem, problem.reference, norm) if problem.reference else no_truth(problem, cause), fit
+    if problem.reference:
+        return _from_data(problem, problem.reference, norm), None
+    accuracy = _FRONT_REFERENCE_ACCURACY if problem.has_fronts else _REFERENCE_ACCURACY
+    if problem.family:
+        return _refined(problem, _members(problem, accuracy, seconds, rules.memory), rules), None
+    solution = solve(problem, "fdm", accuracy=accuracy, **limits)
+    return _refined(problem, solution, rules), solution
 
 
 def no_truth(problem: LoadedProblem, cause: str) -> Truth:
@@ -203,13 +219,41 @@ def _tolerances(problem: LoadedProblem, values: Array, accuracy: float) -> Array
     return Goal(relative=accuracy, driven=driven_ranges(problem)).tolerances(values.T)
 
 
-def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary, has_fronts: bool) -> Truth:
+def _test_points(problem: LoadedProblem, has_fronts: bool) -> tuple[Array, int]:
+    """And how many of the first are spread evenly. Those of a family lie at a few values that no method saw."""
     count = _FRONT_TEST_POINTS if has_fronts else _TEST_POINTS
-    points = probe_points(problem, count, _TEST_SEED)
+    if not problem.family:
+        return probe_points(problem, count, _TEST_SEED), count // 2
+    from pdebench.solving.families.afresh import unseen_points  # which single problems never load
+
+    return unseen_points(problem, count, _TEST_SEED)
+
+
+def _members(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:
+    """A family's reference: each member that is tested, solved by itself. Its estimates are the worst of theirs."""
+    from pdebench.solving.families.afresh import Afresh  # which single problems never load
+
+    assert problem.family
+    tested = np.unique(problem.family.split(_test_points(problem, problem.has_fronts)[0])[1], axis=0)
+    members = Afresh(problem, accuracy=accuracy, time_limit=_MEMBER_SHARES * seconds / len(tested), memory=memory)
+    for values in tested:
+        if not (last := members.at(values)).estimates:
+            return replace(last, message=f"With {problem.family.in_words(values)}: {last.message}")
+    estimates = {name: max(own.estimates[name] for _, own in members.solutions) for name in problem.unknowns}
+    rung = Rung(members, size=0, scheme="each member by itself", shape=f"{len(tested)} members")
+    norm: Any = "mean" if problem.has_fronts else "max"
+    return Solution(
+        problem, "converged", "", 0.0, rung, estimate=max(estimates.values()), estimates=estimates, norm=norm
+    )
+
+
+def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary, has_fronts: bool) -> Truth:
+    points, evenly = _test_points(problem, has_fronts)
     values = fields(points)
     keep = np.flatnonzero(np.isfinite(values).all(axis=1))  # an exact formula may be 0/0 on a face
-    evenly = int((keep < count // 2).sum())
-    return Truth(summary, points[keep], values[keep], evenly, on_view(fields, problem))
+    is_drawn = not (problem.family and summary.kind == "refinement")  # that would take many more members
+    view = on_view(fields, problem) if is_drawn else None
+    return Truth(summary, points[keep], values[keep], int((keep < evenly).sum()), view)
 
 
 def _from_data(problem: LoadedProblem, data: Reference, norm: Norm) -> Truth:

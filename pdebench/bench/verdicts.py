@@ -18,8 +18,13 @@ from pdebench.symbolic.program import Array
 
 _MOST_PAIRED = 50  # rows that are compared with each other, since the work grows with the square
 
-Outcome = Literal["won", "alone", "budget", "memory", "tie", "lift", "lost", "unreached", "unmeasured", "unopposed"]
-"""A side has `won` by a ratio, or arrived `alone`; `budget` or `memory` where one of those stopped the others."""
+Outcome = Literal[
+    "won", "closer", "alone", "budget", "memory", "tie", "lift", "lost", "unreached", "unmeasured", "unopposed"
+]
+"""A side has `won` by a ratio, or arrived `alone`; `budget` or `memory` where one of those stopped the others.
+
+A fit may also come `closer` to the truth.
+"""
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,21 @@ def decide(case: Case, sides: Sequence[Sequence[Standing]], target: float, budge
     if min(min(s.timing(target).least for s in others), budget) <= lead.most:
         return Decision(target, "tie", leader, rival)
     if chase.median < inf:
-        ratio = chase.median / lead.median, chase.least / lead.most, chase.most / lead.least
-        return Decision(target, "won", leader, rival, ratio)
+        return by_time(target, leader, rival)
     if any(record.out_of_memory for s in others for record in s.samples):
         return Decision(target, "memory", leader, rival)
     if any(record.out_of_time for s in others for record in s.samples):
         return Decision(target, "budget", leader, rival, (budget / lead.median, budget / lead.most, inf))
     return Decision(target, "alone", leader, rival)
+
+
+def by_time(target: float, leader: Standing, rival: Standing) -> Decision:
+    """Between two that both got there."""
+    lead, chase = leader.timing(target), rival.timing(target)
+    if chase.least <= lead.most:
+        return Decision(target, "tie", leader, rival)
+    ratio = chase.median / lead.median, chase.least / lead.most, chase.most / lead.least
+    return Decision(target, "won", leader, rival, ratio)
 
 
 def pairings(field: Sequence[Standing]) -> list[tuple[str, str]]:
@@ -109,6 +122,8 @@ def data_remark(rows: Mapping[str, Record], truth: TruthSummary) -> str:
 
 def disagreements(case: Case, records: Sequence[Record]) -> list[str]:
     """Solves that each claim their tolerance, and yet differ from the truth or from each other."""
+    if case.readings:  # the noise in those moves a fit by far more than its tolerance
+        return []
     found = _between_rows(records)[:1]
     apart = {i: row for i, row in enumerate(records, 1) if contradictions(row, case.truth)}
     if apart and case.truth.kind == "data" and case.truth.by_unknown:  # the rows of format 1 had no audit

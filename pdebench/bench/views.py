@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pdebench.bench.findings import named_sought
 from pdebench.bench.records import Case, TruthSummary
 from pdebench.bench.tasks import problem_key
 from pdebench.bench.truth import switch_times
@@ -34,10 +35,19 @@ def case_of(problem: LoadedProblem, truth: TruthSummary) -> Case:
         parameters=dict(problem.parameters),
         text=problem.text,
         truth=truth,
+        sought={own.name: list(own.arguments) for own in named_sought(problem)},
+        readings=_readings(problem),
         is_shaped=not problem.is_box,
         loops=boundary_loops(problem),
         velocity=velocity_of(problem),
     )
+
+
+def _readings(problem: Problem) -> str:
+    if not (readings := problem.inverse and problem.inverse.readings):
+        return ""
+    source = "made up from the exact solution" if readings.name == "exact" else f"in {readings.name}"
+    return f"the {len(readings.cells[0]):,} readings {source}"
 
 
 def boundary_loops(problem: Problem) -> list[Loop]:

@@ -97,7 +97,7 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Of gauss-seidel, five-point, order-4, order-6, high-order, lm, elm and pinn; "
+            help="Of gauss-seidel, five-point, order-4, order-6, high-order, lm, elm, pinn, auto and afresh; "
             "or of the kinds stencils, spectral and networks.",
         ),
     ] = None,

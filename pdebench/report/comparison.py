@@ -6,11 +6,14 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
+from matplotlib.figure import Figure
+
 from pdebench.bench.kinds import NETWORKS, SPECTRAL, STENCILS
 from pdebench.bench.records import Case, Record, finite
 from pdebench.bench.standings import Standing, standings
 from pdebench.bench.targets import Targets
 from pdebench.bench.verdicts import Decision, decide, pairings
+from pdebench.report.curves import work_precision_figure
 from pdebench.report.runs import errors_table
 from pdebench.report.table import Table
 from pdebench.report.verdict_tables import details_table, outputs_table, plugin_table, times_table
@@ -34,6 +37,11 @@ class Comparison:
     @property
     def targets(self) -> Targets:
         return Targets(self.case.truth)
+
+    @property
+    def entered(self) -> Sequence[Standing]:
+        """Also those that take part in no contest."""
+        return self.field
 
     def _of_kind(self, kind: str) -> list[Standing]:
         return [standing for standing in self.field if standing.kind == kind]
@@ -62,15 +70,21 @@ class Comparison:
     @cached_property
     def sentences(self) -> list[str]:
         """One for each contest of a built-in kind with networks; and one for all kinds, where those leave one out."""
-        if cause := no_verdict(self.case, self.field, self.decisions, self.budget):
+        if cause := self._no_verdict():
             return [cause]
         leading = [name for name in LEADING if name in self.contests]
         said: dict[str, str] = {}  # a contest that went just as an earlier one needs no sentence
         for name in leading:
-            said.setdefault(sentence(self.case, self.contests[name], self.budget), name)
+            said.setdefault(self._sentence(self.contests[name]), name)
         found = [f"{name}. {text}" for text, name in said.items()]
-        of_all = "Of all kinds. " * bool(leading) + sentence(self.case, self.decisions, self.budget)
+        of_all = "Of all kinds. " * bool(leading) + self._sentence(self.decisions)
         return found if leading and not any(s.is_plugin for s in self.field) else [*found, of_all]
+
+    def _no_verdict(self) -> str | None:
+        return no_verdict(self.case, self.field, self.decisions, self.budget)
+
+    def _sentence(self, decisions: Sequence[Decision]) -> str:
+        return sentence(self.case, decisions, self.budget)
 
     @property
     def verdict(self) -> str:
@@ -80,13 +94,17 @@ class Comparison:
         case, field = self.case, self.field
         plugins = dict.fromkeys(standing.kind for standing in field if standing.is_plugin)
         tables = [
-            times_table(case, field, self.budget, self.sentences),
+            times_table(case, self.entered, self.budget, self.sentences),
             *(plugin_table(case, field, kind, self.budget) for kind in plugins),
             details_table(case, field),
             errors_table(case, {s.label: s.typical for s in field if s.typical.is_scored}),
             outputs_table(case, field),
         ]
         return list(filter(None, tables))
+
+    def figures(self) -> dict[str, Figure]:
+        """By name. The first tells most."""
+        return {"work-precision": work_precision_figure(self)} if self.targets.measurable else {}
 
     def summary(self) -> dict[str, Any]:
         """For JSON."""
@@ -97,7 +115,7 @@ class Comparison:
             "reference": self.case.truth.model_dump(mode="json", exclude={"format"}),
             "contenders": [
                 {"label": s.label, "kind": s.kind, "median_error": finite(s.share(s.typical)), "ended_by": s.ending}
-                for s in self.field
+                for s in self.entered
             ],
             "targets": [_decided(d) | {"seconds": self.seconds(d.target)} for d in self.decisions],
             "contests": {name: list(map(_decided, decisions)) for name, decisions in self.contests.items()},
@@ -106,7 +124,7 @@ class Comparison:
     def seconds(self, target: float) -> dict[str, float | None]:
         """The median times, by contender."""
         is_measured = target in self.targets.measurable
-        return {s.label: finite(s.timing(target).median if is_measured else inf) for s in self.field}
+        return {s.label: finite(s.timing(target).median if is_measured else inf) for s in self.entered}
 
 
 def _decided(d: Decision) -> dict[str, Any]:

@@ -28,7 +28,6 @@ from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import Source, load
 from pdebench.report.canvas import styled
 from pdebench.report.comparison import Comparison
-from pdebench.report.curves import work_precision_figure
 from pdebench.report.table import Table
 from pdebench.report.verdict_files import compare_report, comparisons_of, write_compare
 from pdebench.report.verdict_summary import summary_tables
@@ -58,27 +57,29 @@ class Verdict:
     @property
     def seconds(self) -> dict[str, dict[float, float | None]]:
         """By contender and target, the median time; None where it was not reached."""
-        by_target = {target: self.comparison.seconds(target) for target in self.comparison.targets.values}
-        return {s.label: {target: found[s.label] for target, found in by_target.items()} for s in self.comparison.field}
+        by_target = {d.target: self.comparison.seconds(d.target) for d in self.comparison.decisions}
+        return {
+            s.label: {target: found[s.label] for target, found in by_target.items()} for s in self.comparison.entered
+        }
 
     @property
     def errors(self) -> dict[str, float]:
         """By contender, the median error, on the scale of the targets."""
-        return {s.label: s.share(s.typical) for s in self.comparison.field}
+        return {s.label: s.share(s.typical) for s in self.comparison.entered}
 
     @property
     def runs(self) -> list[Record]:
-        return [record for standing in self.comparison.field for record in standing.samples]
+        return [record for standing in self.comparison.entered for record in standing.samples]
 
-    def plot(self) -> Figure:
-        """Error against time."""
+    def plot(self) -> Figure | None:
+        """Error against time, or for a family time against queries; None where no error could be measured."""
         with styled():
-            return work_precision_figure(self.comparison)
+            return next(iter(self.comparison.figures().values()), None)
 
     def __repr__(self) -> str:
         wins = [f"{d.winner.label} first at {power(d.target)}" for d in self.comparison.decisions if d.winner]
         result = wins[-1] if wins else "no winner"
-        return f"<Verdict on {self.comparison.case.name}: {len(self.comparison.field)} contenders, {result}>"
+        return f"<Verdict on {self.comparison.case.name}: {len(self.comparison.entered)} contenders, {result}>"
 
     def __str__(self) -> str:
         text = StringIO()

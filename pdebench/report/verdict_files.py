@@ -1,14 +1,20 @@
 """From a stored race to its tables, figures and page."""
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pdebench.bench.fit_standings import FitStanding
+from pdebench.bench.records import Case, Record
+from pdebench.bench.standings import standings
 from pdebench.bench.study import Results
 from pdebench.report.canvas import encode, styled
 from pdebench.report.comparison import Comparison
-from pdebench.report.curves import work_precision_figure
+from pdebench.report.fitting_figures import fit_figures
+from pdebench.report.fitting_verdict import FitComparison
 from pdebench.report.render import MOST_ILLUSTRATED, Report, field_figures, runs_document, save_figures, write_tables
 from pdebench.report.runs import provenance
+from pdebench.report.verdict_families import FamilyComparison
 from pdebench.report.verdict_summary import SUMMARY, summary_tables
 
 if TYPE_CHECKING:
@@ -20,7 +26,13 @@ _TITLE = "Stencils, spectral methods and neural networks, at equal accuracy"
 def comparisons_of(results: Results) -> list[Comparison]:
     budget = results.manifest.budget
     assert budget is not None, "every race has one"
-    return [Comparison.of(case, results.records[case.key], budget) for case in results.manifest.cases]
+    return [_comparison(case, results.records[case.key], budget) for case in results.manifest.cases]
+
+
+def _comparison(case: Case, records: Sequence[Record], budget: float) -> Comparison:
+    if case.is_fit:
+        return FitComparison(case, standings(case, records, FitStanding), budget)
+    return (FamilyComparison if case.family else Comparison).of(case, records, budget)
 
 
 def compare_report(results: Results) -> Report:
@@ -49,5 +61,6 @@ def write_compare(results: Results, report: Report) -> None:
 
 def _figures(results: Results, comparison: Comparison) -> dict[str, "Figure"]:
     named = {standing.label: standing.first for standing in comparison.field}  # only first samples keep their fields
-    figures = {"work-precision": work_precision_figure(comparison)} if comparison.targets.measurable else {}
+    figures = comparison.figures()
+    figures |= fit_figures(results.store, comparison.case, named)
     return figures | field_figures(results.store, comparison.case, named)

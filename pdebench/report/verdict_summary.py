@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from pdebench.bench.kinds import KINDS, NETWORKS, SPECTRAL, STENCILS
-from pdebench.bench.records import Record
+from pdebench.bench.records import Case, Record
 from pdebench.bench.targets import power
 from pdebench.bench.verdicts import Decision
-from pdebench.report.comparison import LEADING, Comparison
-from pdebench.report.table import Table
+from pdebench.report.comparison import LEADING, SECOND_ORDER, Comparison
+from pdebench.report.table import DASH, Cell, Number, Table
+from pdebench.report.verdict_families import OVERTAKINGS, FamilyComparison, count_cell
 from pdebench.report.verdict_tables import mark_notes
-from pdebench.report.verdict_words import NO_WINNER, cell, kind_name, listed
+from pdebench.report.verdict_words import NO_WINNER, cell, fit_cell, kind_name, listed
 from pdebench.solving.resources import gigabytes
 
 SUMMARY = "summary"
 """With which the names of these tables' sheets begin."""
 
+_FITS = f"{SUMMARY}-fits"
 _MEANINGS = {
     STENCILS: "Stencils are finite differences of a fixed order",
     SPECTRAL: "Spectral methods are Chebyshev or Fourier collocation",
@@ -24,26 +28,62 @@ _MEANINGS = {
 
 
 def summary_tables(comparisons: Sequence[Comparison]) -> list[Table]:
-    """For one problem, a row for each pairing. For several, a table for each, and one for all kinds at once."""
-    if not comparisons:
-        return []
+    """Those of the forward problems, of the inverse ones, and of the families. The first holds the scope."""
+    forward = [c for c in comparisons if not (c.case.is_fit or c.case.family)]
+    families = [c for c in comparisons if isinstance(c, FamilyComparison)]
+    fits = [c for c in comparisons if c.case.is_fit]
+    tables = [*(_forward_tables(forward) if forward else []), *([_fits_table(fits)] if fits else [])]
+    tables += [_families_table(families)] if families else []
+    return [replace(first, notes=[*first.notes, *_scope(comparisons)]) for first in tables[:1]] + tables[1:]
+
+
+def _contests(comparisons: Sequence[Comparison]) -> dict[str, list[list[Decision]]]:
+    """By name, and then by problem."""
     found = dict.fromkeys(name for c in comparisons for name in c.contests)
     names = dict.fromkeys([*(name for name in LEADING if name in found), *found])
-    unopposed = [Decision(target, "unopposed") for target in comparisons[0].targets.values]
+    unopposed = [Decision(d.target, "unopposed") for d in comparisons[0].decisions]
     contests = {name: [c.contests.get(name, unopposed) for c in comparisons] for name in names}
-    if len(contests) != 1:
-        contests["The fastest of all kinds"] = [c.decisions for c in comparisons]
-    targets, scope = [f"at {power(t)}" for t in comparisons[0].targets.values], list(_scope(comparisons))
+    return contests if len(contests) == 1 else contests | {"All kinds": [c.decisions for c in comparisons]}
+
+
+def _forward_tables(comparisons: Sequence[Comparison]) -> list[Table]:
+    """For one problem, a row for each contest. For several, a table for each."""
+    contests, targets = _contests(comparisons), [f"at {power(t)}" for t in comparisons[0].targets.values]
     if len(comparisons) == 1:
         rows = [[name, *map(cell, decisions)] for name, (decisions,) in contests.items()]
         title = f"{comparisons[0].case.name}: who is faster at equal accuracy"
-        return [Table(title, ["contest", *targets], rows, [*mark_notes(rows), *scope], SUMMARY)]
-    tables: list[Table] = []
+        return [Table(title, ["contest", *targets], rows, mark_notes(rows), SUMMARY)]
+    tables = []
     for name, by_problem in contests.items():
         rows = [[c.case.name, *map(cell, decisions)] for c, decisions in zip(comparisons, by_problem, strict=True)]
-        notes = [_tally([d for decisions in by_problem for d in decisions]), *mark_notes(rows), *scope * (not tables)]
+        notes = [_tally([d for decisions in by_problem for d in decisions]), *mark_notes(rows)]
         tables.append(Table(name, ["problem", *targets], rows, notes, SUMMARY))
     return tables
+
+
+def _fits_table(comparisons: Sequence[Comparison]) -> Table:
+    contests = {name: list(map(fit_cell, chain(*own))) for name, own in _contests(comparisons).items()}
+    notes = ["Each fit runs to its own end. The side that comes closer wins, and at equal errors the faster."]
+    if len(comparisons) == 1:
+        rows = [[name, *cells] for name, cells in contests.items()]
+        return Table(f"{comparisons[0].case.name}: who finds it best", ["contest", "winner"], rows, notes, _FITS)
+    shown = {name: cells for name, cells in contests.items() if name != SECOND_ORDER and NETWORKS in name} or contests
+    rows = [[c.case.name, *cells] for c, *cells in zip(comparisons, *shown.values(), strict=True)]
+    return Table("Inverse problems: who finds it best", ["problem", *shown], rows, notes, _FITS)
+
+
+def _families_table(comparisons: Sequence[FamilyComparison]) -> Table:
+    rows: list[list[Cell]] = [
+        [c.case.name, Number(power(t), t), *(count_cell(c.overtaking(t, *sides)) for sides in OVERTAKINGS)]
+        for c in comparisons
+        for t in list(c.costs) or c.targets.values[:1]
+    ]
+    columns = ["family", "target", *(f"{first} over {second}" for first, second in OVERTAKINGS)]
+    notes = [
+        "Each cell is the number of queries from which the first is cheaper for good, set-up included. "
+        f"FDM interpolates between members, and afresh solves each. {DASH} means that one of the two missed the target."
+    ]
+    return Table("Families: who overtakes whom", columns, rows, notes, f"{SUMMARY}-families")
 
 
 def _tally(decisions: Sequence[Decision]) -> str:
@@ -60,23 +100,25 @@ def _scope(comparisons: Sequence[Comparison]) -> Iterator[str]:
     regions = listed(
         [_counted(n, *words) for n, words in ((len(cases) - shapes, ("box", "boxes")), (shapes, ("shape",))) if n]
     )
+    jobs = listed(list(dict.fromkeys(map(_job, cases))), "or")
     yield (
-        f"Scope: one forward solve from nothing, on {regions} with {f'{least} to ' * (least < most)}"
+        f"Scope: {jobs} from nothing, on {regions} with {f'{least} to ' * (least < most)}"
         f"{_counted(most, 'coordinate')}. Each climb had {_limits(samples, comparisons[0].budget)}."
     )
     for kind in KINDS:
         if labels := dict.fromkeys(s.label for s in field if s.kind == kind):
             yield f"{_MEANINGS[kind]}: {'; '.join(labels)}."
-    norms = dict.fromkeys(c.targets.norm_name for c in comparisons if c.case.truth.kind != "none")
-    targets = comparisons[0].targets
-    scale = targets.scale_name.replace("the ", "each unknown's ")
-    yield (
-        f"Targets and errors are {' or '.join(norms) or targets.norm_name} errors as a share of {scale}. "
-        "Times and errors are medians over seeds or repeats, and times include earlier rungs. "
-        "A ratio is between the fastest contenders of the two sides."
-    )
+    if measured := [c.targets for c in comparisons if not c.case.is_fit and c.case.truth.kind != "none"]:
+        norms = " or ".join(dict.fromkeys(targets.norm_name for targets in measured))
+        scale = measured[0].scale_name.replace("the ", "each unknown's ")
+        yield f"Targets and errors are {norms} errors as a share of {scale}. Times include earlier rungs."
+    yield "Times and errors are medians over seeds or repeats. A ratio is between the best contenders of two sides."
     if any(record.parallel for record in samples):
         yield "These runs were timed in parallel, so their times disturb each other."
+
+
+def _job(case: Case) -> str:
+    return "one fit" if case.is_fit else "one family" if case.family else "one forward solve"
 
 
 def _limits(samples: Sequence[Record], budget: float) -> str:

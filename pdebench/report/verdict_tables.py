@@ -6,7 +6,7 @@ from math import inf
 
 from pdebench.bench.kinds import SPECTRAL
 from pdebench.bench.records import Case, Reading, Record
-from pdebench.bench.standings import Standing
+from pdebench.bench.standings import Standing, Timing
 from pdebench.bench.targets import Targets, power
 from pdebench.bench.verdicts import decide, times
 from pdebench.report.runs import MEAN_NOTE, measured_against
@@ -24,12 +24,11 @@ def times_table(case: Case, field: Sequence[Standing], budget: float, sentences:
         for s in field
     ]
     columns = ["contender", "kind", *(f"time to {power(t)}" for t in targets.values), "median error", "ended by"]
-    return Table(case.name, columns, rows, [*sentences, *remarks(case, field)])
+    return Table(case.name, columns, rows, [*sentences, *row_remarks(field), *_measure(case)])
 
 
-def remarks(case: Case, field: Sequence[Standing]) -> list[str]:
-    """On rows that need a word, and on what the errors are measured against."""
-    targets, causes = Targets(case.truth), dict[str, list[str]]()
+def row_remarks(field: Sequence[Standing]) -> list[str]:
+    causes: dict[str, list[str]] = {}
     for s in field:
         cause = s.fault or f"stopped: {s.typical.message}" * (s.ending in ("memory", "stall"))
         causes.setdefault(_for_a_race(cause), []).append(s.label)
@@ -37,10 +36,14 @@ def remarks(case: Case, field: Sequence[Standing]) -> list[str]:
     for s in field:
         if s.kind == SPECTRAL and s.typical.shape == "adaptive":
             notes.append(f"{s.label} needs no grid here: it is an adaptive integrator, counted as a spectral method.")
-    if case.truth.kind != "none":
-        alone = "" if targets.lift is None else f" The lift alone: {targets.share(targets.lift):.1e}."
-        notes += [measured_against(case) + alone, *[MEAN_NOTE] * (case.truth.norm == "mean")]
     return notes
+
+
+def _measure(case: Case) -> list[str]:
+    """What the errors are measured against."""
+    targets = Targets(case.truth)
+    alone = "" if targets.lift is None else f" The lift alone: {targets.share(targets.lift):.1e}."
+    return [measured_against(case) + alone, *[MEAN_NOTE] * (case.truth.norm == "mean")] * (case.truth.kind != "none")
 
 
 def _for_a_race(message: str) -> str:
@@ -55,6 +58,10 @@ def time_cell(standing: Standing, target: float, budget: float) -> Cell:
         return DASH
     if timing.median == inf:
         return Number(f">{budget:g} s" if standing.ending == "budget" else "missed", inf)
+    return timing_cell(timing) if timing.median else Number("none", 0.0)  # solving afresh needs no set-up
+
+
+def timing_cell(timing: Timing) -> Cell:
     spread = "–".join(str(duration(t)) if t < inf else "∞" for t in (timing.least, timing.most))
     spread = re.sub(r" (\w+)(–.* \1)$", r"\2", spread) if timing.least < timing.most else ""
     return Number(str(duration(timing.median)), timing.median, spread)

@@ -32,6 +32,10 @@ def pairing_name(pair: tuple[str, str]) -> str:
     return f"{first.capitalize() if pair[0] in KINDS else first} against {second}"
 
 
+def leader_name(standing: Standing) -> str:
+    return standing.label if standing.is_plugin else f"{kind_name(standing.kind)} ({standing.label})"
+
+
 def listed(words: Sequence[str], joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
@@ -42,6 +46,11 @@ def cell(decision: Decision) -> str:
         return NO_WINNER[decision.outcome]
     assert decision.leader
     return f"{decision.leader.kind} {_margin(decision) or 'only'}{_mark(decision)}"
+
+
+def fit_cell(decision: Decision) -> str:
+    """Such as: spectral 30x closer."""
+    return cell(decision) + {"closer": " closer", "won": " faster"}.get(decision.outcome, "")
 
 
 def duel_cell(decision: Decision, own: Standing) -> str:
@@ -99,7 +108,7 @@ def sentence(case: Case, decisions: Sequence[Decision], budget: float) -> str:
 def _result(d: Decision, budget: float) -> str:
     if d.leader is None:
         return "the lift alone is enough, so there is no winner"
-    leader = d.leader.label if d.leader.is_plugin else f"{kind_name(d.leader.kind)} ({d.leader.label})"
+    leader = leader_name(d.leader)
     if d.rival is None:
         return f"{leader} came first, with no other kind of method in the race"
     if d.outcome == "tie":

@@ -65,7 +65,7 @@ def test_a_spectral_win_is_not_a_win_of_stencils():
         ["Second-order stencils against networks", "networks 4.0x"],
         ["Spectral methods against networks", "spectral 20x"],
         ["Stencils against spectral methods", "spectral 10x"],
-        ["The fastest of all kinds", "spectral 10x"],
+        ["All kinds", "spectral 10x"],
     ]
     assert comparison.verdict.startswith("Stencils against networks. At 1e-9 of max|u|, stencils (sixth) won by 2.0x")
     lead, *_ = summary_tables([comparison, Comparison.of(case(), five + climbs("ann", "elm", 0.2), 2.0)])
