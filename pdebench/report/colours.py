@@ -16,6 +16,7 @@ METHODS = {
     "2": "#0072B2",
     "4": "#74B9F0",
     "6": "#6A5ACD",
+    "other stencils": "#5B7C99",
     "spectral": "#009E73",
     "elm": "#E69F00",
     "lm": "#D55E00",
@@ -35,7 +36,8 @@ _DASHES = ["-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]  # their number is pri
 def colour_of(record: Record) -> str:
     options = record.options
     if record.method == "fdm":
-        default = "2" if "points" in options or "solver" in options else "spectral"
+        chosen = "other stencils" if record.spacing else "spectral"  # by the method, as at shocks
+        default = "2" if "points" in options or "solver" in options else chosen
         return METHODS.get(options.get("solver", "")) or METHODS[options.get("order", default)]
     if record.method == "ann":
         chosen = record.scheme.replace(",", " ").partition(" ")[0]  # by `auto`

@@ -10,13 +10,15 @@ from pdebench.symbolic.expression import ONE, Expr, add, const, coord, mul
 from pdebench.symbolic.printing import Text
 
 _LONGEST = 400  # operations in a formula that is still worth printing
+_MOST_NAMED = 4  # coordinates in the one line that gives a problem's kind
 MOST_LISTED = 20  # rows of a sweep, which then still fit a screen
 
 
 def kind(problem: LoadedProblem) -> str:
     words = ["linear" if problem.linear else "nonlinear"]
     words.append("system" if len(problem.unknowns) > 1 else "ODE" if len(problem.axes) == 1 else "PDE")
-    return f"{' '.join(words)} in {', '.join(problem.coordinates)}"
+    names = problem.coordinates
+    return f"{' '.join(words)} in {', '.join(names) if len(names) <= _MOST_NAMED else f'{len(names)} coordinates'}"
 
 
 def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:

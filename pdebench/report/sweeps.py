@@ -110,6 +110,8 @@ def find_sweeps(results: Results) -> list[Sweep]:
 
 
 def _sweep(key: str, runs: Sequence[Run]) -> Sweep | None:
+    if len({str(run.settings[key]) for run in runs}) < 2:
+        return None
     groups: dict[tuple[str, ...], dict[str, list[Run]]] = {}
     for run in runs:
         others = sorted(setting(k, v) for k, v in run.settings.items() if k not in (key, _SEED))
@@ -128,8 +130,10 @@ def _sweep(key: str, runs: Sequence[Run]) -> Sweep | None:
 
 def _labels(key: str, runs: Sequence[Run]) -> Iterator[str]:
     """The method, and what differs between its curves. A lone curve is named by what ran."""
+    methods = {run.record.method for run in runs}
+    by_method = {method: varied(run.settings for run in runs if run.record.method == method) for method in methods}
     for run in runs:
-        differing = varied(other.settings for other in runs if other.record.method == run.record.method) - {key, _SEED}
+        differing = by_method[run.record.method] - {key, _SEED}
         shown = [setting(k.removeprefix(_PARAMETER), v) for k, v in run.settings.items() if k in differing]
         names_the_scheme = differing or key in ("order", "solver", "optimizer", "constraints")
         yield " ".join(filter(None, [who(run.record), "" if names_the_scheme else run.record.scheme, *shown]))

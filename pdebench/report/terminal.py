@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-_SHORT = 4  # characters: a column this narrow numbers the rows, and names none
+_SHORT = 5  # characters of a row's number
 _MOST_TIERS = 3  # lines of a heading
 _INDENT = "  "
 
@@ -36,9 +36,9 @@ class Listing:
 
     @property
     def _name(self) -> int:
-        """The column that says what a row is."""
-        texts = (i for i, is_numeric in enumerate(self.numeric) if not is_numeric)
-        return next((i for i in texts if any(len(row[i]) > _SHORT for row in self.rows)), 0)
+        """The column that says what a row is: the first, or the second if the first only numbers the rows."""
+        is_numbering = all(len(row[0]) <= _SHORT and not row[0].isalpha() for row in self.rows)
+        return int(is_numbering and len(self.columns) > 1 and not self.numeric[1])
 
     def _grid(self, shown: Sequence[int], room: int, named: bool = False) -> list[Text]:
         """With headings on as few lines as fit. Empty if none do."""
