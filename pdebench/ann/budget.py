@@ -43,6 +43,10 @@ class Budget:
         """For the QR factors of a matrix, or for its Gram matrix and Cholesky's factor, which take no longer."""
         return _seconds(_qr_operations(rows, columns), device)
 
+    def seconds_of(self, operations: float) -> float:
+        """For products of dense matrices."""
+        return _seconds(operations, _CPU)
+
     def passing_seconds(self, entries: int, device: torch.device) -> float:
         """For a few passes over a matrix, which wait on memory."""
         return _seconds(_OPERATIONS_PER_PASSING * entries, device)

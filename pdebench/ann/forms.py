@@ -52,10 +52,15 @@ def _array(tensor: Tensor) -> Array:
 
 
 def _local_form(units: LocalUnits, v: Tensor) -> Form:
+    waves = Waves(*map(_array, (units.weights.real, units.weights.imag, units.phases, v)))
+    return Composed(waves, local_inputs(units))
+
+
+def local_inputs(units: LocalUnits) -> Form:
+    """From the network's inputs to those of the local units."""
     scales = enumerate(zip(units.origin.tolist(), units.radius.tolist(), strict=True))
     offsets = Formulas(tuple((coord(d) - origin) * radius for d, (origin, radius) in scales))
-    waves = Waves(*map(_array, (units.weights.real, units.weights.imag, units.phases, v)))
-    return Composed(waves, Composed(Formulas(tuple(units.inputs.formulas)), offsets))
+    return Composed(Formulas(tuple(units.inputs.formulas)), offsets)
 
 
 def cell_forms(cells: Sequence[Cell], sizes: Array, model: Model) -> list[Form]:

@@ -8,7 +8,7 @@ import torch
 
 from pdebench.ann.budget import memory_errors
 from pdebench.ann.marching.accuracy import FINEST
-from pdebench.ann.strategies import marching, paper
+from pdebench.ann.strategies import marching, paper, tiling
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
 from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz, suits_local_units, with_local_units
 from pdebench.ann.strategies.monitor import Monitor
@@ -16,6 +16,7 @@ from pdebench.ann.strategies.widening import Widening
 from pdebench.ann.strategies.windows import TimeWindows
 from pdebench.errors import ProblemError
 from pdebench.problem.model import Problem
+from pdebench.problem.structure import multipliers
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
@@ -76,9 +77,13 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
     """One layer over the whole box while that is cheap; then a march; for fronts, or if that fails, a deep network."""
     problem = monitor.problem
     ansatz = cache(lambda: plain_ansatz(problem, options, True, device))
-    widening = cache(lambda: Widening(ansatz(), options, monitor))
+    detour = tiling.detour(options, monitor)
+    is_smooth_box = problem.is_box and not multipliers(problem)  # there one layer is the best, whatever it costs
+    widening = cache(lambda: Widening(ansatz(), options, monitor, None if is_smooth_box else detour))
     cause = ""
-    if marching.suits(problem, options):
+    if detour and tiling.comes_first(problem):
+        yield from detour.rungs
+    if marching.suits(problem, options) and not detour:
         if marching.may_be_smooth(problem):
             yield from widening().rungs(patient=not escalate, yielding=True)
             if monitor.best < FINEST * ansatz().sizes.max():
@@ -92,7 +97,7 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
         if not is_needed:
             yield from widening().rungs(patient=not escalate, cornered=True)
         if is_needed or widening().is_cornered:
-            yield from with_local_units(options, monitor, device, stalled=not is_needed)
+            yield from with_local_units(options, monitor, device, not is_needed, detour)
     if problem.is_box:
         yield from widening().rungs(patient=not escalate)
     if not escalate or monitor.best < _BEYOND_TRAINING * ansatz().sizes.max():

@@ -13,10 +13,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy.linalg import lapack
 
 from pdebench.errors import SolveError
 from pdebench.numerics import weights
+from pdebench.numerics.anderson import Anderson
 from pdebench.numerics.marching import Tolerance
 from pdebench.numerics.panels import Panel, radau_nodes
 from pdebench.symbolic.program import Array
@@ -33,8 +33,6 @@ _INSIDE = 0.3  # the share of the step at whose time J is taken
 _NOISE = 1e-7  # of the tolerance: a correction that is nothing, whatever J
 _ROUND_OFF = 1e-10  # of a correction: what one solve leaves of it, through T and the factors, with up to 8 stages
 _CONDITIONING = 3.7  # of T, and so that round-off, for each further stage
-_RIDGE = 1e-10  # relative: it keeps the mixing defined when corrections are parallel
-_MIXED = 6  # iterates, at most
 _PREDICTOR = 3  # the degree of the last panel's part that is extrapolated: higher modes would explode
 
 
@@ -71,7 +69,7 @@ def longest_under_growth(rate: float, elapsed: float, share: float) -> float:
 
 
 @cache
-def _tableau(s: int, real: bool) -> tuple[Array, Any, Any, Any]:
+def tableau(s: int, real: bool) -> tuple[Array, Any, Any, Any]:
     """D, μ, T⁻¹ and T. For real states, one of each conjugate pair serves both."""
     rule = radau_nodes(s)
     matrix = weights.differentiation(rule.nodes, rule.barycentric, 1)[1:, 1:]
@@ -118,14 +116,14 @@ class Radau:
 
     def _collocate(self, t: float, y: Any, h: float, tolerance: Tolerance, before: Panel | None) -> Any:
         system, real = self.system, not np.iscomplexobj(y)
-        matrix, shifts, to_modes, from_modes = _tableau(self.degree, real)
+        matrix, shifts, to_modes, from_modes = tableau(self.degree, real)
         times, differences = t + h * radau_nodes(self.degree).nodes[1:], matrix / h
-        z = _predicted(before, times) if before and not system.exact else np.zeros((self.degree, len(y)), y.dtype)
+        z = predicted(before, times) if before and not system.exact else np.zeros((self.degree, len(y)), y.dtype)
         try:
             solve = self._factored(t, y, z[self.degree // 2], h, shifts)
         except np.linalg.LinAlgError:  # a shift has met an eigenvalue
             return None
-        mixer, previous, least, allowed = _Anderson(), np.inf, np.inf, None
+        mixer, previous, least, allowed = Anderson(), np.inf, np.inf, None
         for iteration in range(_MOST_ITERATIONS):
             residual = system.rates(times, y + z) - system.mass * (differences @ z)
             delta = from_modes @ solve(to_modes @ residual)
@@ -153,26 +151,8 @@ class Radau:
         return None
 
 
-def _predicted(before: Panel, times: Array) -> Any:
+def predicted(before: Panel, times: Array) -> Any:
+    """The increments from the end of a panel to later times."""
     modes = radau_nodes(before.degree).modes[: _PREDICTOR + 1] @ before.values
     x = 2 * (times - before.start) / (before.end - before.start) - 1
     return (legendre.legvander(x, _PREDICTOR) - 1) @ modes
-
-
-class _Anderson:
-    """The combination of the last iterates whose corrections cancel best (Anderson, 1965); on affine maps, GMRES."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def __call__(self, iterate: Any, correction: Any) -> Any:
-        if not self.count:
-            self.iterates, self.corrections = np.empty((2, _MIXED, iterate.nbytes // 8))
-            self.gram = np.empty((_MIXED, _MIXED))
-        newest, held = self.count % _MIXED, min(self.count + 1, _MIXED)  # the newest takes the oldest's row
-        self.count += 1
-        self.iterates[newest], self.corrections[newest] = iterate.ravel().view(float), correction.ravel().view(float)
-        self.gram[newest, :held] = self.gram[:held, newest] = self.corrections[:held] @ self.corrections[newest]
-        self.gram[newest, newest] *= 1 + _RIDGE
-        shares = lapack.dgesv(self.gram[:held, :held], np.ones(held))[2]
-        return (shares / shares.sum() @ self.iterates[:held]).view(iterate.dtype).reshape(iterate.shape)

@@ -12,7 +12,7 @@ import numpy as np
 
 from pdebench.ann.marching.basis import Basis
 from pdebench.ann.marching.layer import GradedLayer
-from pdebench.ann.marching.sides import Compiled, Side, transformed
+from pdebench.ann.marching.sides import Compiled, Side, on_grid, transformed
 from pdebench.geometry.box import Face, seams
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Constraint, Problem
@@ -79,7 +79,7 @@ class Galerkin:
     def _linear_part(self, i: int, k: int, side: Side) -> Array:
         """A condition's value on each mode: its terms in component i across the face, with their mean first slopes."""
         initial = [derivative(self.form.initial[v.unknown], v.alpha) for v in side.variables]
-        fields = Compiled(initial, side.lines, self.form.time)(self._start, {})
+        fields = Compiled(initial, on_grid(side.lines), self.form.time)(self._start, {})
         slopes = side.slopes(self._start, dict(zip(side.variables, map(np.nan_to_num, fields), strict=True)))
         own = {
             v.order: float(np.nan_to_num(slope.mean(), posinf=0, neginf=0))

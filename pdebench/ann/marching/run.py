@@ -14,16 +14,17 @@ from pdebench.ann.marching.layer import GradedLayer
 from pdebench.ann.marching.refinement import Refinement, excesses
 from pdebench.ann.marching.spacing import Spacing
 from pdebench.ann.marching.starts import Arrival, initial_state, state_after
+from pdebench.ann.marching.steps import longest_step
 from pdebench.ann.marching.trajectory import Trajectory
 from pdebench.errors import SolveError
 from pdebench.geometry.points import quasi_random
 from pdebench.numerics.consistency import consistent
 from pdebench.numerics.marching import March
 from pdebench.numerics.panels import Panel
-from pdebench.numerics.radau import Radau, longest_under_growth, stages_for
+from pdebench.numerics.radau import Radau, stages_for
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
-from pdebench.problem.pieces import cuts, needed_spacing
+from pdebench.problem.pieces import cuts
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
@@ -128,7 +129,7 @@ class Run:
 
     def _advance(self, march: March) -> None:
         """One panel; or none, if it shows that units must be added first."""
-        panel = march.advance(self.span[1], self._longest(march))
+        panel = march.advance(self.span[1], longest_step(self.problem, march, self.span, self.accuracy.relative))
         self.accuracy.observe(self.system.at_edges(panel.values))
         middle = panel.degree // 2
         both = self._excesses(panel.end, panel.values[-1]), self._excesses(panel.times[middle], panel.values[middle])
@@ -151,12 +152,6 @@ class Run:
         if is_sudden and self.accuracy.growth > _BLOWN_UP:
             when = f"{self.time.name} = {panel.end:.6g}"
             raise SolveError(f"The solution grows without bound toward {when}. End the interval before that.")
-
-    def _longest(self, march: March) -> float:
-        """A step's nodes must see the data, and its length must not hide a growing mode."""
-        longest = march.stepper.degree / 2 * needed_spacing(self.problem, self.form.time, *sorted(self.span))
-        rate, elapsed = self.problem.modes.growth / self.time.length, abs(march.t - self.stops[0])
-        return min(longest, longest_under_growth(rate, elapsed, self.accuracy.relative))
 
     def _refine(self, march: March, t: float, y: Array, found: Sequence[Array]) -> bool:
         """Go on from that state with more units. False if this march may have no more."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.ann.marching.galerkin import Galerkin
-from pdebench.ann.marching.sides import Compiled, Side
+from pdebench.ann.marching.sides import Compiled, Side, on_grid
 from pdebench.symbolic.program import Array
 
 _NEWTON_STEPS = 20  # one is enough where what is conserved is linear
@@ -20,7 +20,7 @@ class Arrival(NamedTuple):
 
 
 def initial_state(system: Galerkin, t: float) -> Array:
-    values = Compiled(system.form.initial, system.lines, system.form.time)(np.array([t]), {})
+    values = Compiled(system.form.initial, on_grid(system.lines), system.form.time)(np.array([t]), {})
     return system.state([own[0] for own in values])
 
 

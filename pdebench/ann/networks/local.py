@@ -6,6 +6,7 @@ By Faà di Bruno's formula, ∂^β φ = Im exp(...) Σ_μ P_βμ(x) W^μ, where 
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import torch
@@ -111,6 +112,14 @@ class _LocalPass(FixedPass):
             out[rows].addcmul_(coefficients[rows] @ self.real, sine)
             out[rows].addcmul_(coefficients[rows] @ self.imaginary, cosine)
 
+    def columns(self) -> Tensor:
+        factors = self.factors.mT
+        blocks = [
+            (factors[:, rows] @ self.real) * s + (factors[:, rows] @ self.imaginary) * c
+            for rows, s, c in self._blocks()
+        ]
+        return torch.cat(blocks, 1)
+
 
 class Joined:
     """The sum of several fixed layers."""
@@ -136,3 +145,6 @@ class _JoinedPass(FixedPass):
     def add_jacobian(self, c: Tensor, out: Tensor) -> None:
         for one, own in self.passes:
             one.add_jacobian(c, out[:, own])
+
+    def columns(self) -> Tensor:
+        return torch.cat([cast(FixedPass, one).columns() for one, _ in self.passes], 2)

@@ -45,6 +45,10 @@ class FixedPass(ABC):
     @abstractmethod
     def add_jacobian(self, c: Tensor, out: Tensor) -> None: ...
 
+    @abstractmethod
+    def columns(self) -> Tensor:
+        """∂^β of each unit, of shape (betas, points, units)."""
+
     def gradient(self, c: Tensor) -> Tensor:
         rows = c.new_zeros(c.shape[1], self.size)
         self.add_jacobian(c, rows)

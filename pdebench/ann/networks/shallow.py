@@ -120,3 +120,10 @@ class _PlainPass(FixedPass):
         for rows, s in self._blocks():
             for k, (coefficients, powers) in parts.items():
                 out[rows].addcmul_(coefficients[rows] @ powers, s[k])
+
+    def columns(self) -> Tensor:
+        table = self.v.new_empty(len(self.powers), len(self.batch.x), self.size)
+        for rows, s in self._blocks():
+            for k, members in self.groups.items():
+                table[members, rows] = self.powers[members, None] * s[k]
+        return table

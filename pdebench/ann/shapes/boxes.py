@@ -2,26 +2,24 @@
 
 from dataclasses import replace
 
-from pdebench.geometry.selection import on_face
-from pdebench.geometry.survey import survey
 from pdebench.problem.contacts import find_contacts
 from pdebench.problem.model import Constraint, Problem
-from pdebench.symbolic.expression import ONE
+from pdebench.problem.outline import survey_box
 
 
 def as_shape(problem: Problem) -> Problem:
-    """For a steady problem. A shape stays as it is."""
+    """A shape stays as it is."""
     if not problem.is_box:
         return problem
-    rules = [(on_face(c.region), c.residual) for c in problem.conditions]
-    shape, parts, outline = survey(problem.axes, ONE, rules, [equation.residual for equation in problem.equations])
+    in_time = tuple(c for c in problem.conditions if c.region.coordinate.is_time)
+    shape, parts, outline = survey_box(problem)
     boundary = tuple(part for part in parts if not part.is_interface)
     return replace(
         problem,
         shape=shape,
         parts=boundary,
         outline=outline,
-        conditions=(),
+        conditions=in_time,
         part_conditions=tuple(
             Constraint(c.residual, part, c.text)
             for c in problem.conditions

@@ -21,9 +21,10 @@ Weights = NDArray[np.complex128]
 """Of shape (inputs, units)."""
 
 _DEEPEST, _JUMP_DEPTH = 1e-13, 1e-5  # of the reach: round-off, and well inside the blind zone of a jump
-_NEGLIGIBLE = 1e-7  # points approach a corner until its slowest unit is this small
+NEGLIGIBLE = 1e-7  # points approach a corner until its slowest unit is this small
 _TOP_EXPONENT = 5.0  # higher powers of r are smooth enough for the plain layer
 _SLOWEST = 0.9  # of the least exponent of Laplace's equation in the wedge, for the variation of other operators
+_STRAIGHT = 0.99 * np.pi  # the angle at which only the conditions change, less round-off
 _JUNCTION = 0.3  # the least exponent where materials meet: a chequerboard with a contrast of 17 has it
 _HOLE_RANGE = 0.2  # times the cube root of the units: fitted to the ranges that gave the least errors
 _PLANE_UNITS, _PLANE_POWER, _SOLID_SHARE = 1.2, 0.75, 0.4  # of the plain width: neither kind of unit then lags
@@ -66,6 +67,13 @@ class Chart(ABC):
         """Beside a plain layer of this width. They follow one dimension fewer, or little more."""
         in_plane = _PLANE_UNITS * width**_PLANE_POWER
         return int(self.share * (in_plane if len(self.centre) < 3 else _SOLID_SHARE * width))
+
+    def points(self, count: int, seed: int) -> Array:
+        """Its cloud, in the problem's coordinates."""
+        local = len(self.frame) + 1
+        unit = quasi_random(count, local + len(self.plain), seed)
+        coordinates = np.hstack([self.cloud(unit[:, :local]), 2 * toward_faces(unit[:, local:]) - 1])
+        return np.asarray(self.centre + np.linalg.solve(np.vstack([self.frame, self.plain]), coordinates.T).T)
 
     def lengths(self, points: Array) -> Array:
         """Over which its units vary at the points."""
@@ -119,8 +127,13 @@ class Wedge(Chart):
         return _JUNCTION if self.is_junction else _SLOWEST * min(1.0, np.pi / 2 / self.angle)
 
     @property
+    def has_unbounded_slope(self) -> bool:
+        """Under any conditions: at a jump, and where the boundary does not turn outward."""
+        return self.is_jump or self.angle > _STRAIGHT
+
+    @property
     def core(self) -> float:
-        return self.reach * (_JUMP_DEPTH if self.is_jump else max(_DEEPEST, _NEGLIGIBLE ** (1 / self.least)))
+        return self.reach * (_JUMP_DEPTH if self.is_jump else max(_DEEPEST, NEGLIGIBLE ** (1 / self.least)))
 
     def maps(self) -> Sequence[InputMap]:
         return [polar_map(self, self.scale, self.pole)]
@@ -130,16 +143,14 @@ class Wedge(Chart):
         unit, kind = quasi_random(count, 3 + len(self.plain), seed), np.arange(count) % 4
         g = self.least + (_TOP_EXPONENT - self.least) * unit[:, 0] ** _SKEW
         free = unit[:, 1] * (_TOP_EXPONENT / 2 + np.sqrt(count) / self.angle)
-        w, phases = np.select([kind == 0, kind == 1], [g, g - 2 * (not lowered)], free), 2 * np.pi * unit[:, 2]
+        w, phases = np.select([kind == 0, kind == 1], [g, g - 2], free), 2 * np.pi * unit[:, 2]
         # Laplace's own exponents for held and free sides, each as sine and as cosine.
         own = np.arange(not self.is_jump, _TOP_EXPONENT * 2 * self.angle / np.pi) * np.pi / 2 / self.angle
         own = own.repeat(2)[: count // 4]
         g[: len(own)], phases[: len(own)] = own, _sine_and_cosine(len(own))
-        w[: len(own)] = np.where(own > 0, own, _NEGLIGIBLE)  # sin(εθ) stands for θ
-        if self.is_jump and not lowered:  # a flow's leading terms have g = 0 and w = 2
+        w[: len(own)] = np.where(own > 0, own, NEGLIGIBLE)  # sin(εθ) stands for θ
+        if self.is_jump:  # the leading terms of a biharmonic function's slopes have g = 0 and w = 2
             g[-2:], w[-2:], phases[-2:] = 0, 2, _sine_and_cosine(2)
-        elif self.is_jump:
-            g, w = g - 1, np.where((kind < 2) | (np.arange(count) < len(own)), g - 1, w)
         return [(np.vstack([g, 1j * w, self._others(unit)]), phases)]
 
     def cloud(self, unit: Array) -> Array:

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
+from pdebench.ann.shapes.flow import FlowWedge
 from pdebench.ann.shapes.materials import Materials
 from pdebench.ann.shapes.peaks import Peak, inner_peaks, poles_behind
 from pdebench.geometry.box import lengths
 from pdebench.geometry.outline import SAME_VERTEX, Corner
 from pdebench.geometry.regions import Flags
 from pdebench.problem.model import Problem
+from pdebench.problem.structure import multipliers
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import field, fields_in
 from pdebench.symbolic.program import Array, evaluate
@@ -98,7 +100,8 @@ class Locator:
         arcs = problem.outline.arcs if problem.outline else []
         is_junction = arcs[corner.first].is_interface or arcs[corner.second].is_interface
         scale = float(np.abs(z / (z + pole)).max()) if pole else reach
-        return Wedge(centre, frame, self._plain(self.space), reach, angle, is_jump, is_junction, pole, scale)
+        kind = FlowWedge if multipliers(problem) else Wedge
+        return kind(centre, frame, self._plain(self.space), reach, angle, is_jump, is_junction, pole, scale)
 
     def _centres(self) -> Iterator[Array]:
         """Of the surfaces that curve away from the material: the point nearest to all their normals."""

@@ -24,7 +24,7 @@ _SPAN, _ALONG = 10.0, 0.6  # a curve gets (∫ ds / length) / span points for ea
 _LOCAL = 0.3  # of the size: rows count less where local units vary over a shorter length
 
 _HALF = np.union1d(np.geomspace(1e-14, 0.5, 140), np.linspace(0, 0.5, 200))
-_STEPS = np.union1d(_HALF, 1 - _HALF)  # along a curve, fine enough to follow any chart
+TRACE_STEPS = np.union1d(_HALF, 1 - _HALF)  # along a curve, fine enough to follow any chart
 
 
 class Scatter:
@@ -79,11 +79,7 @@ class Scatter:
         depths = _RIM_DEPTH * self._sizes[k].min() * rng.random((len(chosen), 1)) ** 2
         clouds = [even.points, crowded, self._rim[chosen] - depths * self._normals[chosen]]
         clouds = [self._timed(cloud, seed + i) for i, cloud in enumerate(clouds)]
-        for chart in self.charts[k]:
-            local, others = len(chart.frame) + 1, len(chart.plain)
-            unit = quasi_random(int(_CLOUD * chart.units(int(nominal / _POINTS_PER_UNIT))), local + others, seed)
-            coordinates = np.hstack([chart.cloud(unit[:, :local]), 2 * toward_faces(unit[:, local:]) - 1])
-            clouds.append(chart.centre + np.linalg.solve(np.vstack([chart.frame, chart.plain]), coordinates.T).T)
+        clouds += [c.points(int(_CLOUD * c.units(int(nominal / _POINTS_PER_UNIT))), seed) for c in self.charts[k]]
         points = np.concatenate([*clouds, around(self.problem.features, shape.box, count // 4, seed)])
         return np.asarray(points[shape.inside(points)])
 
@@ -96,19 +92,19 @@ class Scatter:
 
     def _along(self, curve: Curve, owners: Sequence[int], on_rim: int, count: int, seed: int) -> Array:
         if curve not in self._traces:
-            self._traces[curve] = curve.at(_STEPS)
+            self._traces[curve] = curve.at(TRACE_STEPS)
         trace = self._traces[curve]
         steps = np.linalg.norm(np.diff(trace, axis=0), axis=1)
         share = max(steps.sum() / min(self._sizes[k].max() for k in owners), _SHORTEST)
-        even = _spread(int(on_rim * share) + 1, seed)
+        even = spread(int(on_rim * share) + 1, seed)
         found = [even if curve.closed else toward_faces(even)]
         for chart in (chart for k in owners for chart in self.charts[k]):
             span = np.append(0, (steps / chart.lengths((trace[1:] + trace[:-1]) / 2)).cumsum())
             number = int(chart.units(int(count / _POINTS_PER_UNIT)) * min(_ALONG, span[-1] / _SPAN))
-            found.append(np.interp(span[-1] * _spread(number, seed), span, _STEPS))
+            found.append(np.interp(span[-1] * spread(number, seed), span, TRACE_STEPS))
         return curve.at(np.concatenate(found))
 
 
-def _spread(count: int, seed: int) -> Array:
+def spread(count: int, seed: int) -> Array:
     """Equal steps in (0, 1), from a random start."""
     return np.asarray((np.arange(count) + np.random.default_rng(seed).uniform(0.1, 0.9)) / max(count, 1))

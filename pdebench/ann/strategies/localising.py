@@ -6,7 +6,7 @@ import torch
 
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.strategies.monitor import Monitor
-from pdebench.ann.strategies.widening import Widening
+from pdebench.ann.strategies.widening import Detour, Widening
 from pdebench.errors import ProblemError
 from pdebench.problem.model import Problem
 from pdebench.problem.switches import find_breaks
@@ -48,7 +48,9 @@ def _has_junctions(problem: Problem) -> bool:
     return sum(bool(axis.breaks and find_breaks(formulas, problem.axes, d)) for d, axis in enumerate(problem.axes)) > 1
 
 
-def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device, stalled: bool) -> Iterator[Rung]:
+def with_local_units(
+    options: AnnOptions, monitor: Monitor, device: torch.device, stalled: bool, detour: Detour | None
+) -> Iterator[Rung]:
     """Units at holes and features. Corners may well be harmless, so they wait until a layer has `stalled`."""
     from pdebench.ann.shapes.ansatz import LocalAnsatz
     from pdebench.ann.shapes.boxes import as_shape
@@ -60,8 +62,8 @@ def with_local_units(options: AnnOptions, monitor: Monitor, device: torch.device
     patient = not monitor.problem.is_box  # on a box, the plain layer is waiting
     has_corners = bool(problem.outline and problem.outline.corners) or len(problem.axes) == 1
     if not (has_corners and (stalled or problem.clashes or _has_junctions(problem))):
-        widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor)
+        widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor, detour)
         yield from widening.rungs(patient, cornered=has_corners)
         if not widening.is_cornered:
             return
-    yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor).rungs(patient)
+    yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor, detour).rungs(patient)

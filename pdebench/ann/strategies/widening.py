@@ -1,7 +1,7 @@
 """The `elm` ladder: wider and wider layers, with the range of their weights chosen by the residual."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from math import log
 
@@ -36,6 +36,7 @@ _SLOW = 4  # a doubling that lowers the residual by less than this is slow
 _NEAR_ROUND_OFF = 100 * ROUND_OFF
 _PATIENT_WEIGHTS, _HASTY_WEIGHTS = 3000, 1500  # one slow doubling ends the ladder past these
 _HASTY_WIDTH = 350  # and two in a row past this width, if another strategy is waiting
+_MET = 100  # times the residual that is enough for certain: about where the error passes the tolerance
 _MARCH_WEIGHTS = 300  # for each axis of space: a fit with more costs about as much as a march
 
 _SHAPED_GROWTH, _DOUBLED_WEIGHTS = 1.5, 300  # on a shape, past so many weights: the last layer only confirms
@@ -61,8 +62,17 @@ def first_width(dimension: int) -> int:
     return _FIRST_WIDTHS.get(dimension, _FIRST_WIDTH_BEYOND)
 
 
+@dataclass(frozen=True)
+class Detour:
+    """Rungs of another kind, which cost less than a layer with more than so many weights. They are taken once."""
+
+    weights: int
+    rungs: Iterator[Rung]
+
+
 class Widening:
-    def __init__(self, ansatz: Ansatz, options: AnnOptions, monitor: Monitor) -> None:
+    def __init__(self, ansatz: Ansatz, options: AnnOptions, monitor: Monitor, detour: Detour | None = None) -> None:
+        self.detour = detour
         self.ansatz, self.options, self.monitor, self.goal = ansatz, options, monitor, monitor.goal
         self.search = RangeSearch(ansatz, options, self.goal)
         self.is_given = bool(options.layers or options.points)
@@ -70,7 +80,7 @@ class Widening:
         self.is_cornered = False
         self._waves = _waves(ansatz)
         self._least_gain = _SHAPED_GROWTH if ansatz.scatter else _SLOW
-        self._widths, self._slow = self._ladder(), 0
+        self._widths, self._slow, self._gain = self._ladder(), 0, 1.0
 
     def rungs(self, patient: bool, yielding: bool = False, cornered: bool = False) -> Iterator[Rung]:
         """Ends once widening no longer pays; sooner unless `patient`.
@@ -80,13 +90,15 @@ class Widening:
         """
         while self._widths:
             width, before = self._widths.pop(0), self.best
+            if self.detour and self.ansatz.weights(width) > self.detour.weights and not self._is_nearly_there():
+                yield from self.detour.rungs
             layer = self._fitted(width, before)
             self.monitor.loss += layer.fit.loss
             self.monitor.dw += layer.fit.dw
             for rung in self.monitor.offer(self._checkpoint(layer), always=self.is_given):
                 yield replace(rung, doubt=below_given_size) if self.is_given and self._widths else rung
             gain = before.residual / max(layer.residual, ROUND_OFF**2) if before else np.inf
-            self._slow = 0 if gain >= self._least_gain else self._slow + 1
+            self._gain, self._slow = gain, 0 if gain >= self._least_gain else self._slow + 1
             self.best = best = layer if before is None or gain > 1 else before
             if not self.is_given and self._is_spent(best, width, patient):
                 self._widths = []
@@ -95,6 +107,11 @@ class Widening:
             self.is_cornered = cornered and best.residual > _NEAR_ROUND_OFF and is_held_at_corners(layer, gain)
             if self.is_cornered:
                 return
+
+    def _is_nearly_there(self) -> bool:
+        """Whether, at the present rate, the next layer will meet the tolerance, so that one more confirms it."""
+        gain = self._gain if np.isfinite(self._gain) else 1.0
+        return bool(self.best and self.best.residual / max(gain, 1) < _MET * self.monitor.enough(self.ansatz.sizes))
 
     def _is_outrun(self, best: LayerFit, width: int, gain: float) -> bool:
         """Whether the next layer is costly, and at the present rate would still not be enough.
