@@ -97,7 +97,9 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
         if not is_needed:
             yield from widening().rungs(patient=not escalate, cornered=True)
         if is_needed or widening().is_cornered:
-            yield from with_local_units(options, monitor, device, not is_needed, detour)
+            yield from with_local_units(
+                problem, device, not is_needed, partial(Widening, options=options, monitor=monitor, detour=detour)
+            )
     if problem.is_box:
         yield from widening().rungs(patient=not escalate)
     if not escalate or monitor.best < _BEYOND_TRAINING * ansatz().sizes.max():

@@ -17,7 +17,7 @@ from pdebench.ann.tiles.tiling import Tiling
 from pdebench.solving.probes import probe_points
 from pdebench.symbolic.program import evaluate
 from tests.ann.test_shapes import VORTEX, flow
-from tests.helpers import case, error, manufactured, problem
+from tests.helpers import SQUARE, case, error, manufactured, problem
 
 slow = pytest.mark.slow
 DISC = {"region": "disc(0, 0, 1)"}
@@ -81,9 +81,9 @@ def test_materials_on_a_periodic_axis():
     k = "where(y < 0.4, 1, 3)"
     upper = "sin(2*pi*x)*(sinh(0.8*pi)*cosh(2*pi*(y - 0.4)) + cosh(0.8*pi)*sinh(2*pi*(y - 0.4))/3)/100"
     layered = problem(
-        "{x: [0, 1, periodic], y: [0, 1]}",
+        SQUARE,
         f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0",
-        ["u(x, 0) = 0", f"u = {upper} on y = 1"],
+        ["u(0, y) = u(1, y)", "u(x, 0) = 0", f"u = {upper} on y = 1"],
         exact=f"where(y < 0.4, sin(2*pi*x)*sinh(2*pi*y)/100, {upper})",
     )
     assert on_tiles(layered, 3) < 1e-5

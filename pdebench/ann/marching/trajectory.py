@@ -24,22 +24,22 @@ class Trajectory:
 
     def __init__(self, time: int, count: int) -> None:
         self.time, self.count, self.history = time, count, History()
-        self._layers: list[Sequence[GradedLayer]] = []
+        self.layers: list[Sequence[GradedLayer]] = []
 
     def add(self, panel: Panel, system: Galerkin) -> None:
         layers, widest = system.layers, _widest(system.layers)
-        if self._layers and self._layers[-1] is not layers:
+        if self.layers and self.layers[-1] is not layers:
             self.history.restart()
         modes = system.mapped(panel.values, lambda k, basis: basis.to_modes, self.count)
         self.history.add(replace(panel, values=along(layers[widest].modes, modes, 2 + widest)))
-        del self._layers[len(self.history.panels) - 1 :]
-        self._layers.append(layers)
+        del self.layers[len(self.history.panels) - 1 :]
+        self.layers.append(layers)
 
     def __call__(self, points: Array) -> Array:
         values, times = np.empty((len(points), self.count)), points[:, self.time]
         positions = np.delete(points, self.time, axis=1)
         for i, members in self.history.by_panel(times):
-            panel, layers = self.history.panels[i], self._layers[i]
+            panel, layers = self.history.panels[i], self.layers[i]
             width = layers[_widest(layers)].width
             step = max(1, _CHUNK_ENTRIES // max(width, panel.values.size // width))
             for chunk in np.split(members, range(step, len(members), step)):
@@ -50,7 +50,7 @@ class Trajectory:
     def form(self) -> Form:
         from pdebench.ann.marching.form import marched_form  # which solving never loads
 
-        return marched_form(self.time, self.history.panels, self._layers)
+        return marched_form(self.time, self.history.panels, self.layers)
 
 
 def _widest(layers: Sequence[GradedLayer]) -> int:

@@ -25,7 +25,7 @@ Sensitivity = tuple[int, Pass, Tensor]
 """A network, its pass, and the residual's slope by each of the pass's jets."""
 
 
-class _Part:
+class Part:
     """One formula at its points, times the rows' weights."""
 
     def __init__(self, ansatz: Ansatz, formula: Formula, points: Array, weights: Array) -> None:
@@ -70,10 +70,13 @@ class _Part:
         return r, [(i, one, (table[1:, None] * c).sum(0)) for one, (i, _, c) in zip(passes, self.batches, strict=True)]
 
 
+Placing = Callable[[Formula, Array, Array], Part]
+
+
 class _Rows:
     """One statement at its points. Points at which its data are not finite are left out."""
 
-    def __init__(self, ansatz: Ansatz, statement: Statement, points: Array, weights: Array) -> None:
+    def __init__(self, ansatz: Ansatz, statement: Statement, points: Array, weights: Array, part: Placing) -> None:
         sides, scale, usable = [], np.zeros(len(points)), weights > 0
         for formula in statement.formulas:
             sides.append(x := formula.region.project(points) if len(statement.formulas) > 1 else points)
@@ -85,7 +88,7 @@ class _Rows:
                 scale += stiffness(formula, x, about, ansatz.sizes, ansatz.wavenumbers)
         weights = (weights / scale if ansatz.scaled else weights)[usable]
         self.points = points[usable]
-        self.parts = [_Part(ansatz, f, x[usable], weights) for f, x in zip(statement.formulas, sides, strict=True)]
+        self.parts = [part(f, x[usable], weights) for f, x in zip(statement.formulas, sides, strict=True)]
 
 
 def _total(sides: Sequence[Tensor]) -> Tensor:
@@ -109,7 +112,7 @@ class Collocation:
             weights /= np.sqrt(len(x) if ansatz.scaled else 1)
             step = budget.chunk if ansatz.device.type == "cpu" else len(x)
             chunks = (slice(k, k + step) for k in self._timed(range(0, len(x), step)))
-            groups = [_Rows(ansatz, statement, x[chunk], weights[chunk]) for chunk in chunks]
+            groups = [_Rows(ansatz, statement, x[chunk], weights[chunk], self.part) for chunk in chunks]
             self.groups += [group for group in groups if len(group.points)]
             self.points.append(np.concatenate([group.points for group in groups]))
         if not self.groups:
@@ -117,6 +120,9 @@ class Collocation:
         self.rows = [slice(a, b) for a, b in pairwise([0, *accumulate(len(g.points) for g in self.groups)])]
         self.count = self.rows[-1].stop
         self._last: tuple[Model, list[list[list[Pass]]]] | None = None
+
+    def part(self, formula: Formula, points: Array, weights: Array) -> Part:
+        return Part(self.ansatz, formula, points, weights)
 
     def _timed(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Raises OutOfTime between chunks, so that many points or a wide network cannot overrun the limit."""

@@ -1,6 +1,6 @@
 """The ladder of fully trained networks: wider, then deeper, each trained until it stalls."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 
 from pdebench.ann.fitting.initial import initial_model, widened
 from pdebench.ann.networks.activation import Activation
@@ -36,12 +36,17 @@ def architectures(ansatz: Ansatz, options: AnnOptions, optimizer: str, refines: 
 
 
 def train(
-    ansatz: Ansatz, options: AnnOptions, optimizer: str, monitor: Monitor, sizes: Sequence[Layers]
+    ansatz: Ansatz,
+    options: AnnOptions,
+    optimizer: str,
+    monitor: Monitor,
+    sizes: Sequence[Layers],
+    kinds: Sequence[Callable[..., Training]] = (SecondOrder, FirstOrder, PlainPinn),
 ) -> Generator[Rung, None, str]:
-    """Returns why training ended."""
+    """Returns why training ended. `kinds` are those for `lm`, for other optimisers, and for the plain PINN."""
     limit = _DEFAULT_STEPS[optimizer] if options.steps is None and not monitor.goal.refines else options.steps
     is_plain = "adam" in optimizer and not (ansatz.exact or options.points or options.sampling == "uniform")
-    kind = SecondOrder if optimizer == "lm" else PlainPinn if is_plain else FirstOrder
+    kind = kinds[0 if optimizer == "lm" else 2 if is_plain else 1]
     before: Training | None = None
     for layers in sizes:
         default = "sin" if len(layers) == 1 and layers[0] >= _SINE_UNITS else "tanh"

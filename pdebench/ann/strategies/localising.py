@@ -1,12 +1,11 @@
 """When the fixed layer gets local units: on shapes, at clashes and features, and once a plain layer has stalled."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 
 from pdebench.ann.residuals.ansatz import Ansatz
-from pdebench.ann.strategies.monitor import Monitor
-from pdebench.ann.strategies.widening import Detour, Widening
+from pdebench.ann.strategies.widening import Widening
 from pdebench.errors import ProblemError
 from pdebench.problem.model import Problem
 from pdebench.problem.switches import find_breaks
@@ -49,21 +48,21 @@ def _has_junctions(problem: Problem) -> bool:
 
 
 def with_local_units(
-    options: AnnOptions, monitor: Monitor, device: torch.device, stalled: bool, detour: Detour | None
+    whole: Problem, device: torch.device, stalled: bool, widen: Callable[[Ansatz], Widening]
 ) -> Iterator[Rung]:
     """Units at holes and features. Corners may well be harmless, so they wait until a layer has `stalled`."""
     from pdebench.ann.shapes.ansatz import LocalAnsatz
     from pdebench.ann.shapes.boxes import as_shape
 
     try:
-        problem = as_shape(monitor.problem)
+        problem = as_shape(whole)
     except ProblemError:  # the data's curves cannot be traced; a box needs no outline, so its plain layer goes on
         return
-    patient = not monitor.problem.is_box  # on a box, the plain layer is waiting
+    patient = not whole.is_box  # on a box, the plain layer is waiting
     has_corners = bool(problem.outline and problem.outline.corners) or len(problem.axes) == 1
     if not (has_corners and (stalled or problem.clashes or _has_junctions(problem))):
-        widening = Widening(LocalAnsatz(problem, device, corners=False), options, monitor, detour)
+        widening = widen(LocalAnsatz(problem, device, corners=False))
         yield from widening.rungs(patient, cornered=has_corners)
         if not widening.is_cornered:
             return
-    yield from Widening(LocalAnsatz(problem, device, corners=True), options, monitor, detour).rungs(patient)
+    yield from widen(LocalAnsatz(problem, device, corners=True)).rungs(patient)

@@ -113,17 +113,23 @@ class RangeSearch:
                     break
         return best
 
+    def collocate(self, sampler: Sampler, penalty: float, budget: Budget) -> Collocation:
+        return Collocation(self.ansatz, sampler, penalty, budget)
+
+    def fit(self, collocation: Collocation, model: Model, start: Model | None, steps: int | None) -> Fit:
+        return fit_outputs(collocation, model, start, steps)
+
     def _attempts(self, width: int) -> Attempt:
         """Fits of one width, which share their points."""
         ansatz, seed, budget = self.ansatz, self.options.seed + width, Budget(self.goal, width)
         sampler = sampler_for(self.options, ansatz, int(_POINTS_PER_UNIT * width) + _MORE_POINTS, seed)
         budget.reserve(sampler.total * ansatz.count, ansatz.weights(width), square=True)
-        collocation = Collocation(ansatz, sampler, _PENALTY, budget)
-        fresh = Collocation(ansatz, Sampler(width + _MORE_FRESH_POINTS, seed=seed + 1), _PENALTY, budget)
+        collocation = self.collocate(sampler, _PENALTY, budget)
+        fresh = self.collocate(Sampler(width + _MORE_FRESH_POINTS, seed=seed + 1), _PENALTY, budget)
 
         def attempt(ranges: Array, start: Model | None, steps: int | None) -> LayerFit:
             self.goal.report(f"{width} units")
-            fit = fit_outputs(collocation, fixed_model(ansatz, width, ranges, self.activation, seed), start, steps)
+            fit = self.fit(collocation, fixed_model(ansatz, width, ranges, self.activation, seed), start, steps)
             return LayerFit(fit, collocation, ranges, fresh.norm(fit.model), width, fresh)
 
         return attempt
