@@ -18,14 +18,16 @@ from pdebench.ann.tiles.tree import Numbers
 from pdebench.symbolic.program import Array
 
 _RIDGE = 1e-14  # of a column's norm: just above the round-off of QR
-MARCHING_RIDGE = 1e-12  # a march adds up its steps' weights, and their cancellation with them
+_NEEDLESS = 1e-7  # of an allowed error: a ridge that adds nothing to it
 _SHIFT = 1e-13  # on the diagonal of QᵀQ, above the round-off of Cholesky's method. Iteration makes up for it.
 _LOOSE = 10 * _SHIFT  # an eigenvalue below this is that of a change which no row sees
 _POWER_STEPS = 3  # such an eigenvalue lies far below the next
 
 
 class Factors:
-    def __init__(self, blocks: Iterable[Block], budget: Budget, ridge: float = _RIDGE) -> None:
+    def __init__(self, blocks: Iterable[Block], budget: Budget, share: float = 0.0) -> None:
+        """`share` is an error that is of no concern: weights need not grow, and cancel, to lower the residual below it."""
+        ridge = max(_RIDGE, _NEEDLESS * share)
         self._rows: list[Numbers] = []
         self._q: list[Array] = []
         self._r: list[Array] = []

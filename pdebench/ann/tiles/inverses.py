@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pdebench.ann.budget import Budget
-from pdebench.ann.tiles.factors import MARCHING_RIDGE, Factors
+from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.rows import Block, Rows
 from pdebench.symbolic.program import Array
 
@@ -18,10 +18,10 @@ class StageByStage:
 
     slack = 2.2  # it serves steps that are up to so many times as long or as short
 
-    def __init__(self, rows: Rows, times: Array, jets: Array, differences: Array, rate: float) -> None:
+    def __init__(self, rows: Rows, times: Array, jets: Array, differences: Array, rate: float, share: float) -> None:
         self.rates = rate * np.eye(len(differences))
         slopes = rows.slopes(times, jets, [rate**k for k in range(len(jets))])
-        self.factors = Factors(rows.blocks(slopes), Budget(rows.goal), MARCHING_RIDGE)
+        self.factors = Factors(rows.blocks(slopes), Budget(rows.goal), share)
 
     def solve(self, residuals: Array) -> Array:
         return self.factors.solve(residuals)
@@ -35,9 +35,9 @@ class AllStages:
 
     slack = 1.15
 
-    def __init__(self, rows: Rows, times: Array, jets: Array, differences: Array, rate: float) -> None:
+    def __init__(self, rows: Rows, times: Array, jets: Array, differences: Array, rate: float, share: float) -> None:
         self.rates, stages, layers = differences, len(differences), rows.layers
-        self.factors = Factors(self._blocks(rows, times, jets), Budget(rows.goal), MARCHING_RIDGE)
+        self.factors = Factors(self._blocks(rows, times, jets), Budget(rows.goal), share)
         numbers = np.arange(stages * layers.size).reshape(stages, -1)
         self._order = np.argsort(np.concatenate([numbers[:, s[0].start : s[-1].stop].ravel() for s in layers.slices]))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdebench.ann.budget import Budget
 from pdebench.ann.marching.steps import longest_step
-from pdebench.ann.tiles.factors import MARCHING_RIDGE, Factors
+from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.forms import marched_form
 from pdebench.ann.tiles.layers import Layers
 from pdebench.ann.tiles.rows import Rows, probes
@@ -105,7 +105,7 @@ class _Run:
                 for sites in (self.sites, self.fresh_sites)
             )
             rest = np.zeros((1, 1, rows.size))
-            factors = Factors(rows.blocks(rows.slopes(times, rest)), Budget(self.goal), MARCHING_RIDGE)
+            factors = Factors(rows.blocks(rows.slopes(times, rest)), Budget(self.goal), self.stepper.share)
             state.append(factors.solve(np.nan_to_num(rows.residual(times, rest), posinf=0, neginf=0))[0])
             if not level and start.position not in self.jumps:
                 self.residuals = fresh.by_tile(fresh.residual(times, fresh.jets(state[0][None, None]))[0])

@@ -25,6 +25,7 @@ Block = tuple[Numbers, Array]
 
 _LEAST_SLOPE = 1e-3  # of its median: where all coefficients vanish together, a row must not weigh without bound
 _PROBE_STRIDE = 3  # of the points inside, so many apart show the size of a change
+_DEEP = 40  # a wavenumber times the tile's radius: nearer to a corner, rows count too little to settle the values
 _TABLE_COPIES = 3  # the tables, and those of the fresh points and of the rung before
 
 
@@ -180,7 +181,9 @@ class Rows:
 
 def probes(sites: Sites, goal: Goal) -> Rows:
     """Rows that are the unknowns at some points inside, over their sizes. A multiplier follows from the others."""
-    terrain, site = sites.terrain, sites.site(sites.inner.points[::_PROBE_STRIDE])
+    terrain, inner = sites.terrain, sites.inner
+    is_clear = (inner.wavenumbers * sites.tiling.radii[inner.owners])[:, terrain.space].max(axis=1) < _DEEP
+    site = sites.site(inner.points[is_clear][::_PROBE_STRIDE], inner.owners[is_clear][::_PROBE_STRIDE])
     values = [
         u / float(terrain.sizes[u.unknown]) for u in terrain.ansatz.values if u.unknown not in terrain.multipliers
     ]

@@ -23,7 +23,7 @@ _YIELDING = 0.1  # on the rows with a time derivative: in a short step they woul
 _NOISE = 10.0  # times the residual: the highest mode of a panel that the error in space alone can cause
 _LEVEL = 0.8  # a shorter step that keeps this share of the highest mode starts with a jump
 _ITERATION_SHARE = 0.1  # of the allowed error or the residual
-_MOST_ITERATIONS, _SLOW = 40, 22  # after the second number, the Jacobian of the next step is renewed
+_MOST_ITERATIONS, _SLOW = 40, 20  # after the second number, less will do, and the next step renews its Jacobian
 _DIVERGED = 10.0  # times the least correction so far
 _INSIDE = 0.3  # the share of the step at whose time the Jacobian is taken
 
@@ -81,7 +81,7 @@ class Stepper:
         for side in (side for side in rows.sides if any(order for order, _ in side.places)):
             rows.weights[side.rows] *= _YIELDING
         self.inverse = None  # its memory is free before the next is taken
-        self.inverse = (AllStages if self.has_waves else StageByStage)(rows, times, jets, differences, rate)
+        self.inverse = (AllStages if self.has_waves else StageByStage)(rows, times, jets, differences, rate, self.share)
         self.rate, self._is_due = rate, False
 
     def _iterated(self, times: Array, y: Array, z: Array, differences: Array) -> Array | None:
@@ -100,8 +100,8 @@ class Stepper:
                 step = rates @ step
             changes = self._probed(np.vstack([delta / self.rate**k for k, delta in enumerate(deltas)]))
             size, self.residual = float(np.abs(changes).max()), float(self.rows.by_tile(residual[-1]).max())
-            if size < _ITERATION_SHARE * max(self.share, self.residual):
-                self._is_due, self.levels = iteration > _SLOW, np.array(levels)[:, -1:]
+            if size < (_ITERATION_SHARE if iteration < _SLOW else 1) * max(self.share, self.residual):
+                self._is_due, self.levels = iteration >= _SLOW, np.array(levels)[:, -1:]
                 return np.asarray(z + np.hstack(deltas))
             if not size < _DIVERGED * least:
                 break
