@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from math import inf, isfinite
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    model_serializer,
+    model_validator,
+)
 
 FORMAT = 1
 """Of a record. Fields have been added, and none has changed its meaning."""
@@ -64,6 +73,11 @@ class Step(Scored):
     size: int
     spacing: float | None = None
     query_seconds: float | None = None  # of a family, where this rung is the first to meet a target
+
+    @model_serializer(mode="wrap")
+    def _without_absent_query(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Few of the many rungs have one."""
+        return {key: value for key, value in serialise(self).items() if key != "query_seconds" or value is not None}
 
 
 class Reading(BaseModel):
