@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from pdebench.geometry.box import in_words
+from pdebench.geometry.coordinates import Role
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.trial import Trial, trial_functions
 from pdebench.reading.loaded import LoadedProblem
@@ -31,12 +34,15 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     yield "problem", f"{problem.name}: {kind(problem)}{marched}"
     for axis in problem.axes:
         breaks = f", with breakpoints at {', '.join(f'{x:.6g}' for x in axis.breaks)}" if axis.breaks else ""
-        yield "domain", f"{axis.name} in [{axis.lo:.10g}, {axis.hi:.10g}]{', periodic' * axis.periodic}{breaks}"
+        heading = "family" if axis.role is Role.PARAMETER else "domain"
+        yield heading, f"{axis.name} in [{axis.lo:.10g}, {axis.hi:.10g}]{', periodic' * axis.periodic}{breaks}"
     yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
     yield from (("equations", equation.text) for equation in problem.equations)
     texts = [condition.text for condition in problem.all_conditions] + [pin.text for pin in problem.pins]
+    texts += [requirement.text for requirement in problem.inverse.requirements] if problem.inverse else []
     texts += [f"mean({problem.unknowns[m]}) = {mean:.10g}" for m, mean in problem.means.items()]
     yield from (("conditions", text) for text in dict.fromkeys(texts))
+    yield from _inverse(problem)
     if not problem.is_box:
         from pdebench.report.region import drawing  # which boxes never load
 
@@ -60,6 +66,22 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     yield from (("note", f"{problem.unknowns[m]} is fixed by giving it zero mean") for m in problem.gauge.by_default)
     for spec in problem.methods[:MOST_LISTED]:
         yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
+
+
+def _inverse(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
+    if not (inverse := problem.inverse):
+        return
+    for sought in (sought for sought in inverse.sought if not sought.is_implied):
+        start = f"({', '.join(sought.arguments)})" if sought.arguments else f", from {sought.start:.10g}"
+        yield "find", sought.name + start
+    if any(sought.is_implied and sought.name != inverse.imbalance for sought in inverse.sought):
+        yield "find", "what the conditions that are left out would give"
+    if readings := inverse.readings:
+        read = [
+            name for name, column in zip(problem.unknowns, readings.values.T, strict=True) if not np.isnan(column).all()
+        ]
+        noise = "" if readings.noise is None else ", with stated noise"
+        yield "data", f"{len(readings.cells[0]):,} readings of {', '.join(read)} from {readings.name}{noise}"
 
 
 def _trials(problem: LoadedProblem, write: Text) -> Iterator[tuple[str, str]]:
