@@ -28,13 +28,16 @@ METHODS = {
 }
 """By relaxation, order or optimiser."""
 
-_PLUGINS = ["#000000", "#666666", "#808000", "#762A83"]
+_AFRESH = "#999999"  # a family that is solved anew for each query
+_PLUGINS = ["#000000", "#4D4D4D", "#808000", "#762A83"]
 MARKERS = "osD^vPX"
 _DASHES = ["-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]  # their number is prime to that of the markers
 
 
 def colour_of(record: Record) -> str:
     options = record.options
+    if record.kind == "afresh":
+        return _AFRESH
     if record.method == "fdm":
         chosen = "other stencils" if record.spacing else "spectral"  # by the method, as at shocks
         default = "2" if "points" in options or "solver" in options else chosen

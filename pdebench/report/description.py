@@ -1,8 +1,7 @@
 """A problem as it was understood, for `pdebench check`."""
 
 from collections.abc import Iterator
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from pdebench.geometry.box import in_words
 from pdebench.geometry.coordinates import Role
@@ -12,16 +11,22 @@ from pdebench.reading.loaded import LoadedProblem
 from pdebench.symbolic.expression import ONE, Expr, add, const, coord, mul
 from pdebench.symbolic.printing import Text
 
-_LONGEST = 400  # operations in a formula that is still worth printing
-_MOST_NAMED = 4  # coordinates in the one line that gives a problem's kind
+if TYPE_CHECKING:
+    from pdebench.problem.inverse import Inverse
+
 MOST_LISTED = 20  # rows of a sweep, which then still fit a screen
+
+_LONGEST = 400  # operations in a formula that is still worth printing
+_MOST_NAMED = 4  # coordinates in the few words that give a problem's kind
 
 
 def kind(problem: LoadedProblem) -> str:
-    words = ["linear" if problem.linear else "nonlinear"]
-    words.append("system" if len(problem.unknowns) > 1 else "ODE" if len(problem.axes) == 1 else "PDE")
-    names = problem.coordinates
-    return f"{' '.join(words)} in {', '.join(names) if len(names) <= _MOST_NAMED else f'{len(names)} coordinates'}"
+    """Short enough for a column of `pdebench list`."""
+    names = [axis.name for axis in problem.axes if axis.role is not Role.PARAMETER]
+    adjective = "inverse" if problem.inverse else "linear" if problem.linear else "nonlinear"
+    noun = "system" if len(problem.unknowns) > 1 else "ODE" if len(names) == 1 else "PDE"
+    where = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} coordinates"
+    return f"{adjective} {noun}{' family' * bool(problem.family)} in {where}"
 
 
 def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
@@ -39,10 +44,9 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
     yield from (("equations", equation.text) for equation in problem.equations)
     texts = [condition.text for condition in problem.all_conditions] + [pin.text for pin in problem.pins]
-    texts += [requirement.text for requirement in problem.inverse.requirements] if problem.inverse else []
     texts += [f"mean({problem.unknowns[m]}) = {mean:.10g}" for m, mean in problem.means.items()]
     yield from (("conditions", text) for text in dict.fromkeys(texts))
-    yield from _inverse(problem)
+    yield from _sought(problem.inverse) if problem.inverse else ()
     if not problem.is_box:
         from pdebench.report.region import drawing  # which boxes never load
 
@@ -68,20 +72,19 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
         yield "methods", " ".join([spec.method, *(f"{key}={value}" for key, value in spec.options.items())])
 
 
-def _inverse(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
-    if not (inverse := problem.inverse):
-        return
-    for sought in (sought for sought in inverse.sought if not sought.is_implied):
-        start = f"({', '.join(sought.arguments)})" if sought.arguments else f", from {sought.start:.10g}"
-        yield "find", sought.name + start
-    if any(sought.is_implied and sought.name != inverse.imbalance for sought in inverse.sought):
-        yield "find", "what the conditions that are left out would give"
+def _sought(inverse: "Inverse") -> Iterator[tuple[str, str]]:
+    """What an inverse problem adds to the forward one."""
+    yield from (("conditions", requirement.text) for requirement in inverse.requirements)
+    for own in (own for own in inverse.sought if not own.is_implied):
+        ranges = ", ".join(
+            f"{a} in [{lo:.6g}, {hi:.6g}]" for a, (lo, hi) in zip(own.arguments, own.intervals, strict=True)
+        )
+        yield "find", f"{own.name}, a function of {ranges}" if ranges else f"{own.name}, from {own.start:.10g}"
+    if implied := [own.name for own in inverse.sought if own.is_implied and own.name != inverse.imbalance]:
+        yield "find", f"{', '.join(implied)}, for conditions that the file leaves out"
     if readings := inverse.readings:
-        read = [
-            name for name, column in zip(problem.unknowns, readings.values.T, strict=True) if not np.isnan(column).all()
-        ]
-        noise = "" if readings.noise is None else ", with stated noise"
-        yield "data", f"{len(readings.cells[0]):,} readings of {', '.join(read)} from {readings.name}{noise}"
+        source = "made up from the exact solution" if readings.name == "exact" else f"in {readings.name}"
+        yield "data", f"{len(readings.cells[0]):,} readings {source}"
 
 
 def _trials(problem: LoadedProblem, write: Text) -> Iterator[tuple[str, str]]:

@@ -91,7 +91,7 @@ def _maps_with_profiles(case: Case, arrays: Arrays, stepped: str) -> Figure:
     wanted = np.append(wanted, case.switches if stepped == case.time else [])
     chosen = np.unique(np.abs(line[:, None] - wanted).argmin(axis=0))
     colours = colormaps["viridis"](np.linspace(0, _LIGHTEST, len(chosen)))
-    figure, axes = panels(len(case.unknowns), 2, _ALONE, gaps=(BAR_ROOM + 0.95, 0.7))
+    figure, axes = panels(len(case.unknowns), 2, _ALONE, gaps=(BAR_ROOM + 0.85, 0.7))
     for row, unknown in zip(axes, case.unknowns, strict=True):
         maps = [Map("", arrays[unknown])]
         draw_maps(figure, row[None, :1], maps, plane(case, arrays), value_scale(maps), unknown)

@@ -19,7 +19,7 @@ from pdebench.symbolic.program import Array
 Arrays = Mapping[str, Array]
 
 MOST_STRETCH = 20  # a shape whose sides differ by more than this is not drawn to scale
-BAR_ROOM = 1.2  # inches for a colour bar with its labels
+BAR_ROOM = 1.3  # inches for a colour bar with its labels
 
 _BAR_GAP, _BAR_WIDTH = 0.22, 0.12  # inches; the gap clears the last tick label of the map
 _TICKS_PER_INCH = 1.7

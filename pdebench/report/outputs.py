@@ -11,7 +11,7 @@ from pdebench.report.colours import line_styles
 from pdebench.report.fields import MOST_PANELS
 from pdebench.report.labels import who
 from pdebench.report.table import DASH, Cell, Table, scientific
-from pdebench.report.values import value_cell
+from pdebench.report.values import FITTED_NOTE, value_cell
 
 _LISTED = 5  # points of a curve in the table; the record has them all
 _ACROSS = 3  # panels in a row
@@ -29,6 +29,7 @@ def outputs_table(case: Case, records: Sequence[Record]) -> Table | None:
                 )
     unchecked = any(row[-1] == DASH != row[-2] for row in rows)
     notes = ["With no estimate, no digit is promised. Give 'tol' or 'accuracy' that the method can meet."] * unchecked
+    notes += [f"The estimates are numerical: {FITTED_NOTE}"] * bool(case.readings)
     columns = ["#", "method", "output", "at", "value", "estimated error"]
     return Table(f"{case.name}: outputs", columns, rows, notes, "outputs").without_empty("at") if rows else None
 

@@ -15,7 +15,9 @@ from pdebench.report.canvas import encode, styled
 from pdebench.report.colours import colour_of
 from pdebench.report.curves import history_figure
 from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
-from pdebench.report.labels import numbered
+from pdebench.report.fitting import found_table, misfit_table, query_table
+from pdebench.report.fitting_figures import fit_figures
+from pdebench.report.labels import numbered, who
 from pdebench.report.latex import NEEDS, commented, headed
 from pdebench.report.maps import Arrays
 from pdebench.report.outputs import curves_figure, outputs_table
@@ -53,6 +55,8 @@ def run_report(results: Results) -> Report:
     for case in results.manifest.cases:
         records = results.records[case.key]
         tables += filter(None, [run_table(case, records), errors_table(case, numbered(records))])
+        fits = {f"{i}: {who(record)}": record for i, record in enumerate(records, 1)}
+        tables += filter(None, [found_table(case, fits), misfit_table(case, fits), query_table(case, records)])
         tables += filter(None, [values_table(case, records), outputs_table(case, records)])
     tables += filter(None, (sweep_table(results.manifest.cases, sweep) for sweep in find_sweeps(results)))
     problems = [
@@ -133,6 +137,7 @@ def write_run(results: Results, report: Report) -> None:
         for case in cases[:MOST_ILLUSTRATED]:
             named = numbered(results.records[case.key])
             figures = field_figures(store, case, named) | dict(_history_figures(store, case, named))
+            figures |= fit_figures(store, case, named)
             if curves := curves_figure(case, named):
                 figures["outputs"] = curves
             save_figures(results, case, figures)

@@ -73,7 +73,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
         ]
         for i, (r, name) in enumerate(zip(records, method_names(records), strict=True), 1)
     ]
-    if not case.is_shaped:
+    if not (case.is_shaped or case.is_fit or case.family):
         rows.append(_lift_row(case))
     remarks: dict[str, list[int]] = {}
     for i, record in enumerate(records, 1):

@@ -9,11 +9,15 @@ from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.report.labels import who
 from pdebench.report.table import DASH, Cell, Number, Table
 
+FITTED_NOTE = "the digits hold for the model as it was fitted. Noise in the readings makes fewer hold for the true one."
+
 _MOST_DIGITS = 10
 _ROUGH_DIGITS = 3  # of a value that nothing vouches for, which is marked
 
 _BLIND, _FRONTS, _UNCHECKED, _DISPUTED = "near a jump", "mean error only", "unchecked", "disputed"
+_FITTED = "fitted"
 _MEANINGS = {
+    _FITTED: FITTED_NOTE,
     _BLIND: f"the point lies within {BLIND_RADIUS:.1%} of the box from a jump, where no digit is promised.",
     _FRONTS: "the digits are those that hold on average. At a shock or a front, none may.",
     _UNCHECKED: "the error is neither estimated nor measured, so no digit is promised. Give 'tol' or 'accuracy'.",
@@ -55,6 +59,8 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
     for i, record in enumerate(records, 1):
         errors = {name: uncertainty(record, name) for name in case.unknowns}
         caveat = _UNCHECKED if None in errors.values() else _FRONTS if record.norm == "mean" else DASH
+        if case.readings and caveat == DASH:
+            caveat = _FITTED
         if case.truth.withdrawn:
             errors, caveat = dict.fromkeys(errors), _DISPUTED
         for j, point in enumerate(record.at):
