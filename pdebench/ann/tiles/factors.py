@@ -26,7 +26,7 @@ _POWER_STEPS = 3  # such an eigenvalue lies far below the next
 
 class Factors:
     def __init__(self, blocks: Iterable[Block], budget: Budget, share: float = 0.0) -> None:
-        """`share` is an error that is of no concern: weights need not grow, and cancel, to lower the residual below it."""
+        """`share` is an error of no concern: weights need not grow, and cancel, to lower the residual below it."""
         ridge = max(_RIDGE, _NEEDLESS * share)
         self._rows: list[Numbers] = []
         self._q: list[Array] = []
