@@ -54,8 +54,9 @@ class Fit:
         constants = [f"{name} = {x:.8g} ± {errors[name]:.2g}" for name, x in self.found.items() if not callable(x)]
         sentences = [f"Found {', '.join(constants)}."] * bool(constants)
         for name, misfit in self.misfit.items():
-            against = f"against a noise of {noise:.2g}" if (noise := self.noise[name]) else "within the solver's error"
-            sentences.append(f"The misfit of {name} is {misfit:.2g}, {against}.")
+            noise = self.noise.get(name)  # a plug-in's own fit does not tell it
+            against = f", against a noise of {noise:.2g}" if noise else ", within the solver's error"
+            sentences.append(f"The misfit of {name} is {misfit:.2g}{against * (noise is not None)}.")
         return " ".join(sentences)
 
     def __repr__(self) -> str:
