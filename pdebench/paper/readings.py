@@ -1,5 +1,6 @@
 """Whether any reading of the paper reproduces its rows: the declared grid against the published bands."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -48,6 +49,16 @@ def _share(count: int, total: int) -> Cell:
     return Number(f"{count / total:.1%}" if 0 < count < total / 100 else f"{count / total:.0%}", count / total)
 
 
+def _single_rows(rows: Sequence[Row]) -> str:
+    """Which published rows some reading lands in. Table 3's count once, whatever the factor."""
+    landed = Counter[str]()
+    for row in rows:
+        landed[f"row {row.number} of Table {row.table.split()[0]}"] += row.count("within")
+    missed = [name for name, count in landed.items() if not count]
+    met = f"Some reading lands in the error band of {len(landed) - len(missed)} of the {len(landed)} published rows."
+    return met + f" None does for {', '.join(missed)}." * bool(missed)
+
+
 def _whole_tables(rows: Sequence[Row]) -> str:
     """How many single readings land in all the network's rows of a table."""
     landing: dict[str, set[str]] = {}
@@ -68,10 +79,8 @@ def readings_table(findings: Findings) -> Table | None:
         step = _share(sum(map(row.has_the_step, row.runs)), total) if row.dw else DASH
         name = f"{row.table.replace(' factor', '')}: {row.method}"
         lines.append([name, whole(row.number), row.error, whole(total), *shares, scientific(least), step])
-    missed = [f"row {row.number} of Table {row.table}" for row in rows if not row.count("within")]
     notes = [
-        f"Some reading lands in the published error band of {len(rows) - len(missed)} of these {len(rows)} rows."
-        + f" None does for {', '.join(missed)}." * bool(missed),
+        _single_rows(rows),
         _whole_tables(rows),
         "The readings are all combinations of width, step, bound, loss and start in configs/paper/readings.yaml, and "
         "for FDM its grids. A share says how much of that grid lands, and is no probability. Rows that sweep the slope "

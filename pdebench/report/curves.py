@@ -31,7 +31,7 @@ def history_figure(
     is_wide = max(ends) > _WIDE * min(ends)
     for (name, (steps, values)), style in zip(shown.items(), line_styles(named[n] for n in shown), strict=True):
         marked = (np.geomspace if is_wide else np.linspace)(1, steps[-1], _MARKERS)
-        style["markevery"] = np.searchsorted(steps, marked.round()).tolist()
+        style["markevery"] = np.searchsorted(steps, marked.round()).tolist() if len(steps) > 3 * _MARKERS else 1
         style["zorder"] = 2 + 1 / (1 + len(values))  # a short run may be the start of a long one
         ax.plot(steps, np.where(values > 0, values, np.nan), **style, markersize=3.5, linewidth=1.2, label=name)
     ax.set(xlabel=labels[0], ylabel=labels[1])

@@ -90,7 +90,9 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
     if has_means and not any("mean absolute" in note for note in notes):  # a row's own message may say so
         notes.insert(1, MEAN_NOTE)
     columns = ["#", "method", "size", "steps", "time", "max error", "mean error", "rel. L2", "max Δw", "status", "ω"]
-    table = Table(case.name, columns, rows, [*notes, *disagreements(case, records)], optional=["steps", "max Δw"])
+    table = Table(
+        case.name, columns, rows, [*notes, *disagreements(case, records)], optional=["steps", "rel. L2", "max Δw"]
+    )
     return table.without_empty("max error" if has_means else "mean error", "ω")
 
 

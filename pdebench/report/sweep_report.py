@@ -20,6 +20,7 @@ from pdebench.report.ticks import logarithmic
 
 _MOST_SWEEPS = 4  # panels of one figure
 _OWN_TICKS = 7  # sizes each get a tick, if so many of their gaps fit the axis
+_ALONG_AN_AXIS = 52  # characters that fit there
 _WIDE = 20  # positive values that span this factor get a logarithmic axis
 
 
@@ -105,6 +106,7 @@ def _figure(
     quantity: Callable[[Sweep], str],
     remark: Callable[[Sweep, Curve], str],
 ) -> Figure | None:
+    """A panel for each sweep in which `measure` gives something. `remark` follows a curve's label."""
     drawn = [(s, [c for c in s.curves if any(measure(p.median) for p in c.points)][:MOST_PANELS]) for s in sweeps]
     if not (drawn := [(sweep, curves) for sweep, curves in drawn if curves][:_MOST_SWEEPS]):
         return None
@@ -113,23 +115,16 @@ def _figure(
         texts = list(dict.fromkeys(_text(sweep, point) for curve in curves for point in curve.points))
         handles = []
         for k, (curve, style) in enumerate(zip(curves, line_styles(c.record for c in curves), strict=True)):
-            xs = [texts.index(_text(sweep, p)) if p.x is None else p.x for p in curve.points]
             # Hollow and all different, since the errors of two solvers of one system coincide.
-            style |= {
-                "marker": MARKERS[k % len(MARKERS)],
-                "fillstyle": "none",
-                "label": curve.label + remark(sweep, curve),
-            }
+            style |= {"marker": MARKERS[k % len(MARKERS)], "fillstyle": "none"}
             if not sweep.is_numeric or sweep.key == "seed":
                 style["linestyle"] = "none"
-            handles += ax.plot(xs, [measure(p.median) or np.nan for p in curve.points], **style)
-            if seeds := [
-                (x, measure(r) or np.nan)
-                for x, p in zip(xs, curve.points, strict=True)
-                for r in p.runs
-                if len(p.runs) > 1
-            ]:
-                ax.plot(*zip(*seeds, strict=True), ".", color=style["color"], alpha=0.3)
+            xs = [texts.index(_text(sweep, point)) if point.x is None else point.x for point in curve.points]
+            medians = [measure(point.median) or np.nan for point in curve.points]
+            handles += ax.plot(xs, medians, **style, label=curve.label + remark(sweep, curve))
+            for x, point in zip(xs, curve.points, strict=True):
+                if len(seeds := [measure(run) or np.nan for run in point.runs]) > 1:
+                    ax.plot([x] * len(seeds), seeds, ".", color=style["color"], alpha=0.3)
         ax.set(xlabel=plain(sweep.abscissa), ylabel=quantity(sweep))
         _scale(ax, sweep, texts)
         legend(ax, handles)
@@ -142,7 +137,7 @@ def _scale(ax: Any, sweep: Sweep, texts: Sequence[str]) -> None:
     is_logarithmic = bool(xs) and xs[0] > 0 and (sweep.is_size or xs[-1] > _WIDE * xs[0]) and sweep.key != "seed"
     logarithmic(ax, "xy" if is_logarithmic else "y")
     if not xs:
-        ax.set_xticks(range(len(texts)), [plain(text, 64 // len(texts) + 1) for text in texts])
+        ax.set_xticks(range(len(texts)), [plain(text, _ALONG_AN_AXIS // len(texts) + 1) for text in texts])
         ax.set_xlim(-0.5, len(texts) - 0.5)
     elif is_logarithmic and sweep.is_size and (np.diff(np.log(xs)) > log(xs[-1] / xs[0]) / _OWN_TICKS).all():
         ax.xaxis.set_major_locator(FixedLocator(xs))
