@@ -90,7 +90,7 @@ def compare(
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help="Problem files or names.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Every bundled problem.")] = False,
     budget: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="For each climb. [default: 2, or 1 with --all]")
+        float | None, typer.Option(metavar="SECONDS", help="For each climb. [default: 2; 5 for fitting; 1 with --all]")
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Seeds or repeats for each contender.")] = 3,
     only: Annotated[

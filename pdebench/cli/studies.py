@@ -15,6 +15,7 @@ from pdebench.bench.contenders import contenders
 from pdebench.bench.disputes import settle
 from pdebench.bench.entrants import plugin_of, with_settings
 from pdebench.bench.executors import runner
+from pdebench.bench.findings import is_fit
 from pdebench.bench.folders import claim
 from pdebench.bench.names import slug
 from pdebench.bench.race import Race
@@ -31,6 +32,7 @@ from pdebench.solving.resources import available_memory, gigabytes
 
 REFERENCE_SECONDS = 6.0  # for `run`: smooth problems need far less, and a user will wait this long for a hard one
 _BUDGET, _BUDGET_FOR_ALL = 2.0, 1.0  # seconds: a race then takes about a minute, and that of all problems a few
+_BUDGET_FOR_FITTING = 5.0  # a fit or a family takes tens of solves
 _PROGRESS_TEXT = 44  # characters that fit beside the bar on 80 columns
 _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
@@ -140,10 +142,12 @@ def compare(
 ) -> None:
     if not (files or every):
         raise ProblemError("There is nothing to compare.", "Name a problem file, or give --all.")
-    budget = (_BUDGET_FOR_ALL if every else _BUDGET) if budget is None else budget
     plugins, others = with_settings(map(plugin_of, methods), overrides(settings))
     sources = [*files, *(bundled().values() if every else ())]
     problems = [problem for source in sources for problem in load_sweep(source, others)]
+    if budget is None:
+        is_fitting = any(is_fit(problem) or problem.family for problem in problems)
+        budget = _BUDGET_FOR_ALL if every else _BUDGET_FOR_FITTING if is_fitting else _BUDGET
     race = Race([(problem, contenders(problem, only, plugins)) for problem in problems], budget, seeds, threads)
     manifest = new_manifest("compare", _command(), race.plan, budget, setup.rules)
     count = max(len(entered) for _, entered in race.entries)

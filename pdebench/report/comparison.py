@@ -104,7 +104,8 @@ class Comparison:
 
     def figures(self) -> dict[str, Figure]:
         """By name. The first tells most."""
-        return {"work-precision": work_precision_figure(self)} if self.targets.measurable else {}
+        is_drawn = self.targets.measurable and any(standing.curve for standing in self.field)
+        return {"work-precision": work_precision_figure(self)} if is_drawn else {}
 
     def summary(self) -> dict[str, Any]:
         """For JSON."""

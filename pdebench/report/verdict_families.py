@@ -21,6 +21,7 @@ from pdebench.report.fitting import QUERY_NOTE
 from pdebench.report.table import DASH, Cell, Number, Table, duration
 from pdebench.report.ticks import logarithmic
 from pdebench.report.verdict_tables import time_cell
+from pdebench.report.verdict_words import kind_name, listed
 
 _SIDES = {"FDM": (STENCILS, SPECTRAL), "networks": (NETWORKS,), "afresh": (AFRESH,)}
 OVERTAKINGS = [("FDM", "afresh"), ("networks", "afresh"), ("networks", "FDM"), ("FDM", "networks")]
@@ -51,22 +52,43 @@ class FamilyComparison(Comparison):
         """By each target that someone meets."""
         return {t: found for t in self.targets.measurable if (found := costs(self.entered, t))}
 
-    def overtaking(self, target: float, first: str, second: str) -> float | None:
-        """From how many queries on the first side is the cheaper. None unless both meet the target."""
+    def overtaking(self, target: float, first: str, second: str) -> Cell:
+        """From how many queries on the first side is the cheaper."""
         side, others = (
             [c for c in self.costs.get(target, []) if c.standing.kind in _SIDES[s]] for s in (first, second)
         )
-        return side_overtakes(side, others) if side and others else None
+        if not others:
+            return Number("alone", inf) if side else DASH
+        if side:
+            return count_cell(side_overtakes(side, others))
+        if any(s.kind in _SIDES[first] and s.ending == "budget" for s in self.field):
+            # Its set-up takes over a budget, in which the others answer this many.
+            return Number(f">{count_cell(max(1, *((self.budget - c.setup) / c.query for c in others)))} †", inf)
+        return Number("missed", inf)
 
     @cached_property
     def sentences(self) -> list[str]:
-        found = []
+        said: dict[str, list[str]] = {}
         for target, entered in self.costs.items():
-            (_, first), *later = cheapest(entered)
-            spans = [f"{first.standing.label}, for {'the first' if later else 'any number of'} queries"]
-            spans += [f"{cost.standing.label}, from {count_cell(n)} on" for n, cost in later]
-            found.append(f"Cheapest at {power(target)} of {self.targets.scale_name}: {'; then '.join(spans)}.")
+            said.setdefault(self._cheapest(entered), []).append(power(target))
+        found = [f"At {listed(targets)} of {self.targets.scale_name}, {text}" for text, targets in said.items()]
         return found or [self._no_verdict() or "No verdict."]
+
+    def _cheapest(self, entered: Sequence[Cost]) -> str:
+        arrived = {cost.standing.kind for cost in entered}
+        late = list(
+            dict.fromkeys(kind_name(s.kind) for s in self.field if s.ending == "budget" and s.kind not in arrived)
+        )
+        caveat = (
+            f" The set-up of {listed(late)} took over {self.budget:g} s: a larger --budget may change this."
+            * bool(late)
+        )
+        (_, first), *later = cheapest(entered)
+        if len(entered) == 1:
+            return f"only {first.standing.label} got there.{caveat}"
+        spans = [f"the cheapest for {'the first' if later else 'any number of'} queries is {first.standing.label}"]
+        spans += [f"from {count_cell(n)} on it is {cost.standing.label}" for n, cost in later]
+        return f"{'; '.join(spans)}.{caveat}"
 
     def tables(self) -> list[Table]:
         first, *others = super().tables()

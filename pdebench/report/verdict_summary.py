@@ -11,7 +11,7 @@ from pdebench.bench.targets import power
 from pdebench.bench.verdicts import Decision
 from pdebench.report.comparison import LEADING, SECOND_ORDER, Comparison
 from pdebench.report.table import DASH, Cell, Number, Table
-from pdebench.report.verdict_families import OVERTAKINGS, FamilyComparison, count_cell
+from pdebench.report.verdict_families import OVERTAKINGS, FamilyComparison
 from pdebench.report.verdict_tables import mark_notes
 from pdebench.report.verdict_words import NO_WINNER, cell, fit_cell, kind_name, listed
 from pdebench.solving.resources import gigabytes
@@ -74,14 +74,16 @@ def _fits_table(comparisons: Sequence[Comparison]) -> Table:
 
 def _families_table(comparisons: Sequence[FamilyComparison]) -> Table:
     rows: list[list[Cell]] = [
-        [c.case.name, Number(power(t), t), *(count_cell(c.overtaking(t, *sides)) for sides in OVERTAKINGS)]
+        [c.case.name, Number(power(t), t), *(c.overtaking(t, *sides) for sides in OVERTAKINGS)]
         for c in comparisons
         for t in list(c.costs) or c.targets.values[:1]
     ]
     columns = ["family", "target", *(f"{first} over {second}" for first, second in OVERTAKINGS)]
     notes = [
         "Each cell is the number of queries from which the first is cheaper for good, set-up included. "
-        f"FDM interpolates between members, and afresh solves each. {DASH} means that one of the two missed the target."
+        "FDM interpolates between members, and afresh solves each. "
+        f"Alone: the second missed the target. {DASH}: both did.",
+        *mark_notes([list(map(str, row)) for row in rows]),
     ]
     return Table("Families: who overtakes whom", columns, rows, notes, f"{SUMMARY}-families")
 

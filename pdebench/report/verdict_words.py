@@ -17,7 +17,7 @@ NO_WINNER = {
     "unopposed": "no rival",
 }
 MARKS = {
-    "†": "The budget decided: the other side ran out of time, so the ratio is a lower bound.",
+    "†": "The budget decided: one side ran out of time, so the figure is a lower bound.",
     "‡": "Memory decided: a contender of the other side ran out of it. --memory allows more.",
 }
 

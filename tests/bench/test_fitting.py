@@ -8,12 +8,13 @@ import pytest
 import pdebench
 from pdebench.bench.fit_standings import FitStanding
 from pdebench.bench.queries import Cost, cheapest, side_overtakes
-from pdebench.bench.records import Finding, TrueValues
+from pdebench.bench.records import Finding, Step, TrueValues
 from pdebench.bench.standings import standings
 from pdebench.bench.tasks import Task, perform
 from pdebench.bench.truth import establish
 from pdebench.report.fitting import found_table
 from pdebench.report.fitting_verdict import FitComparison
+from pdebench.report.verdict_families import FamilyComparison
 from pdebench.report.verdict_words import fit_cell
 from tests.bench.test_verdicts import case, record
 from tests.helpers import problem, text
@@ -97,6 +98,17 @@ def test_overtaking_follows_from_the_lines_of_cost():
     assert (dear.overtakes(network), network.overtakes(dear)) == (np.inf, 1)
     assert cheapest([dear, network, grid, afresh]) == [(1, afresh), (11, grid), (2263, network)]
     assert side_overtakes([network, dear], [grid, afresh]) == 2263
+
+
+def test_a_set_up_that_the_budget_ended_is_not_said_to_lose_for_ever():
+    step = Step(seconds=0.0, size=1, max_error=1e-12, query_seconds=0.1)
+    rows = [
+        record("fdm", kind="afresh", status="converged", rungs=[step]),
+        record("ann", status="stopped", out_of_time=True),
+    ]
+    comparison = FamilyComparison.of(case(), rows, 2.0)
+    assert "only fdm got there. The set-up of networks took over 2 s" in comparison.verdict
+    assert str(comparison.overtaking(1e-3, "networks", "afresh")) == ">20 †"
 
 
 def test_a_family_is_judged_at_unseen_values_and_set_against_solving_afresh():
