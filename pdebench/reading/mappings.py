@@ -1,11 +1,14 @@
 """A problem as a Python dict. It is written out as YAML, so that it means what the same file would."""
 
+import csv
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import StringIO
 from numbers import Complex, Number
 from typing import Any, ClassVar
 
+import numpy as np
 import yaml
 
 from pdebench import limits
@@ -15,6 +18,7 @@ from pdebench.reading.document import Entry, read
 Plain = str | list["Plain"] | dict[str, "Plain"]
 
 _NAME = "problem"  # as messages call a problem that has no file
+_DATA = "data as columns.csv"
 _NO_WRAP = 2**30  # characters of a line
 
 
@@ -28,6 +32,22 @@ def as_yaml(problem: Mapping[Any, Any]) -> str:
     """Each entry has a line of its own."""
     plain = _plain(problem, _NAME, 0)
     return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NO_WRAP)
+
+
+def detached(problem: Mapping[Any, Any]) -> tuple[dict[Any, Any], dict[str, bytes]]:
+    """Readings that are given as columns, in a dict or a data frame, become a CSV file that the problem names."""
+    data: Any = problem.get("data")
+    if not hasattr(data, "keys") or "file" in data or "from" in data:
+        return dict(problem), {}
+    names = [name for name in data if name != "noise"]
+    columns = [np.ravel(data[name].tolist() if hasattr(data[name], "tolist") else data[name]) for name in names]
+    if len(lengths := {len(column) for column in columns}) != 1:
+        cause = f"The columns must have one length, and have {sorted(lengths)}."
+        raise ProblemError(cause, 'Write, for example, {"x": xs, "u": us}.', f"{_NAME}['data']")
+    text = StringIO()
+    cells = (["" if x != x else x for x in column.tolist()] for column in columns)  # NaN was not read
+    csv.writer(text).writerows([names, *zip(*cells, strict=True)])
+    return {**problem, "data": {"file": _DATA, "noise": data.get("noise")}}, {_DATA: text.getvalue().encode()}
 
 
 def as_setting(key: str, value: object) -> str:
