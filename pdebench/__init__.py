@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pdebench.reading.loader import load, load_sweep
     from pdebench.report.verdict import Verdict, compare
     from pdebench.solving.goal import Goal
+    from pdebench.solving.inverse.own import OwnFit
     from pdebench.solving.protocol import Method, Rung
     from pdebench.solving.solution import Solution
     from pdebench.solving.solve import solve
@@ -19,6 +20,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Goal",
     "Method",
+    "OwnFit",
     "Problem",
     "ProblemError",
     "Rung",
@@ -39,6 +41,7 @@ _HOMES = {
     "Goal": "solving.goal",
     **dict.fromkeys(["load", "load_sweep"], "reading.loader"),
     "load_solution": "storing.solutions",
+    "OwnFit": "solving.inverse.own",
     "Problem": "problem.model",
     "Solution": "solving.solution",
     "solve": "solving.solve",

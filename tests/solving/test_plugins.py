@@ -3,6 +3,7 @@
 from importlib.metadata import EntryPoint
 
 import numpy as np
+import pytest
 import torch
 from numpy.polynomial import Chebyshev
 
@@ -46,3 +47,27 @@ def test_a_rung_keeps_its_own_copy_of_a_network():
     torch.nn.init.constant_(network.weight, 3)
     assert rung.evaluate(np.array([[0.5]])) == 1
     assert network.weight.requires_grad
+
+
+def test_an_own_fit_holds_live_constants_and_only_the_stated_conditions():
+    given = {"domain": {"x": [0, 1]}, "find": {"k": 1}, "equation": "u'' = k^2*u", "conditions": ["u(0) = k"]}
+    problem = pdebench.load(given | {"exact": {"u": "2*exp(2*x)", "k": 2}, "data": {"from": "exact", "points": 9}})
+    log_k = torch.zeros((), dtype=torch.float64, requires_grad=True)
+    fit = pdebench.OwnFit(problem.blind(), {"k": log_k.exp})
+    with torch.no_grad():
+        log_k += np.log(3)
+    rows = fit.problem.residual(lambda m, alpha, x: torch.ones(len(x)) * (alpha == (0,)), torch.ones(1, 1))
+    assert rows.tolist() == pytest.approx([-9, 1 - 3])
+    assert torch.autograd.grad(rows.sum(), log_k)[0].item() == pytest.approx(-18 - 3)
+
+    class Exact:
+        def fitted(self, problem, options, goal):
+            for _ in range(4):
+                yield pdebench.OwnFit(problem, {"k": 2.0}).rung(lambda x: 2 * np.exp(2 * x) + 0.01, 1)
+
+        rungs = None
+
+    solution = pdebench.solve(problem, Exact())
+    assert (solution.status, solution.found["k"]) == ("stopped", 2)
+    assert solution.fit.misfit["u"] == pytest.approx(0.01)
+    assert np.isnan(solution.uncertainty["k"])
