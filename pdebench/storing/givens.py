@@ -1,16 +1,22 @@
-"""The operations of a stored formula that hold numbers: measured tables, and Kirchhoff's potentials."""
+"""The operations of a stored formula that hold numbers: measured tables, Kirchhoff's potentials, and series."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from pdebench.forms.form import NoForm, require
 from pdebench.limits import DERIVATIVE_ORDER
+from pdebench.problem.series import Series
 from pdebench.storing.archive import Archive
 from pdebench.symbolic.functions import Given
 from pdebench.symbolic.potential import Conductivity, Potential
 from pdebench.symbolic.program import Array
 from pdebench.symbolic.scattered import Scattered
 from pdebench.symbolic.tables import Gridded, Lookup
+
+_MOST_TERMS = 2000  # along one argument of a series, whose derivative takes a square matrix
 
 
 def given_entry(function: Given, number: Callable[[Array], int]) -> tuple[str, dict[str, Any]]:
@@ -23,7 +29,26 @@ def given_entry(function: Given, number: Callable[[Array], int]) -> tuple[str, d
         case Potential(k, inverse, order):
             arrays = {"knots": number(k.knots), "values": number(k.values), "slopes": number(k.slopes)}
             return "potential", arrays | {"origin": int(k.origin), "inverse": inverse, "order": order}
+        case Series():
+            return "series", series_entry(function, number) | {"along": function.along}
     raise NoForm
+
+
+def series_entry(series: Series, number: Callable[[Array], int]) -> dict[str, Any]:
+    return {"intervals": np.array(series.intervals).tolist(), "coefficients": number(np.asarray(series.coefficients))}
+
+
+def read_series(entry: Any, archive: Archive, name: str) -> Series:
+    coefficients = archive.array(entry["coefficients"], "f")
+    intervals = tuple((float(lo), float(hi)) for lo, hi in entry["intervals"])
+    require(coefficients.ndim == len(intervals) and 0 < max(coefficients.shape, default=1) <= _MOST_TERMS, "a series")
+    return Series(name, intervals, coefficients)
+
+
+def _series(entry: Any, arguments: int, archive: Archive) -> Given:
+    series, along = read_series(entry, archive, "series"), tuple(entry["along"])
+    require(arguments == max(1, len(series.intervals)) and set(along) <= set(range(arguments)), "a series")
+    return replace(series, along=along)
 
 
 def _table(entry: Any, arguments: int, archive: Archive) -> Given:
@@ -50,5 +75,5 @@ def _potential(entry: Any, arguments: int, archive: Archive) -> Given:
     return Potential(Conductivity(knots, values, slopes, entry["origin"]), bool(entry["inverse"]), entry["order"])
 
 
-READERS = {"table": _table, "scatter": _scatter, "potential": _potential}
+READERS = {"table": _table, "scatter": _scatter, "potential": _potential, "series": _series}
 """By operation: from its value and its number of arguments, to the function."""

@@ -80,6 +80,10 @@ def save(solution: Solution, path: Path) -> None:
         "rung": _rung_entry(solution.rung, problem, writer),
         "before": solution.before and _rung_entry(solution.before, problem, writer),
     }
+    if solution.fit:
+        from pdebench.storing.fits import fit_entry  # which forward problems never load
+
+        manifest["fit"] = fit_entry(solution.fit, writer)
     archive.write(path, manifest, writer.arrays)
 
 
@@ -99,10 +103,14 @@ def load_solution(file: str | os.PathLike[str]) -> Solution:
         manifest = stored.manifest
         problem = _problem(manifest["problem"], stored, path)
         rung = _rung(manifest["rung"], problem, stored)
+        if "fit" in manifest:
+            from pdebench.storing.fits import read_fit  # which forward problems never load
+
+            rung = replace(rung, fit=read_fit(manifest["fit"], problem, stored))
         before = _rung(manifest["before"], problem, stored) if manifest["before"] else None
         outcome = _Outcome.model_validate(manifest["outcome"]).model_dump()
         outcome["message"] = printable(outcome["message"])
-        return Solution(problem, rung=rung, before=before, **outcome)
+        return Solution(rung.fit.problem if rung.fit else problem, rung=rung, before=before, **outcome)
 
 
 def _problem(entry: Any, stored: archive.Archive, path: Path) -> LoadedProblem:

@@ -16,6 +16,7 @@ from tests.solving.test_plugins import Series
 FIXTURES = Path(__file__).parent / "version1"
 LINE, SQUARE, STRIP = {"x": [0, 1]}, {"x": [0, 1], "y": [0, 1]}, {"x": [0, 1], "t": [0, 0.1]}
 FILES = {"plane.csv": "x,y,g\n0,0,0\n1,0,1\n0,1,2\n1,1,3\n0.3,0.6,1.5\n"}  # made up
+FILES["readings.csv"] = "t,u\n0.2,0.67\n0.4,0.45\n0.6,0.30\n0.8,0.20\n1,0.14\n"  # likewise
 
 
 def written(domain, equations, conditions, **keys):
@@ -77,6 +78,17 @@ TABLES = written(
     ],
 )
 WALL = written(LINE, "diff(interp(u, [0, 0.5, 1], [1, 2, 1.5])*u', x) = 0", ["u(0) = 0", "u(1) = 1"])
+FAMILY = written(LINE, "u'' = a*u", ["u(0) = 0", "u(1) = 1"], family={"a": [1, 2]})
+FIT = written(
+    STRIP,
+    "u_t = a",
+    ["u(x, 0) = g(x)"],
+    find={"a": 1, "g(x)": "x/2"},
+    exact={"u": "x + 2*t", "a": 2, "g": "x"},
+    data={"from": "exact", "points": 40, "noise": 1e-3},
+    outputs={"mean": "mean(a*g(x)*u)"},
+)
+DECAY = written({"t": [0, 1]}, "u' = -k*u", ["u(0) = 1"], find={"k": 1}, data="readings.csv")
 LOOSE = {"accuracy": 1e-3}
 ROUND_OFF = {"local-units": 1e-7}  # its weights cancel, so that another processor's digits differ as much
 
@@ -93,6 +105,8 @@ CASES = {
     "cut": (CORE, "fdm", {"order": 2, "points": 17}),
     "marched-cut": (DISC, "fdm", {"order": 2, "points": 13}),
     "potential": (WALL, "fdm", LOOSE),
+    "family": (FAMILY, "fdm", LOOSE),
+    "fit": (DECAY, "fdm", {}),
     "elm": (LAYERED, "ann", {}),
     "deep": (FLOATING, "ann", {"optimizer": "adam", "hidden": "4x4", "steps": 3, "points": 6}),
     "shallow": (TABLES, "ann", {"optimizer": "lm", "hidden": "5", "steps": 3, "points": 6}),
@@ -101,6 +115,8 @@ CASES = {
     "materials": (CORE, "ann", {"optimizer": "adam", "hidden": "4", "steps": 3}),
     "marched-periodic": (WAVE | {"domain": {"x": [0, 1], "t": [0, 1]}}, "ann", {"accuracy": 1e-2}),
     "marched-layer": (KINKED, "ann", {"accuracy": 1e-2}),
+    "network-family": (FAMILY, "ann", LOOSE),
+    "network-fit": (FIT, "ann", {"optimizer": "elm", "hidden": "20", "points": 8}),
     "plugin-series": (written(LINE, "u'' = u", ["u(0) = 0", "u(1) = 1"]), Series(), {}),
     "plugin-network": (FLOATING, Untrained(), {"points": 5}),
 }
@@ -129,7 +145,8 @@ def seen(solution, points):
     slope = f"re(diff({u}, {x}))"
     numbers = {"values": solution.evaluate(points), "slope": solution[slope](*points.T)}
     numbers["its error"] = solution.error(slope)(*points.T)
-    for name, value in solution.outputs.items():
+    errors = {f"error of {name}": error for name, error in solution.uncertainty.items()}
+    for name, value in (solution.outputs | solution.found | errors).items():
         numbers[name] = value(0.05) if callable(value) else value
     return {name: np.ravel(value).tolist() for name, value in numbers.items()}
 

@@ -13,11 +13,12 @@ import pytest
 
 import pdebench
 from pdebench import ProblemError, Rung, SolveError, load_solution
+from pdebench.storing.functions import KINDS
 from pdebench.storing.givens import READERS
 from tests.helpers import TESTS
 from tests.storing.cases import CASES, FIXTURES, FLOATING, ROUND_OFF, points_of, seen, solved
 
-SLOW = {"marched-patches", "marched-cut", "marched-periodic", "front"}
+SLOW = {"network-fit", "local-units", "marched-layer", "marched-patches", "marched-cut", "marched-periodic", "front"}
 IN_ANOTHER_PROCESS = """
 import json, sys, numpy, pdebench
 values = {}
@@ -72,6 +73,7 @@ def test_a_file_of_the_first_version_gives_the_values_that_it_was_saved_with(pat
 def test_every_kind_has_a_fixture_and_is_documented():
     manifests = "".join(np.load(path)["manifest"].tobytes().decode() for path in FIXTURES.glob("*.npz"))
     page = (TESTS.parent / "docs" / "saved.md").read_text("utf-8")
+    assert [kind for kind in KINDS if f'"kind":"{kind}"' not in manifests or f"`{kind}`" not in page] == []
     assert [name for name in READERS if f'["{name}",' not in manifests or f"`{name}`" not in page] == []
     rules = ("chebyshev", "fourier", "uniform", "cyclic", "linear", "constant")
     assert [rule for rule in rules if f'"{rule}"' not in manifests] == []
