@@ -3,14 +3,15 @@
 import numpy as np
 
 from pdebench.fdm.discretisation import Discretisation
-from pdebench.geometry.box import sample
+from pdebench.geometry.box import lengths, sample
 from pdebench.problem.corners import robin_form
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.features import around
-from pdebench.problem.model import Problem
+from pdebench.problem.model import PartCondition, Problem
+from pdebench.problem.scaling import derivative_sizes, term_size
 from pdebench.problem.states import prescribed
 from pdebench.solving.goal import Goal
-from pdebench.symbolic.calculus import insert
+from pdebench.symbolic.calculus import insert, partial
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array, evaluate
 
@@ -54,7 +55,20 @@ class Control:
             given = {v.unknown: data for v, data in prescribed(problem.conditions_on(part)).items() if not v.order}
             on_part = np.nan_to_num(evaluate(list(given.values()), part.sample(32).points), posinf=0, neginf=0)
             ranges[list(given)] = np.maximum(ranges[list(given)], np.ptp(on_part, axis=0))
+            for condition in problem.conditions_on(part):
+                ranges = np.maximum(ranges, self._driven_by_flux(condition))
         return self._with_multipliers(np.asarray(ranges))
+
+    def _driven_by_flux(self, condition: PartCondition) -> Array:
+        """By component: the change that would meet a condition on one unknown's slope, across a thin layer."""
+        residual, form, changes = self.form.reduced(condition.residual), self.form, np.zeros(len(self.form.initial))
+        variables = fields_in(residual)
+        if len({v.unknown for v in variables}) == 1 and any(v.order for v in variables):
+            formulas = [insert(f, form.initial) for f in (residual, *(partial(residual, v) for v in variables))]
+            misfit, *slopes = np.abs(evaluate(formulas, condition.region.sample(32).points)).T
+            sizes = derivative_sizes(variables, 1 + changes, 1 / (_GUESSED * lengths(self.problem.axes)))
+            changes[variables[0].unknown] = np.nan_to_num(misfit / term_size(slopes, sizes), posinf=0).max()
+        return changes
 
     def _with_multipliers(self, ranges: Array) -> Array:
         """What a constraint binds has one scale, from which its multiplier's follows; or the other way round."""
