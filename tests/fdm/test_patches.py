@@ -149,13 +149,13 @@ def test_marching_round_a_hole(equation, exact):
 
 
 @slow
-def test_a_quenched_disc_is_right_after_its_first_instants_and_says_so():
+def test_a_quenched_disc_is_right_up_to_its_blind_zone():
     conditions = ["u = 0 on boundary", "u(x, y, 0) = 1"]
     posed = problem("{x: [-1, 1], y: [-1, 1], t: [0, 0.5]}", "u_t = laplace(u)", conditions, region=DISC)
-    solution, zeros = pdebench.solve(posed, "fdm"), special.jn_zeros(0, 60)
-    assert (solution.status, "thin layer" in solution.message) == ("stopped", True)
-    r = np.linspace(0, 1, 30)
-    for t in (0.005, 0.05, 0.5):
+    solution, zeros = pdebench.solve(posed, "fdm", time_limit=600), special.jn_zeros(0, 2000)
+    assert solution.status == "converged"
+    r = 1 - np.geomspace(0.01, 1, 30)
+    for t in np.geomspace(1e-6, 0.5, 12):
         series = special.j0(np.outer(r, zeros)) @ (2 * np.exp(-(zeros**2) * t) / zeros / special.j1(zeros))
         assert solution["u"](x=0.6 * r, y=0.8 * r, t=t) == pytest.approx(series, abs=1e-4)
 

@@ -32,6 +32,7 @@ from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
 _FIRST_DEGREE = 6  # the least at which the decay of modes can be told
+_LAYER_DEGREE = 8  # follows a spreading layer across patches that double in size; a lower one has them all halved
 _DENSITY = np.pi / 2  # Gauss points are this much further apart in the middle than on average
 _ON_FEATURES = 400  # points at which the patches are held to the features' spacing
 _MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
@@ -52,7 +53,8 @@ class Patches:
     @staticmethod
     def first(plane: Plane) -> Patches:
         """Fine enough to see every feature and wave of the data, and the waves that resonate."""
-        problem, mesh = plane.problem, Patches(plane, Tiling.of(plane.charts), _FIRST_DEGREE)
+        degree = _LAYER_DEGREE if plane.jump_times else _FIRST_DEGREE
+        problem, mesh = plane.problem, Patches(plane, Tiling.of(plane.charts), degree)
         wavenumbers = np.maximum(problem.wavenumbers or 0, problem.modes.wavenumbers)
         watched = []
         for feature in problem.features:

@@ -6,12 +6,15 @@ from numpy.typing import NDArray
 from pdebench.fdm.patches.plane import Plane
 from pdebench.fdm.patches.segments import Points
 from pdebench.fdm.patches.tiling import Tiling
-from pdebench.problem.corners import BLIND_RADIUS, judged
+from pdebench.problem.corners import judged
 
 Flags = NDArray[np.bool_]
 
 _CORNERS = np.array([0, 1, 1j, 1 + 1j])
 _MOST_RINGS = 8  # they reach far inside a zone from any patch
+_MOST_LAYERS = 12  # likewise, each half as thick as the last
+_DEPTH = 2  # thicknesses of the first layer that the zone holds: its wiggles then die before they leave it
+_MIDDLES = np.array([0.5, 0.5 + 1j, 0.5j, 1 + 0.5j])  # of a patch's sides
 _OFF_CENTRE = 0.4821  # of the duration: a time at which data are unlikely to switch
 
 
@@ -27,14 +30,7 @@ def _has_jumps(plane: Plane) -> bool:
 
 
 def are_judged(plane: Plane, tiling: Tiling, time: float | None) -> Flags:
-    """By patch: whether any of it lies outside the zones at that time.
-
-    Just after a jump along the boundary none counts. Its layer would take a thousand patches, and leave no result.
-    """
-    if time is not None and plane.problem.time is not None:
-        delays = np.abs(time - np.array(plane.jump_times)) / plane.problem.axes[plane.problem.time].length
-        if ((delays > 0) & (delays < BLIND_RADIUS)).any():
-            return np.zeros(len(tiling), bool)
+    """By patch: whether any of it lies outside the zones at that time."""
     if not _has_jumps(plane):
         return np.ones(len(tiling), bool)
     return np.asarray(_judged(plane, tiling.map(_CORNERS)[0], time).any(axis=1))
@@ -50,7 +46,7 @@ def at_jumps(plane: Plane, tiling: Tiling, time: float | None) -> Flags:
 
 
 def graded_toward_jumps(plane: Plane, tiling: Tiling) -> Tiling:
-    """With rings round the points at which the data jump at all times."""
+    """With rings round the points at which the data jump at all times, and layers where they jump in an instant."""
     time = plane.problem.time
     some_time = None if time is None else plane.problem.axes[time].lo + _OFF_CENTRE * plane.problem.axes[time].length
     for _ in range(_MOST_RINGS if _has_jumps(plane) else 0):
@@ -58,4 +54,21 @@ def graded_toward_jumps(plane: Plane, tiling: Tiling) -> Tiling:
         if not rings.any():
             break
         tiling = tiling.graded(rings.astype(int))
+    for instant in plane.jump_times:
+        tiling = _layered(plane, tiling, instant)
+    return tiling
+
+
+def _layered(plane: Plane, tiling: Tiling, time: float) -> Tiling:
+    """A patch whose side on the boundary is in a zone is halved toward that side, until it lies deep inside."""
+    for _ in range(_MOST_LAYERS):
+        middles = tiling.map(_MIDDLES)[0]
+        beyond = middles + _DEPTH * (middles[:, [1, 0, 3, 2]] - middles)
+        is_thick = ~_judged(plane, middles, time) & _judged(plane, beyond, time)
+        patches, sides = np.divmod(np.intersect1d(tiling.joints.free, np.flatnonzero(is_thick)), 4)
+        if not len(patches):
+            break
+        marks = np.zeros((2, len(tiling)), bool)
+        marks[1 - sides // 2, patches] = True
+        tiling = tiling.halved(marks)
     return tiling

@@ -75,6 +75,8 @@ class Marching:
         is_dear = self.problem.modes.undamped and not mesh.waves()
         least = _WAVE_BUDGET[mesh.dimension > 1] if is_dear else _FIRST_BUDGET
         self.budget = max(least * self.control.is_first, max(2, _BUDGET_GROWTH**mesh.dimension) * mesh.nodes)
+        if isinstance(mesh, Condensing) and self.control.is_first:  # its dense blocks grow with the unknowns' square
+            self.budget = max(least / len(self.problem.unknowns) ** 2, mesh.nodes)
         run = _Run(self, mesh, adaptive=not (self._fixed or mesh.order))
         run.march()
         self._last, self.first_step, self.opening = run.mesh, _SHIFT * run.first_step, _SHIFT * self.opening
@@ -111,7 +113,8 @@ class _Run:
         self._enter(*self.stops[:2])
         state = self._start()
         self.size = float(np.abs(self.u).max())
-        first = self.engine.first_step or self.scheme.boldness * _FIRST_STEP * (self.stops[1] - self.stops[0])
+        first = self.engine.first_step or self.scheme.boldness * _FIRST_STEP * abs(self.stops[1] - self.stops[0])
+        first = self._opening(first, self.stops[0], state)
         march = March(self.scheme.stepper, self._tolerance(), self.stops[0], state, first)
         march.check = self._check
         if isinstance(self.mesh, Condensing):
@@ -124,6 +127,13 @@ class _Run:
                     self._advance(march, end)
                 except Breakdown as error:
                     raise self._explained(error) from None
+
+    def _opening(self, step: float, t: float, state: Any) -> float:
+        """No longer than a value takes to cross its range: beside clashing data that is shorter by many orders."""
+        if not self.scheme.rates:
+            return step
+        pace = self.control.share * np.abs(self.scheme.rates(t, state) / self._allowed).max()
+        return float(step / max(1, step * np.nan_to_num(pace, posinf=0)))
 
     def _enter(self, start: float, end: float) -> None:
         self.clock.enter(start, end, switch_gap(self.time.lo, self.time.hi))
@@ -240,6 +250,7 @@ class _Run:
             self.u[i] += (before[i] - term.value(self.u, now)) / own
         self.trajectory.history.restart()
         march.restart(t, self._consistent(t))
+        march.step = self._opening(march.step, t, march.y)
         if not self.mesh.dimension:  # it has no mesh by which to differ from the march before
             march.step = min(march.step, self.engine.opening * abs(end - t))
 

@@ -46,6 +46,7 @@ class Scheme:
     values: Callable[[Array, Any], Array]  # from times and their states, of shape (times, components, *nodes)
     spread: Callable[[Array], Array]  # from a number for each component to one for each entry of the state
     boldness: float = 1.0  # of the usual first panel
+    rates: Callable[[float, Array], Array] | None = None  # of a state, where a rejected first panel is dear
 
 
 def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
@@ -139,7 +140,8 @@ def _condensed(mesh: Condensing, form: FirstOrder, clock: Clock, u: Array, radau
     memory, seconds = mesh.fast_cost()
     goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
     system, bound = Condensed(mesh, form, clock, u), list(form.multipliers)
-    return _of_index_two(system, bound, "Radau", radau) if bound else _implicit(system, "Radau", radau)
+    scheme = _of_index_two(system, bound, "Radau", radau) if bound else _implicit(system, "Radau", radau)
+    return replace(scheme, rates=lambda t, y: system.mass * system.rates(np.array([t]), y[None])[0])
 
 
 def _by_transform(system: Periodic, is_large: bool, radau: Implicit, goal: Goal) -> Scheme:
