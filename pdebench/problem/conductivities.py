@@ -8,14 +8,14 @@ from pdebench.geometry.box import space_axes
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import pure
 from pdebench.symbolic.calculus import expand, partial
-from pdebench.symbolic.expression import ZERO, Expr, fields_in, substitute, walk
+from pdebench.symbolic.expression import ZERO, Expr, fields_in, mul, substitute, walk
 from pdebench.symbolic.potential import Conductivity
 from pdebench.symbolic.program import Array, evaluate
 from pdebench.symbolic.tables import Gridded, Lookup
 
 _BESIDE = 1e-9  # of a knot's size, or of the gap to the next: where the slope on one side of it is taken
 _STRAIGHT = 1e-13  # relative: a change of slope that is only round-off
-_LEAST = 1e-3  # of its last value: where a conductivity that falls beyond its last kink is held
+_LEAST = 1e-3  # of its last value: where a conductivity that falls toward 0 is held
 
 
 def kinked_coefficients(problem: Problem) -> dict[int, Expr]:
@@ -60,32 +60,34 @@ def _switches(formula: Expr) -> Iterator[tuple[Expr, Array]]:
 def conductivity_like(k: Expr, u: Expr, point: Array) -> Conductivity | None:
     """The piecewise linear g for which k/g has no kinks at this point: [g']/g = [k']/k at each of them.
 
-    If k is piecewise linear, g is a multiple of it. None where k has no kink, or either changes sign.
+    Where the factors that kink are piecewise linear, g is a multiple of them. It is 1 at the middle knot, so that the
+    potential is of the unknown's own size.
     """
-    knots = kinks_in(k, u)
-    if not len(knots):
+    k = mul(*(factor for factor in (k.args if k.op == "mul" else [k]) if len(kinks_in(factor, u))))
+    if not len(knots := kinks_in(k, u)):
         return None
-    gaps = _BESIDE * np.minimum(np.maximum(np.abs(knots), 1), np.diff(knots, append=np.inf) / _BESIDE / 4)
+    gaps = np.minimum(_BESIDE * np.maximum(np.abs(knots), 1), np.diff(knots).min(initial=np.inf) / 4)
     states = {u: np.concatenate([knots - gaps, knots, knots + gaps])}
     values, slopes = evaluate([k, partial(k, u)], np.tile(point, (3 * len(knots), 1)), states).T.reshape(2, 3, -1)
     before, _, after = slopes / values[1]
-    changes = np.where(np.abs(after - before) > _STRAIGHT * np.abs(before), after - before, 0)
-    g, rises = [1.0], [before[0], before[0] + changes[0]]
-    for gap, change in zip(np.diff(knots).tolist(), changes[1:].tolist(), strict=True):
-        g.append(g[-1] + rises[-1] * gap)
-        rises.append(rises[-1] + g[-1] * change)
-    if not (changes.any() and np.isfinite(rises).all() and min(g) > 0 and np.ptp(np.sign(values)) == 0):
+    changes, middle = np.where(np.abs(after - before) > _STRAIGHT * np.abs(before), after - before, 0), len(knots) // 2
+    if not (changes.any() and np.isfinite(changes[middle] + before[middle])):
         return None
-    return _held_positive(knots.tolist(), g, rises)
+    above = _outward(knots[middle:], changes[middle:], before[middle] + changes[middle])
+    below = _outward(-knots[middle::-1], changes[middle::-1], -before[middle])[::-1] * [-1, 1, -1]
+    knots, g = np.concatenate([below[:-1, :2], above[:, :2]]).T
+    return Conductivity(knots, g, np.append(below[:, 2], above[:, 2]), origin=len(below) - 1)
 
 
-def _held_positive(knots: list[float], g: list[float], rises: list[float]) -> Conductivity:
-    """Scaled to 1 at the middle knot, so that the potential is of the unknown's own size."""
-    origin = len(knots) // 2
-    scale = g[origin]
-    if rises[-1] < 0:
-        knots, g, rises = [*knots, knots[-1] - (1 - _LEAST) * g[-1] / rises[-1]], [*g, _LEAST * g[-1]], [*rises, 0]
-    if rises[0] > 0:
-        knots, g, rises = [knots[0] - (1 - _LEAST) * g[0] / rises[0], *knots], [_LEAST * g[0], *g], [0, *rises]
-        origin += 1
-    return Conductivity(np.array(knots), np.array(g) / scale, np.array(rises) / scale, origin)
+def _outward(knots: Array, changes: Array, slope: float) -> Array:
+    """Rows of a knot, g there and its slope beyond, from g = 1. Before g would reach 0, it is held."""
+    rows = [(float(knots[0]), 1.0, float(slope))]
+    for knot, change in zip([*knots[1:].tolist(), np.inf], [*changes[1:].tolist(), np.nan], strict=True):
+        last, g, slope = rows[-1]
+        if slope < 0 and (end := last - (1 - _LEAST) * g / slope) < knot:
+            return np.array([*rows, (end, _LEAST * g, 0)])
+        if not np.isfinite(change):
+            break
+        g += slope * (knot - last)
+        rows.append((knot, g, slope + g * change))
+    return np.array(rows)

@@ -17,7 +17,7 @@ from pdebench.problem.model import Feature
 from pdebench.problem.switches import DISTINCT
 from pdebench.symbolic.expression import Expr, call, given, walk
 from pdebench.symbolic.intervals import Bounds
-from pdebench.symbolic.kinks import FEW, bends
+from pdebench.symbolic.kinks import FEW, OUTLIER, bends
 from pdebench.symbolic.program import Array, evaluate
 from pdebench.symbolic.tables import Gridded, Lookup
 
@@ -83,11 +83,10 @@ def _table_shapes(node: Expr, box: Box) -> Iterator[tuple[Expr, _Window]]:
         axes = range(len(node.args))
         if all(z.axes.bit_count() < 2 for z in node.args) and table.values.size <= FEW:
             return
-        curvature = Gridded("", table.knots, np.sum([bends(table, k, "edge") for k in axes], axis=0))
-        changes = [np.max([np.abs(np.diff(t.values, axis=k)).mean() for k in axes]) for t in (table, curvature)]
-        tables = [
-            t for t, change in zip((table, curvature), changes, strict=True) if change < _ROUGH * np.ptp(t.values)
-        ]
+        if max(np.abs(np.diff(table.values, axis=k)).mean() for k in axes) > _ROUGH * np.ptp(table.values):
+            return
+        curvature = np.sum([bends(table, k, "edge") for k in axes], axis=0)
+        tables += [Gridded("", table.knots, curvature)] if curvature.max() > OUTLIER * curvature.mean() else []
     for each in tables:
         yield (
             given(Lookup(each, (0,) * len(node.args)), *node.args),

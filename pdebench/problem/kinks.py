@@ -5,15 +5,18 @@ and a spectral mesh has a cut at each while that is affordable. Beyond that they
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import prod
 
 import numpy as np
 
 from pdebench import limits
-from pdebench.geometry.box import Box
+from pdebench.geometry.box import Box, space_axes
+from pdebench.geometry.coordinates import Coordinate
+from pdebench.problem.conductivities import kinked_coefficients
 from pdebench.problem.model import Problem
 from pdebench.symbolic.expression import Expr
-from pdebench.symbolic.kinks import FEW, Kinks, kinks_of, lookups
+from pdebench.symbolic.kinks import FEW, Kinks, kinks_of, lookups, written_out
 from pdebench.symbolic.program import Array, Program
 from pdebench.symbolic.tables import Gridded
 
@@ -52,7 +55,7 @@ def _crossings(z: Expr, knots: Array, box: Box, d: int) -> Array:
     number = np.arange(len(interval)) - (np.cumsum(counts) - counts)[interval]
     levels, falls = knots[np.minimum(passed[:-1], passed[1:])[interval] + number], (np.diff(passed) < 0)[interval]
     below, above = x[interval + falls], x[interval + 1 - falls]
-    for _ in range(_BISECTIONS if len(levels) else 0):
+    for _ in range(_BISECTIONS if len(levels) and z.op != "coord" else 0):
         middle = (below + above) / 2
         is_above = at(middle) > levels
         below, above = np.where(is_above, below, middle), np.where(is_above, middle, above)
@@ -78,13 +81,40 @@ def table_breaks(formulas: Sequence[Expr], box: Box, d: int) -> list[float]:
     return []
 
 
+def loose_tables(problem: Problem) -> list[Expr]:
+    """The tables of space whose kinks are not all breakpoints."""
+
+    def is_loose(node: Expr) -> bool:
+        box, own = problem.axes, [node]
+        if not isinstance(node.value.table, Gridded):
+            return True
+        if any(z.axes.bit_count() > 1 for z in node.args):
+            return written_out(node) is node
+        return any(len(_positions(own, box, d)) > len(box[d].breaks) for d in space_axes(box))
+
+    return [node for node in lookups(problem.residuals) if not node.has_field and is_loose(node)]
+
+
+def converges_erratically(problem: Problem) -> bool:
+    """A mesh may happen to meet a kink well, and so agree with the next by chance."""
+    tables = lookups(problem.residuals)
+    of_unknowns = any(node.has_field for node in tables) or (not problem.linear and kinked_coefficients(problem))
+    return bool(of_unknowns or (tables and loose_tables(problem)))
+
+
+@lru_cache(maxsize=8)
 def table_cuts(problem: Problem, d: int) -> Array:
-    """The kinks along axis d at which a march stops or a spectral mesh is cut."""
+    """The kinks along axis d at which a march stops or a spectral mesh is cut, other than breakpoints."""
     box, marched = problem.axes, problem.evolution.time if problem.evolution else problem.time
     if not lookups(problem.residuals):
         return np.empty(0)
     if d == marched:
-        return _positions(problem.residuals, box, d, "marked")
+        return _new(_positions(problem.residuals, box, d, "marked"), box[d])
     found = {k: _positions(problem.residuals, box, k, "marked") for k in range(len(box)) if k != marched}
     most = _MOST_PIECES.get((len(found), marched is not None), 0) * problem.is_box
-    return found[d] if prod(len(x) + 1 for x in found.values()) <= most else np.empty(0)
+    return _new(found[d], box[d]) if prod(len(x) + 1 for x in found.values()) <= most else np.empty(0)
+
+
+def _new(positions: Array, axis: Coordinate) -> Array:
+    gaps = np.abs(positions[:, None] - axis.breaks).min(axis=1, initial=np.inf)
+    return np.asarray(positions[gaps > _APART * max(abs(axis.lo), abs(axis.hi))])

@@ -13,7 +13,6 @@ GRADING = 4
 """The ratio of neighbouring pieces near a singularity: about the best for polynomials (Gui and Babuška, 1986)."""
 
 _LOCAL = 0.4  # of the axis: a feature that reaches further needs no pieces of its own
-_NEW = 1e-11  # of the axis: a kink that is closer to a breakpoint is that one
 _KINK_DEPTH = 0.03  # of the axis: the smallest piece to start with where only derivatives clash
 _FACE_DEPTH = {True: 1e-7, False: 2e-3}  # the same toward a singular source: on one axis, and where pieces multiply
 
@@ -43,8 +42,8 @@ def cuts(problem: Problem, d: int, features: bool = True, clashes: bool = True, 
     for face in (face for face in faces(problem.axes, d) if face in problem.singular_faces):
         wanted += graded(face.position, face.position, _FACE_DEPTH[len(problem.axes) == 1] * axis.length)
     edges = np.array([axis.lo, *axis.breaks, axis.hi])
-    if features and kinks and len(more := table_cuts(problem, d)):
-        edges = np.append(edges, more[np.abs(more[:, None] - edges).min(axis=1) > _NEW * axis.length])
+    if features and kinks:
+        edges = np.append(edges, table_cuts(problem, d))
     for gap, x in sorted(wanted):
         if axis.lo < x < axis.hi and np.abs(x - edges).min() > gap:
             edges = np.append(edges, x)

@@ -12,10 +12,12 @@ from pdebench.symbolic.tables import Array, Gridded, Lookup
 FEW = 64
 """Kinks of one table that can each have a piece of the domain, with its own nodes and its own network."""
 
+OUTLIER = 30
+"""Times the typical kink: noise has none so deep."""
+
 _STRAIGHT = 1e-13  # of the largest value: a knot this close to the chord of its neighbours is on it
 _FAINT = 4e-7  # of the range: such a kink is within 1e-7 of a smooth curve, a tenth of the default accuracy
 _OUTLINE = 1e-4  # of the range: the most by which a table strays from the chords between its marked kinks
-_OUTLIER = 30  # times the median: noise has no such kinks
 
 
 class Kinks(NamedTuple):
@@ -51,7 +53,7 @@ def kinks_of(table: Gridded, k: int) -> Kinks:
     depths = np.moveaxis(bends(table, k), k, 0).reshape(len(x), -1).max(axis=1) / span
     rows = np.moveaxis(table.values, k, 0).reshape(len(x), -1) / span
     marked = (depths > _FAINT) | _outline(x, rows)
-    sharp = depths > _OUTLIER * np.median(depths)
+    sharp = depths > OUTLIER * np.median(depths)
     return Kinks(*(array[depths > 0] for array in (x, depths, marked, sharp)))
 
 

@@ -22,6 +22,7 @@ from pdebench.numerics.tensors import along
 from pdebench.problem.cells import Cells, spread_over
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields
+from pdebench.problem.kinks import table_cuts
 from pdebench.problem.model import Equation, Problem
 from pdebench.problem.scaling import term_size
 from pdebench.solving.audit.stencils import lobatto
@@ -168,10 +169,10 @@ def _all(flags: Any, patches: Cells) -> Any:
 
 
 def pieces_at(problem: Problem, points: Array) -> Cells:
-    """For each point, the box between breakpoints that holds it, drawn in so that its data are its own."""
+    """For each point, the box between breakpoints and kinks that holds it, drawn in so that its data are its own."""
     lo, hi = np.empty_like(points), np.empty_like(points)
     for d, axis in enumerate(problem.axes):
-        gap, breaks = switch_gap(axis.lo, axis.hi), np.array(axis.breaks)
+        gap, breaks = switch_gap(axis.lo, axis.hi), np.union1d(axis.breaks, table_cuts(problem, d))
         piece = np.searchsorted(breaks, points[:, d])
         lo[:, d], hi[:, d] = np.append(axis.lo, breaks + gap)[piece], np.append(breaks - gap, axis.hi)[piece]
     return Cells(lo, hi)
