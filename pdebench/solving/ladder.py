@@ -11,6 +11,7 @@ from pdebench.errors import IllPosed, SolveError, Unsupported
 from pdebench.forms.form import Form, form_of
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.gauge import Fields
+from pdebench.problem.kinks import converges_erratically
 from pdebench.problem.model import Problem
 from pdebench.solving.agreement import Agreement
 from pdebench.solving.audit.auditor import Auditor, Witness
@@ -70,9 +71,8 @@ class _Climb:
     def agreement(self) -> Agreement:
         count = FRONT_PROBES if self.fronts else _PROBES * len(self.problem.axes)
         count = count if self.goal.refines else _FIXED_PROBES
-        return Agreement(
-            probe_points(self.problem, count, seed=1), count // 2, self.problem.has_curves and not self.fronts
-        )
+        erratic = not self.fronts and (self.problem.has_curves or converges_erratically(self.problem))
+        return Agreement(probe_points(self.problem, count, seed=1), count // 2, erratic)
 
     @cached_property
     def audit(self) -> "Auditor | FamilyAuditor":
