@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pdebench.forms.form import Form, Function, Integers, columns_of, library_of, require
 from pdebench.numerics.leja import terms
 from pdebench.symbolic.program import Array
@@ -57,3 +59,37 @@ class WeightedSum(Form):
         count, left = divmod(total, columns_of(self.weights, self.parameters))
         require(count and not left, "a weighted sum")
         return count
+
+
+def triangle(matrices: Array) -> Array:
+    """R of each one's QR factors."""
+    return np.asarray(np.linalg.qr(matrices, "r"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeastSquares(Form):
+    """The c that minimises |M (c, 1)|, where M = Σ_q factors(μ)[q] matrices[q]."""
+
+    kind = "least squares"
+    takes_tensors = False
+    factors: Function
+    matrices: Array  # each has at least as many rows as columns
+
+    def __call__(self, points: Array) -> Array:
+        return self.solved(points)[0]
+
+    def solved(self, points: Array) -> tuple[Array, Array]:
+        """And a measure of each c's error: its residual, over about the least singular value."""
+        step, (count, *shape) = max(1, CHUNK // self.matrices[0].size), self.matrices.shape
+        weights, errors = np.empty((len(points), shape[1] - 1)), np.empty(len(points))
+        for rows in (slice(k, k + step) for k in range(0, len(points), step)):
+            r = triangle((self.factors(points[rows]) @ self.matrices.reshape(count, -1)).reshape(-1, *shape))
+            pivots = np.abs(r.diagonal(axis1=1, axis2=2))
+            weights[rows] = np.linalg.solve(r[:, :-1, :-1], -r[:, :-1, -1:])[..., 0]
+            errors[rows] = pivots[:, -1] / pivots[:, :-1].min(axis=1)
+        return weights, errors
+
+    def columns(self, inputs: int) -> int:
+        require(self.matrices.ndim == 3 and len(self.matrices) == columns_of(self.factors, inputs), "a matrix")
+        require(self.matrices.shape[1] >= self.matrices.shape[2] > 1, "a matrix")
+        return int(self.matrices.shape[2]) - 1

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pdebench.problem.model import Problem
 
 _DECADE = 10  # a range of one sign whose ends differ by this factor is spread by its logarithm
+_OFF_CENTRE = 0.05  # of each range
+_NUDGE = 3e-16  # of a value: one or two floats further
 _MOST_CORNERS = 8  # among the values at which a family is judged: all those of three parameters
 
 
@@ -81,6 +83,17 @@ class Family:
     @property
     def centre(self) -> Array:
         return self.scale.from_unit(np.full(len(self.axes), 0.5))
+
+    @property
+    def typical(self) -> Array:
+        """Near the centre, but with no two values alike and none at which a coefficient would vanish."""
+        return self.scale.from_unit(0.5 + _OFF_CENTRE * (2 * quasi_random(1, len(self.axes))[0] - 1))
+
+    def apart(self, values: Array) -> Array:
+        """Moved inward by round-off, so that none is 0 or equals another number, and no term or switch drops out."""
+        sizes = np.where(values == 0, _NUDGE * (self.scale.hi - self.scale.lo), np.abs(values))
+        steps = _NUDGE * sizes * np.arange(1, len(values) + 1)
+        return np.where(values + steps < self.scale.hi, values + steps, values - steps)
 
     def split(self, points: Array) -> tuple[Array, Array]:
         """The members' own coordinates, and the parameters."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.errors import ProblemError, located
-from pdebench.geometry.coordinates import Coordinate, Role, just_inside
+from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.problem.family import Family
 from pdebench.problem.members import with_members_analysed
 from pdebench.problem.model import Problem
@@ -26,20 +26,19 @@ from pdebench.symbolic.expression import const, coord
 from pdebench.symbolic.program import Array
 
 _EXAMPLE = "family: {mu: [0.1, 1]}"
-_OFF_CENTRE = 0.4137, 0.6271  # of each range: no coefficient vanishes there, as one may at the centre
 
 
 @dataclass(frozen=True, eq=False)
 class _Members:
     recipe: Recipe
     axes: tuple[Coordinate, ...]
-    unknowns: int = 0  # real ones, of the family
+    structure: tuple[int, ...] = ()  # of a typical member
 
     def __call__(self, values: Sequence[float] | Array) -> Problem:
+        """Where two materials are the same, or imaginary terms vanish, it still has the others' structure."""
         member = self.loaded(values)
-        if len(member.unknowns) < self.unknowns:  # its imaginary terms vanish at these very values
-            inside = [just_inside(x, x + axis.length)[0] for axis, x in zip(self.axes, values, strict=True)]
-            member = self.loaded(inside)
+        if _structure(member) != self.structure:
+            member = self.loaded(Family(self.axes, self).apart(np.asarray(values)))
         return member.blind()
 
     def loaded(self, values: Sequence[float] | Array) -> LoadedProblem:
@@ -56,9 +55,9 @@ def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder
     declared = {axis.name: Entry(repr(axis.hi), ranges[axis.name].line) for axis in axes} | dict(parameters)
     members = _Members(Recipe(_without(entries, "outputs"), declared, folder), axes)
     family = Family(axes, members)
-    first, second = (family.scale.from_unit(np.full(len(axes), share)) for share in _OFF_CENTRE)
+    first, (second,) = family.typical, family.scale.judged(1, seed=1, corners=0)
     typical = members.loaded(first)
-    members = replace(members, unknowns=len(typical.unknowns))
+    members = replace(members, structure=_structure(typical))
     samples = [(first, typical.blind()), *((v, members(v)) for v in (second, family.scale.lo, family.scale.hi))]
     if not all(_same_geometry(typical, member) for _, member in samples):
         raise _moves_geometry(members, first, samples, ranges)
@@ -76,6 +75,10 @@ def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder
         assert problem.names
         problem = replace(problem, outputs=read_outputs(outputs, problem, problem.names))
     return problem
+
+
+def _structure(member: Problem) -> tuple[int, ...]:
+    return len(member.unknowns), len(member.parts), len(member.contacts), *(len(axis.breaks) for axis in member.axes)
 
 
 def _without(entries: Entries, *keys: str) -> Entries:

@@ -13,6 +13,7 @@ from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
 from pdebench.errors import Unsupported
 from pdebench.problem.model import Problem
+from pdebench.problem.posing import Posing
 from pdebench.solving.families.interpolation import Interpolation
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
@@ -40,8 +41,8 @@ def rungs(
         name = problem.unknowns[problem.gauge.floating[0]]
         raise Unsupported(f"{name} has a free constant in each member, which one network cannot fix. Give no options.")
     joint, back = in_inputs(problem, problem.family)
-    monitor = Monitor(joint, goal)
-    if not (is_free and (problem.gauge or needs_local_units(problem.family.member(problem.family.centre)))):
+    monitor, posing = Monitor(joint, goal), Posing(problem, problem.family)
+    if not (is_free and (problem.gauge or needs_local_units(posing.typical))):
         whole = given(monitor) if given else _layers(options, monitor, device, is_free)
         try:
             while True:
@@ -50,7 +51,7 @@ def rungs(
         except StopIteration as end:
             if not is_free:
                 return str(end.value or _WIDEST)
-    return (yield from _branch_and_trunk(problem, options, goal, _ERROR * monitor.best))
+    return (yield from _branch_and_trunk(posing, options, goal, _ERROR * monitor.best))
 
 
 def _layers(options: AnnOptions, monitor: Monitor, device: torch.device, is_free: bool) -> Iterator[Rung]:
@@ -69,12 +70,12 @@ def _layers(options: AnnOptions, monitor: Monitor, device: torch.device, is_free
             return
 
 
-def _branch_and_trunk(problem: Problem, options: AnnOptions, goal: Goal, reached: float) -> Rungs:
+def _branch_and_trunk(posing: Posing, options: AnnOptions, goal: Goal, reached: float) -> Rungs:
     """u = Σ_k c_k(μ) N_k(x): networks that solve single members, weighted by a layer of polynomial units.
 
     Rungs start once their error is below that which one layer has `reached`.
     """
-    members = Interpolation(problem, "ann", options, goal, join=None).rungs()
+    members = Interpolation(posing, "ann", options, goal, join=None).rungs()
     try:
         while True:
             if np.max((rung := next(members)).floor) < reached:

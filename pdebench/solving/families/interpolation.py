@@ -6,17 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from pdebench.errors import Unsupported
-from pdebench.problem.family import Family
-from pdebench.problem.model import Problem
+from pdebench.problem.posing import Posing
 from pdebench.solving.families.audit import judged_values
-from pdebench.solving.families.members import Member, Members, member_at
+from pdebench.solving.families.members import Member, Members
 from pdebench.solving.families.reduced import Apart, Basis, Reduced, in_terms_of, polynomials, skeleton
 from pdebench.solving.families.sampling import Sampling
-from pdebench.solving.goal import Goal, OutOfTime
+from pdebench.solving.goal import DEFAULT_ACCURACY, Goal, OutOfTime
 from pdebench.solving.options import Options
 from pdebench.solving.probes import probe_points
 from pdebench.solving.protocol import Rung
-from pdebench.solving.solve import DEFAULT_ACCURACY
 from pdebench.symbolic.program import Array
 
 Joining = Callable[[Sequence[Member], Array, Array], Basis | None]
@@ -36,18 +34,17 @@ _MOST_KEPT_BACK = 0.3  # of the time limit
 
 
 class Interpolation:
-    def __init__(self, problem: Problem, method: str, options: Options, goal: Goal, join: Joining | None) -> None:
-        assert problem.family
-        self.problem, self.family, self.goal, self.join = problem, problem.family, goal, join
+    def __init__(self, posing: Posing, method: str, options: Options, goal: Goal, join: Joining | None) -> None:
+        self.family, self.goal, self.join = posing.family, goal, join
         if isinstance(options.points, dict) and {axis.name for axis in self.family.axes} & set(options.points):
             raise Unsupported(
                 "The values of a family's parameters are chosen by the method. Leave them out of 'points'."
             )
-        self.members = Members(self.family, method, options, goal, _probes(self.family))
+        self.members = Members(posing, method, options, goal, _probes(posing))
         self.members.before_each = self._check_time
         # At a fixed size the members are what they are, and it is they that are interpolated.
         aim = goal if goal.refines else replace(goal, relative=DEFAULT_ACCURACY)
-        self.sampling = Sampling(problem, self.family, self.members, aim)
+        self.sampling = Sampling(posing.problem, self.family, self.members, aim)
         self._audited = len(judged_values(self.family))
         self._last: tuple[Reduced, Array] | None = None  # and its basis at the probes
 
@@ -149,12 +146,12 @@ class Interpolation:
         return np.asarray(floor)
 
 
-def _probes(family: Family) -> Array:
+def _probes(posing: Posing) -> Array:
     """Points of a member at which all are compared. Where narrow features move, those of several."""
-    centre = member_at(family, family.centre)
-    count = _PROBES * len(centre.axes)
-    clouds = [probe_points(centre, count, seed=3)]
-    if centre.features or centre.boundary_layers:
-        others = (member_at(family, values) for values in family.scale.judged(_PROBED_MEMBERS, seed=3, corners=2))
+    typical = posing.typical
+    count = _PROBES * len(typical.axes)
+    clouds = [probe_points(typical, count, seed=3)]
+    if typical.features or typical.boundary_layers:
+        others = map(posing.analysed, posing.family.scale.judged(_PROBED_MEMBERS, seed=3, corners=2))
         clouds += [probe_points(member, count // _PROBED_MEMBERS, seed=4 + k) for k, member in enumerate(others)]
     return np.concatenate(clouds)

@@ -10,6 +10,7 @@ from pdebench.errors import IllPosed, ProblemError, SolveError, Unsupported
 from pdebench.problem.family import Family
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.problem.posing import Posing
 from pdebench.problem.scaling import driven_ranges
 from pdebench.solving.goal import Goal, OutOfTime
 from pdebench.solving.options import Options
@@ -72,8 +73,9 @@ class Member:
 class Members:
     """Those that one method has solved, each to the tightest aim that was asked of it."""
 
-    def __init__(self, family: Family, method: str, options: Options, goal: Goal, probes: Array) -> None:
-        self.family, self.method, self.options, self.goal, self.probes = family, method, options, goal, probes
+    def __init__(self, posing: Posing, method: str, options: Options, goal: Goal, probes: Array) -> None:
+        self.posing, self.family, self.probes = posing, posing.family, probes
+        self.method, self.options, self.goal = method, options, goal
         self.solved: dict[bytes, Member] = {}
         self.seconds = 0.0  # of the last
         self.before_each: Callable[[], None] = goal.check_time
@@ -90,7 +92,7 @@ class Members:
         return member
 
     def _solve(self, values: Array, aim: Array | float | None, known: Member | None) -> Member:
-        problem, start = member_at(self.family, values), known.rung.evaluate if known else None
+        problem, start = self.posing.analysed(values), known.rung.evaluate if known else None
         solution = solve_member(problem, self.method, self.options, self.goal, aim, start)
         if _is_lost(solution) and not problem.linear and not problem.evolution and self.solved:
             nearest = min(self.solved.values(), key=lambda member: self._distance(member.values, values))
@@ -110,7 +112,7 @@ class Members:
 
     def _continued(self, near: Array, start: Fields, values: Array, aim: Array | float | None, depth: int) -> Solution:
         """From the solution `start` at `near`, by way of the values in between if need be."""
-        solution = solve_member(member_at(self.family, values), self.method, self.options, self.goal, aim, start)
+        solution = solve_member(self.posing.analysed(values), self.method, self.options, self.goal, aim, start)
         if not (_is_lost(solution) and depth):
             return solution
         scale = self.family.scale
