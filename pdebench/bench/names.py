@@ -2,6 +2,7 @@
 
 import re
 
+from pdebench.bench.machine import digest
 from pdebench.bench.records import Case, Manifest
 
 MANIFEST = "study.json"
@@ -23,6 +24,12 @@ def record_file(key: str) -> str:
 
 def fields_file(key: str) -> str:
     return f"fields/{slug(key)}.npz"
+
+
+def input_file(name: str, content: bytes) -> str:
+    """Of the copy of a table or of readings. The digest tells apart two problems' files of one name."""
+    stem, _, ending = name.replace("\\", "/").rpartition("/")[2].rpartition(".")
+    return f"input-{slug(stem or ending)}-{digest(content)[:8]}.{slug(ending if stem else 'txt')}"
 
 
 def figure_file(manifest: Manifest, case: Case, figure: str) -> str:

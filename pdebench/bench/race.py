@@ -52,6 +52,7 @@ class Race:
         heats = []  # the lanes, by problem
         for problem, entered in self.entries:
             truth = study.add(problem, reference_seconds)
+            study.store.keep_inputs(problem.files)
             if entered and (is_fit(problem) or Targets(truth.summary).measurable):
                 heats.append([_Lane(self._first_task(study, problem, truth, c), []) for c in entered])
         lanes = [lane for heat in heats for lane in heat]

@@ -212,6 +212,7 @@ class Case(BaseModel):
     statements: list[tuple[str, str]]  # equations and conditions, as text and as LaTeX
     parameters: dict[str, str]
     text: str
+    files: dict[str, str] = {}  # the copies of those that the text names
     truth: TruthSummary = Field(validation_alias=AliasChoices("yardstick", "truth"), serialization_alias="yardstick")
     sought: dict[str, list[str]] = {}  # the names under `find`, with the arguments of functions
     readings: str = ""  # in words

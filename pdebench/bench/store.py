@@ -17,7 +17,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from pdebench.bench.format1 import report_files
-from pdebench.bench.names import COMPACT, MANIFEST, fields_file, record_file
+from pdebench.bench.names import COMPACT, MANIFEST, fields_file, input_file, record_file
 from pdebench.bench.records import Manifest, Record, Stored
 from pdebench.errors import ProblemError
 from pdebench.streams import whole_file
@@ -94,6 +94,12 @@ class Store:
             self.files.append(free)
             self.save_manifest()
         self._write(free, content)
+
+    def keep_inputs(self, files: Mapping[str, bytes]) -> None:
+        """Copies of the files that a problem's text names, without which that text could not be solved again."""
+        for name, content in files.items():
+            if (copy := input_file(name, content)) not in self.files:
+                self.publish(copy, content)
 
     def clear(self) -> None:
         """Delete all that the manifest lists, and then the manifest."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdebench.bench.findings import named_sought
+from pdebench.bench.names import input_file
 from pdebench.bench.records import Case, TruthSummary
 from pdebench.bench.tasks import problem_key
 from pdebench.bench.truth import switch_times
@@ -34,6 +35,7 @@ def case_of(problem: LoadedProblem, truth: TruthSummary) -> Case:
         statements=statements + [(f"periodic in {axis.name}", "") for axis in problem.axes if axis.periodic],
         parameters=dict(problem.parameters),
         text=problem.text,
+        files={name: input_file(name, content) for name, content in problem.files.items()},
         truth=truth,
         sought={own.name: list(own.arguments) for own in named_sought(problem)},
         readings=_readings(problem),

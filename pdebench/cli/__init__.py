@@ -65,7 +65,10 @@ def _limit_accelerate(threads: int) -> None:
 def run(
     file: File,
     settings: Set = None,
-    at: Annotated[list[str] | None, typer.Option(metavar="x=0.5,y=0.5", help="Print the values at a point.")] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="x=0.5,y=0.5|FILE", help="The values at a point, or at a CSV file's points."),
+    ] = None,
     plugins: Plugins = None,
     out: Out = None,
     json: Json = False,

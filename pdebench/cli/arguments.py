@@ -1,14 +1,24 @@
 """The small languages of --set and --at."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from pdebench.errors import ProblemError, located
+from pdebench.limits import enforce
 from pdebench.problem.model import Problem
+from pdebench.reading.folder import read_bytes
+from pdebench.reading.reference import columns_of, points_in
 from pdebench.reading.scope import Scope
+from pdebench.reading.sheets.files import DataFile, read_sheet
 from pdebench.reading.spelling import NAME, plain_name
+from pdebench.symbolic.program import Array
+
+MOST_POINTS = 100_000
+"""In a file for --at. Each is kept in every record."""
 
 
 def overrides(settings: Sequence[str]) -> dict[str, str]:
@@ -18,13 +28,36 @@ def overrides(settings: Sequence[str]) -> dict[str, str]:
     return {key.strip(): value for key, _, value in (setting.partition("=") for setting in settings)}
 
 
-def point(text: str, problem: Problem) -> tuple[float, ...]:
+def points(texts: Sequence[str], problem: Problem) -> tuple[tuple[float, ...], ...]:
+    """Each text is one point, or names a file of them."""
+    found: list[tuple[float, ...]] = []
+    for text in texts:
+        is_file = "=" not in text or os.path.isfile(text)
+        found += map(tuple, _in_file(Path(text).expanduser(), problem).tolist()) if is_file else [_point(text, problem)]
+    return tuple(found)
+
+
+def _in_file(path: Path, problem: Problem) -> Array:
+    if not os.path.isfile(path):
+        raise ProblemError(
+            "There is no such file.", f"Name a CSV file of points, or write --at {_example(problem)}.", f"--at {path}"
+        )
+    sheet = read_sheet(DataFile(path, read_bytes(path)), columns_of(problem.axes))
+    with located(file=str(path)):
+        enforce(len(sheet.columns[problem.coordinates[0]]), MOST_POINTS, "The number of points", "Use --export.")
+    return points_in(sheet, problem.axes, None if problem.is_box else problem.interior)
+
+
+def _example(problem: Problem) -> str:
+    return ",".join(f"{a.name}={(a.lo + a.hi) / 2:g}" for a in problem.axes)
+
+
+def _point(text: str, problem: Problem) -> tuple[float, ...]:
     with located(file=f"--at {text}"):
         pairs = [part.partition("=") for part in re.split(rf"[,;]\s*(?={NAME}\s*=)", plain_name(text))]
         given = {name.strip(): value for name, _, value in pairs}
         if len(pairs) != len(given) or set(given) != set(problem.coordinates):
-            example = ",".join(f"{a.name}={(a.lo + a.hi) / 2:g}" for a in problem.axes)
-            raise ProblemError("Each coordinate must be given once.", f"Write, for example, --at {example}.")
+            raise ProblemError("Each coordinate must be given once.", f"Write, for example, --at {_example(problem)}.")
         values = tuple(Scope([]).number(given[name]) for name in problem.coordinates)
         for axis, x in zip(problem.axes, values, strict=True):
             axis.check_inside(x, x)

@@ -22,7 +22,7 @@ from pdebench.bench.race import Race
 from pdebench.bench.records import Manifest, Record, Rules
 from pdebench.bench.study import Study, new_manifest
 from pdebench.bench.tasks import Task, code_of, solve_key
-from pdebench.cli.arguments import overrides, point
+from pdebench.cli.arguments import overrides, points
 from pdebench.cli.presenting import present, say
 from pdebench.errors import ProblemError
 from pdebench.reading.loaded import MethodSpec
@@ -96,7 +96,7 @@ def run(
 ) -> int:
     plugins, others = with_settings(map(plugin_of, methods), overrides(settings))
     problems = load_sweep(file, others)
-    points = [tuple(point(text, problem) for text in at) for problem in problems]
+    places = [points(at, problem) for problem in problems]
     specs = [("", spec) for spec in problems[0].methods]  # each with its label
     for plugin in plugins:
         variants = plugin.variants(problems[0], limits.SWEEP_ROWS // len(problems))
@@ -104,7 +104,7 @@ def run(
         specs += [(label, MethodSpec(plugin.method, options, len(variants) > 1)) for options in variants]
     plan = [
         solve_key(problem, spec.method, code_of(spec.method), spec.options, label, threads, where)
-        for problem, where in zip(problems, points, strict=True)
+        for problem, where in zip(problems, places, strict=True)
         for label, spec in specs
     ]
     if len(problems) > 1 or any(spec.swept for _, spec in specs):
@@ -112,8 +112,9 @@ def run(
     manifest = new_manifest("run", _command(), plan, rules=setup.rules)
     with _study(manifest, setup, slug(Path(file).stem), isolated=bool(plugins)) as study:
         tasks = []
-        for problem, where in zip(problems, points, strict=True):
+        for problem, where in zip(problems, places, strict=True):
             truth = study.add(problem, REFERENCE_SECONDS)
+            study.store.keep_inputs(problem.files)
             for label, spec in specs:
                 task = Task(problem, truth, spec.method, spec.options, label, kind=label)
                 tasks.append(replace(task, threads=threads, at=where, memory=study.runner.memory))
