@@ -79,6 +79,7 @@ def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status
         (["run", "problem5", "--set", "fdm.point=3"], "Did you mean 'points'"),
         (["run", "problem5", "--set", "fdm.points"], "no '='"),
         (["run", "problem5", "--at", "x=0.5"], "--at x=0.5,y=0.5"),
+        (["run", "problem5", "--at", "points.csv"], "no such file"),
         (["run", "problem5", "--at", "x=2,y=0"], "outside the domain"),
         (["run", "problem5", "--method", "nowhere:Solver"], "no module 'nowhere'"),
         (["run", "problem5", "--out", f"{__file__}/below"], "Cannot write to this folder"),
@@ -149,6 +150,19 @@ def test_at_rounds_for_the_eye_and_keeps_the_whole_value(command, tmp_path):
     value = json.loads(command("report", "o", "--json").out)["runs"][0]["at"][0]["u"]
     assert value == pytest.approx(np.sin(np.pi / 4) * (np.pi / 32 / np.sin(np.pi / 32)) ** 2, abs=1e-12)
     assert repr(value) in (tmp_path / "o/results-values.csv").read_text("utf-8")
+
+
+def test_at_reads_a_spreadsheets_points_and_a_study_keeps_its_tables(command, tmp_path):
+    (tmp_path / "load.csv").write_text("x,q\n0,2\n1,2\n")
+    (tmp_path / "at=.csv").write_text("\ufeffprobe;x\r\nA;0,25\r\nB;0,5\r\n", encoding="utf-8")
+    file = write(tmp_path, ["fdm"], "u'' = -interp(x, \"load.csv\")")
+    assert command("run", file, "--at", "at=.csv", "--at", "x=1", "--out", "o").status == 0
+    rows = list(csv.DictReader((tmp_path / "o/results-values.csv").read_text("utf-8-sig").splitlines()))
+    assert [float(row["u"]) for row in rows] == pytest.approx([0.1875, 0.25, 0], abs=1e-9)
+    (case,) = json.loads((tmp_path / "o/study.json").read_bytes())["cases"]
+    assert (tmp_path / "o" / case["files"]["load.csv"]).read_bytes() == (tmp_path / "load.csv").read_bytes()
+    (tmp_path / "at=.csv").write_text("x\n0.5\n7\n")
+    assert "at=.csv, line 3: The point x = 7 lies outside" in command("run", file, "--at", "at=.csv").err
 
 
 def test_at_marks_a_point_in_the_blind_zone(command, tmp_path, monkeypatch):
