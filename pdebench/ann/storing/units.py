@@ -24,9 +24,14 @@ _HIGHEST_ORDER = 3 * limits.DERIVATIVE_ORDER  # in all directions together: at a
 _MOST_IMAGES = 1000
 
 
+def _tensor(array: Any) -> Tensor:
+    """A copy in torch's own memory: BLAS rounds by how its operands are aligned, and cancelling weights show that."""
+    return array if isinstance(array, Tensor) else torch.tensor(np.ascontiguousarray(array))
+
+
 class _Units(Form):
     def __call__(self, points: Any) -> Any:
-        x = torch.as_tensor(points)
+        x = _tensor(points)
         rows = max(_LEAST_ROWS, len(x) if x.is_cuda else _CHUNK // self._width)
         values = torch.cat([self._on_tensors(block) for block in torch.split(x, rows)])
         return values if isinstance(points, Tensor) else values.numpy()
@@ -58,7 +63,7 @@ class Layers(_Units):
         return int(max(layer.shape[1] for layer in self.weights))
 
     def _on_tensors(self, x: Tensor) -> Tensor:
-        *hidden, last = map(torch.as_tensor, self.weights)
+        *hidden, last = map(_tensor, self.weights)
         activation, top = Activation(self.activation, self.slope), max(map(sum, self.orders))
         if top and len(hidden) > 1:
             return self._deep(x, hidden, last, activation)
@@ -103,7 +108,7 @@ class Waves(_Units):
         return len(self.weights)
 
     def _on_tensors(self, x: Tensor) -> Tensor:
-        growths, frequencies, phases, weights = (torch.as_tensor(getattr(self, name)) for name in self.trained)
+        growths, frequencies, phases, weights = (_tensor(getattr(self, name)) for name in self.trained)
         units = torch.addmm(phases, x, frequencies).sin() * (x @ growths).clamp(min=_FAINTEST).exp()
         return (weights[None] @ units.T).T
 
@@ -141,10 +146,10 @@ class Steps(_Units):
             owners = (position[:, None] >= x.new_tensor(edges[1:-1])).sum(1, keepdim=True)
             pieces = [own * (owners == k) for k, own in enumerate(pieces)]
         units = torch.cat(pieces, 1)
-        return units if self.mixing is None else units @ torch.as_tensor(self.mixing)
+        return units if self.mixing is None else units @ _tensor(self.mixing)
 
     def _piece(self, k: int, x: Tensor, length: float) -> Tensor:
-        offsets, slopes = x[:, None] - torch.as_tensor(self.centres[k]), torch.as_tensor(self.slopes[k])
+        offsets, slopes = x[:, None] - _tensor(self.centres[k]), _tensor(self.slopes[k])
         if self.images < 0:
             return torch.column_stack([(offsets * slopes).tanh(), torch.ones_like(x), len(slopes) * (x / length - 0.5)])
         offsets = offsets - length * (offsets / length).round()
