@@ -27,6 +27,7 @@ KINDS = {
     "products": "forms.combining:Products",
     "sparse polynomial": "forms.families:SparsePolynomial",
     "weighted sum": "forms.families:WeightedSum",
+    "least squares": "forms.families:LeastSquares",
     "grid": "fdm.storing.grids:Grid",
     "patches": "fdm.storing.patches:CurvedPatches",
     "cut": "fdm.storing.cut:CutLattice",
