@@ -79,6 +79,12 @@ TABLES = written(
 )
 WALL = written(LINE, "diff(interp(u, [0, 0.5, 1], [1, 2, 1.5])*u', x) = 0", ["u(0) = 0", "u(1) = 1"])
 FAMILY = written(LINE, "u'' = a*u", ["u(0) = 0", "u(1) = 1"], family={"a": [1, 2]})
+REDUCED = written(
+    LINE,
+    "diff((1 + a*x + b*x^2 + c*x^3)*u', x) = d",
+    ["u(0) = 0", "u(1) = 1"],
+    family={name: [0.1, 1] for name in "abcd"},
+)
 FIT = written(
     STRIP,
     "u_t = a",
@@ -106,6 +112,7 @@ CASES = {
     "marched-cut": (DISC, "fdm", {"order": 2, "points": 13}),
     "potential": (WALL, "fdm", LOOSE),
     "family": (FAMILY, "fdm", LOOSE),
+    "reduced-basis": (REDUCED, "fdm", LOOSE),
     "fit": (DECAY, "fdm", {}),
     "elm": (LAYERED, "ann", {}),
     "deep": (FLOATING, "ann", {"optimizer": "adam", "hidden": "4x4", "steps": 3, "points": 6}),

@@ -18,7 +18,16 @@ from pdebench.storing.givens import READERS
 from tests.helpers import TESTS
 from tests.storing.cases import CASES, FIXTURES, FLOATING, ROUND_OFF, points_of, seen, solved
 
-SLOW = {"network-fit", "local-units", "marched-layer", "marched-patches", "marched-cut", "marched-periodic", "front"}
+SLOW = {
+    "reduced-basis",
+    "network-fit",
+    "local-units",
+    "marched-layer",
+    "marched-patches",
+    "marched-cut",
+    "marched-periodic",
+    "front",
+}
 IN_ANOTHER_PROCESS = """
 import json, sys, numpy, pdebench
 values = {}
