@@ -38,7 +38,7 @@ class Stage:
     fit: Fit | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GridRung(Rung):
     """It keeps its mesh, on which a fit takes its sensitivities."""
 

@@ -31,7 +31,7 @@ class Sought:
     arguments: tuple[str, ...] = ()
     variables: tuple[Expr, ...] = ()  # the arguments in formulas: coordinates, unknowns, or names of its own
     intervals: tuple[tuple[float, float], ...] = ()
-    points: Array = field(default_factory=lambda: np.zeros((1, 0)))  # arguments at which the problem uses it
+    points: Array = field(default_factory=lambda: np.zeros((1, 0)), repr=False)  # where the problem uses it
     base: Expr = ZERO
     factor: Expr = ONE
     is_implied: bool = False  # the file does not name it: it stands for conditions that were left out
@@ -61,8 +61,8 @@ class Sought:
 @dataclass(frozen=True, eq=False)
 class Readings:
     name: str
-    points: Array
-    values: Array  # with a column for each unknown, and NaN where it was not read
+    points: Array = field(repr=False)
+    values: Array = field(repr=False)  # with a column for each unknown, and NaN where it was not read
     noise: Array | None = None  # the stated standard deviation, by unknown
 
     @cached_property
@@ -89,7 +89,7 @@ class Inverse:
     requirements: tuple[Requirement, ...]
     # The forward problem, with constants symbolic. None where one moves a switch or a boundary.
     template: Problem | None
-    recipe: Callable[[Mapping[str, Expr]], Problem]
+    recipe: Callable[[Mapping[str, Expr]], Problem] = field(repr=False)
     imbalance: str | None = None  # a constant source that makes room for one more condition, and must come out as 0
 
     @property

@@ -14,7 +14,7 @@ from pdebench.reading.declarations import Entries, split_key
 from pdebench.reading.document import Entry, read
 from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem, Reference
-from pdebench.reading.mappings import as_setting, as_yaml, placed_by_key
+from pdebench.reading.mappings import as_setting, as_yaml, detached, placed_by_key
 from pdebench.reading.methods import read_methods, sweep
 from pdebench.reading.reference import load_reference
 from pdebench.reading.sheets.files import data_file
@@ -57,8 +57,9 @@ def load(file: Source, overrides: Overrides | None = None) -> LoadedProblem:
 def load_sweep(file: Source, overrides: Overrides | None = None) -> list[LoadedProblem]:
     """One problem for each combination of the parameters that are lists."""
     if isinstance(file, Mapping):
-        with placed_by_key(text := as_yaml(file)):
-            return loads(text, overrides)
+        entries, attached = detached(file)
+        with placed_by_key(text := as_yaml(entries)):
+            return loads(text, overrides, attached=attached)
     path = Path(file)
     if not os.path.isfile(path) and str(file).removesuffix(".yaml") in bundled():
         path = bundled()[path.stem]
@@ -79,9 +80,13 @@ def loads(
     overrides: Overrides | None = None,
     path: Path | None = None,
     files: Mapping[str, bytes] | None = None,
+    attached: Mapping[str, bytes] | None = None,
 ) -> list[LoadedProblem]:
-    """As `load_sweep`, from a file's content. With `files`, those that it names are taken from there."""
-    folder = Folder(path.parent if path else Path(), files)
+    """As `load_sweep`, from a file's content. With `files`, those that it names are taken from there alone.
+
+    `attached` ones are found before those on the disk.
+    """
+    folder = Folder(path.parent if path else Path(), files, dict(attached or {}))
     settings = {key: as_setting(key, value) for key, value in (overrides or {}).items()}
     with located(file=str(path or "problem")):
         root, text = read(content)

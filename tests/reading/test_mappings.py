@@ -74,3 +74,15 @@ def test_a_dict_that_holds_itself_is_refused():
     given["parameters"] = given
     with pytest.raises(ProblemError, match="nesting"):
         pdebench.load(given)
+
+
+def test_readings_may_be_columns_and_are_saved_along(tmp_path):
+    x = np.linspace(0.1, 0.9, 9)
+    u = np.where(x < 0.8, 3 * x * (1 - x) / 2, np.nan)
+    given = ROD | {"parameters": None, "find": {"a": 1}, "data": {"x": x, "u": u[:, None], "noise": 1e-3}}
+    pdebench.solve(pdebench.load(given)).save(tmp_path / "u.npz")
+    solution = pdebench.load_solution(tmp_path / "u.npz")
+    assert solution.found["a"] == pytest.approx(3)
+    assert (solution.problem.inverse.readings.points[:, 0] == x[x < 0.8]).all()
+    with pytest.raises(ProblemError, match="one length"):
+        pdebench.load(given | {"data": {"x": x, "u": [1, 2]}})

@@ -44,7 +44,7 @@ class Fit:
 
     def _each(self, at: Callable[[int, Array], Array]) -> dict[str, Any]:
         return {
-            own.name: partial(_called, own, partial(at, j)) if own.arguments else float(at(j, own.points)[0])
+            own.name: _Function(own, partial(at, j)) if own.arguments else float(at(j, own.points)[0])
             for j, own in enumerate(self.sought)
             if not own.is_implied
         }
@@ -76,12 +76,23 @@ def _deviation(series: Series, spread: Array, points: Array) -> Array:
     return np.concatenate([np.linalg.norm(series.columns(degrees, list(x.T)) @ rows, axis=1) for x in chunks])
 
 
-def _called(sought: Sought, at: Callable[[Array], Array], /, *positional: ArrayLike, **named: ArrayLike) -> Array:
-    """NaN beyond the intervals in which the problem uses it, since nothing is known of it there."""
-    given = dict(zip(sought.arguments, positional, strict=False)) | named
-    if set(given) != set(sought.arguments) or len(positional) + len(named) != len(given):
-        raise TypeError(f"Give each argument once: {sought.name}({', '.join(f'{a}=...' for a in sought.arguments)}).")
-    arrays = np.broadcast_arrays(*(np.asarray(given[name], float) for name in sought.arguments))
-    points, (lo, hi) = np.stack([array.ravel() for array in arrays]).T, np.array(sought.intervals).T
-    inside = (np.abs((points - lo) / (hi - lo) - 0.5) <= 0.5 + END_SLACK).all(axis=1)
-    return np.where(inside, at(points), np.nan).reshape(arrays[0].shape)
+@dataclass(frozen=True, repr=False)
+class _Function:
+    sought: Sought
+    at: Callable[[Array], Array]
+
+    def __repr__(self) -> str:
+        return f"<function {self.sought.name} of {', '.join(self.sought.arguments)}>"
+
+    def __call__(self, /, *positional: ArrayLike, **named: ArrayLike) -> Array:
+        """NaN beyond the intervals in which the problem uses it, since nothing is known of it there."""
+        sought, at = self.sought, self.at
+        given = dict(zip(sought.arguments, positional, strict=False)) | named
+        if set(given) != set(sought.arguments) or len(positional) + len(named) != len(given):
+            raise TypeError(
+                f"Give each argument once: {sought.name}({', '.join(f'{a}=...' for a in sought.arguments)})."
+            )
+        arrays = np.broadcast_arrays(*(np.asarray(given[name], float) for name in sought.arguments))
+        points, (lo, hi) = np.stack([array.ravel() for array in arrays]).T, np.array(sought.intervals).T
+        inside = (np.abs((points - lo) / (hi - lo) - 0.5) <= 0.5 + END_SLACK).all(axis=1)
+        return np.where(inside, at(points), np.nan).reshape(arrays[0].shape)
