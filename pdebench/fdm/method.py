@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +38,6 @@ _DISTINCT = 1.2  # times the nodes, at least, for a coarser mesh to tell anythin
 _OPTIMISM = 0.7  # the next mesh is tried if this share of its time, in proportion to its nodes, is left
 _LEAST_SECONDS = 3e-9  # for each node and axis: a third of the fastest solve. In 10D even a first grid takes seconds.
 _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
-_MARCHES_PAST_JUMPS = 3  # on patches: more would take minutes, and still miss the first instants
 _LONG_STRIP = 400  # spacings along two axes: a strip so long for its width would take thousands of patches
 _OUTPUT_TIMES = 11
 _CUT_ORDER = 4  # on a shape in three dimensions
@@ -67,9 +65,9 @@ class FiniteDifferences:
         chosen = options.order or ("2" if fixed or options.solver else "spectral")
         order = None if chosen == "spectral" else int(chosen)
         is_free = not (options.order or options.solver)
-        if not (fixed or order or options.solver) and (patches := _first_patches(problem)):
+        if not (fixed or order or options.solver) and (patches := _first_patches(problem, goal)):
             ladder = _Ladder(problem, patches.plane.form, solver, options.points_along(problem.coordinates), goal)
-            return (yield from ladder.on_patches(patches))
+            return (yield from ladder.climb(ladder.engine(), patches))
         if not problem.is_box:
             if options.order == "spectral" or solver == "transform":
                 raise Unsupported("On a shape, 'fdm' takes no 'transform', and is 'spectral' only on its own patches.")
@@ -106,7 +104,7 @@ def spectral_mesh(problem: Problem) -> Discretisation | None:
     return Mesh.first(problem, None, None, [None] * len(problem.axes)) if problem.is_box else None
 
 
-def _first_patches(problem: Problem) -> "Patches | None":
+def _first_patches(problem: Problem, goal: Goal) -> "Patches | None":
     """In the plane: for a shape, and for a box with a pressure or a curved interface if they take its equations."""
     is_thin = any(((f.hi - f.lo) > _LONG_STRIP * f.spacing).sum() > 1 for f in problem.features)
     follows_curves = problem.has_curves and not (problem.has_fronts or is_thin)
@@ -119,7 +117,7 @@ def _first_patches(problem: Problem) -> "Patches | None":
     from pdebench.fdm.patches.plane import Plane
 
     try:
-        return Patches.first(Plane(problem))
+        return Patches.first(Plane(problem, goal.check_time))
     except SolveError:
         if problem.is_box:
             return None
@@ -182,16 +180,6 @@ class _Ladder:
         engine.deadline = inf
         yield self._rung(stage, adaptive=True)
         return (yield from self.climb(engine, engine.next_mesh(), climbed=True))
-
-    def on_patches(self, first: "Patches") -> Rungs:
-        rungs = self.climb(self.engine(), first)
-        if not (times := first.plane.jump_times):
-            return (yield from rungs)
-        yield from islice(rungs, _MARCHES_PAST_JUMPS)
-        return (
-            f"The data jump along the boundary at time {times[0]:g}, and patches leave out the thin layer just after, "
-            "which the estimate includes. Ramp the data up to have it resolved."
-        )
 
     def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False) -> Rungs:
         failures = 0
