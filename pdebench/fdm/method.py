@@ -11,6 +11,7 @@ from pdebench.errors import IllPosed, SolveError, Stagnation, Unsupported
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.fronts import method as fronts
 from pdebench.fdm.grids.meshes import Mesh
+from pdebench.fdm.grids.rough import prefers_stencils
 from pdebench.fdm.stage import Differentiable, Engine, GridRung, Stage
 from pdebench.fdm.steady import Steady
 from pdebench.fdm.time.marching import Marching, Unresolved
@@ -72,6 +73,8 @@ class FiniteDifferences:
             if options.order == "spectral" or solver == "transform":
                 raise Unsupported("On a shape, 'fdm' takes no 'transform', and is 'spectral' only on its own patches.")
             order, is_free = order or _CUT_ORDER, False
+        if is_free and not (order or problem.has_fronts) and prefers_stencils(problem):
+            order, is_free = 2, False
         if is_free and problem.has_fronts and fronts.applies(problem):
             return (yield from fronts.rungs(problem, options, goal))
         # An initial value problem in a coordinate other than time takes a grid when a stencil is asked for.

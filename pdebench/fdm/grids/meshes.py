@@ -20,6 +20,7 @@ from pdebench.fdm.grids.grid import Grid, GridFunction, shape_of
 from pdebench.fdm.grids.layout import TensorNodes, blocks
 from pdebench.fdm.grids.lines import Chebyshev, Fourier, Instant, Line, Uniform
 from pdebench.fdm.grids.refinement import Partition
+from pdebench.fdm.grids.rough import with_mean_slopes
 from pdebench.fdm.grids.separable import separable_inverse
 from pdebench.numerics.tensors import spread
 from pdebench.problem.corners import BLIND_RADIUS
@@ -99,7 +100,11 @@ class Mesh:
     def system(self, governing: Sequence[Governing], u: Array | None) -> System:
         grid, marching = self.grid, self.time is not None
         schemes = [stabilised(own, m, grid, u, marching) for m, own in enumerate(governing)]
-        found = [block for m, own in enumerate(schemes) for block in blocks(grid, m, own, self.compiled)]
+        compiled = self.compiled
+        if self.order:
+            spacings = {d: self.problem.axes[d].length / (sum(self.partitions[d].counts) - 1) for d in self.space}
+            compiled = with_mean_slopes(compiled, self.problem, spacings)
+        found = [block for m, own in enumerate(schemes) for block in blocks(grid, m, own, compiled)]
         return System((len(governing), *shape_of(grid)), found)
 
     def all_nodes(self) -> TensorNodes:
