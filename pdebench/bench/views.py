@@ -1,4 +1,4 @@
-"""A problem as a report needs it: its statements, its outline, and which unknowns are a velocity."""
+"""A problem as a report needs it: its statements and its outline."""
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from pdebench.geometry.box import space_axes
 from pdebench.geometry.coordinates import Role
 from pdebench.geometry.regions import Region
 from pdebench.problem.model import Constraint, Problem
-from pdebench.problem.structure import multipliers
+from pdebench.problem.velocity import velocity_of
 from pdebench.reading.loaded import LoadedProblem
-from pdebench.symbolic.expression import fields_in
 
 Loop = list[tuple[float, float]]
 
@@ -66,15 +65,3 @@ def boundary_loops(problem: Problem) -> list[Loop]:
             loop = np.vstack([loop, lines.pop(int(np.argmin(gaps)) - 1)[1:]])
         loops.append([(x, y) for x, y in loop.tolist()])
     return loops
-
-
-def velocity_of(problem: Problem) -> dict[str, str]:
-    """By coordinate of space: the unknown whose derivative along it stands in the constraint of a pressure."""
-    space, pressures = space_axes(problem.axes), multipliers(problem)
-    for equation in problem.equations if pressures and len(space) > 1 else ():
-        variables = fields_in(equation.expanded)
-        along = {v.alpha.index(1): v.unknown for v in variables if v.order == 1}
-        is_constraint = all(v.order <= 1 and v.unknown not in pressures for v in variables)
-        if is_constraint and sorted(along) == space and len(set(along.values())) == len(space):
-            return {problem.coordinates[d]: problem.unknowns[along[d]] for d in space}
-    return {}

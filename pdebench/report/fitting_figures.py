@@ -31,6 +31,13 @@ def fit_figures(store: Store, case: Case, named: Mapping[str, Record]) -> Iterat
         (name for name in named if named[name].misfit or named[name].found), key=lambda n: _rank(case, named[n])
     )
     fits = {name: arrays for name in ranked[:MOST_PANELS] if (arrays := store.arrays(named[name].key))}
+    yield from figures_of_fits(case, named, fits)
+
+
+def figures_of_fits(
+    case: Case, named: Mapping[str, Record], fits: Mapping[str, Arrays]
+) -> Iterator[tuple[str, Figure]]:
+    """`fits` holds each one's arrays, the best first."""
     for name, arrays in list(fits.items())[:1]:
         if "readings.fit" in arrays:
             yield "fit", _fit_figure(case, name, named[name], arrays)
