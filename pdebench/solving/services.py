@@ -7,6 +7,8 @@ from typing import Any
 _PROVIDERS = {
     "plot": "report.plotting:plot",
     "save": "storing.solutions:save",
+    "export": "storing.export:export",
+    "check_not_input": "storing.export:check_not_input",
     "module": "ann.module:module_of",
     "autograd": "ann.module:derivative_by_autograd",
     "sequential": "ann.storing.foreign:sequential_form",

@@ -124,13 +124,18 @@ class Solution:
         """A matplotlib figure, which a notebook shows. It is not pyplot's: keep it with `savefig`."""
         return service("plot")(self)
 
-    def save(self, file: str | os.PathLike[str]) -> None:
-        """As `.npz`, which `load_solution` reads. A file that is there is replaced only by a complete one."""
+    def save(self, file: str | os.PathLike[str], /, **at: float) -> None:
+        """As `.npz`, which `load_solution` reads; or for other programs as `.csv`, `.vtu` or `.pvd`.
+
+        For those, coordinates may be fixed, as in `t=1`. A file that is there is replaced only by a complete one.
+        """
         path, _ = Path(file).expanduser(), self._best
-        if path.suffix.lower() != ".npz":
-            raise ProblemError(f"'{path.name}' names no known format.", "End it in .npz.")
         try:
-            service("save")(self, path)
+            service("check_not_input")(self.problem, path)
+            if path.suffix.lower() == ".npz" and not at:
+                service("save")(self, path)
+            else:
+                service("export")(self, path, at)
         except OSError as error:
             cause = f"Cannot write the file: {error.strerror}."
             raise ProblemError(cause, "Check its folder, and the space there.", str(path)) from None
