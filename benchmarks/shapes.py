@@ -6,6 +6,7 @@ A seed alone decides a problem's kind and all else, so --seeds reruns any case, 
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 
@@ -196,9 +197,11 @@ def make(seed: int) -> Case:
     return Case(kind_of(seed), True, draft.text(), {"tol": TOL})
 
 
-def attempt(task: tuple[int, str], seconds: float) -> Trial:
-    seed, method = task
-    return tried(make(seed), seed, method, seconds)
+def attempt(task: tuple[int, str], seconds: float, order: int | None = None) -> Trial:
+    (seed, method), case = task, make(task[0])
+    if order and method == "fdm":
+        case = replace(case, options=case.options | {"order": order})
+    return tried(case, seed, method, seconds)
 
 
 def main() -> None:
@@ -209,6 +212,7 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", default=list(KINDS), choices=list(KINDS), metavar="KIND")
     parser.add_argument("--methods", nargs="+", default=["fdm", "ann"])
     parser.add_argument("--seconds", type=float, default=10, help="the time limit of a problem")
+    parser.add_argument("--order", type=int, choices=(2, 4, 6), help="of a cut grid, in place of patches")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--show", action="store_true", help="print the problem files, and solve nothing")
     arguments = parser.parse_args()
@@ -217,7 +221,7 @@ def main() -> None:
     if arguments.show:
         print("---\n".join(f"# {case.kind}\n{case.text}" for case in map(make, seeds)), end="")
         return
-    trials = gathered(partial(attempt, seconds=arguments.seconds), seeds, arguments)
+    trials = gathered(partial(attempt, seconds=arguments.seconds, order=arguments.order), seeds, arguments)
     groups = {kind: [t for t in trials if t.kind == kind] for kind in KINDS}
     title = f"{arguments.seconds:g} s for each shape, at tol = {TOL:g}"
     print(tally(title, groups | {"all": trials}, arguments.methods).markdown())

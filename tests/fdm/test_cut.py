@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from benchmarks.shapes import make
 from pdebench import solve
+from pdebench.reading.loader import loads
 from pdebench.solving.probes import probe_points
 from tests.helpers import case, error, manufactured, problem
 
@@ -194,3 +196,11 @@ def test_a_gap_narrower_than_a_cell_is_not_taken_for_closed():
         solve(problem(PLANE, "laplace(u) = 0", given, region=region), accuracy=0.01, order=2, memory=2e7).status
         == "stopped"
     )
+
+
+@pytest.mark.slow
+def test_a_fit_that_swings_between_the_nodes_of_a_gap_is_not_taken_for_converged():
+    """At 385 points the nodes are right to 2e-7 and two grids agree at the probes, but the error is 5e-6."""
+    solution = solve(loads(make(7024).text)[0], order=4, tol=1e-6, time_limit=600)
+    assert solution.status == "converged"
+    assert error(solution, probe_points(solution.problem, 3000, seed=2020)) < 1e-6

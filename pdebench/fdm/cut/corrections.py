@@ -24,7 +24,7 @@ Entries = tuple[Indices, Indices, Array]
 _CALM = {2: 3, 4: 6, 6: 12}  # with such, no zigzag was seen to grow
 _ORDINARY = {2: 15, 4: 60, 6: 250}  # what a fit on a smooth surface stays below
 _CORNER_REACH = 3  # cells within which normals are compared
-_CORNER, _GAP = 0.3, -0.7  # the cosines between them below which there is a corner, and a gap
+_CORNER, GAP = 0.3, -0.7  # the cosines between them below which there is a corner, and a gap
 _SHALLOWEST = 1e-3  # cells: the least depth that a neighbour is taken to have, where a line grazes its surface
 
 
@@ -36,7 +36,7 @@ def corrected(nodes: CutNodes, at: Indices, alphas: list[tuple[int, ...]], order
     attempts = [(order, 1), *((degree, BROAD) for degree in range(order, max(map(sum, alphas)) - 1, -1))]
     limits = np.full(len(at), _CALM[order] if is_inner else _ORDINARY[order])
     if not is_inner:  # a steady solution loses little by a zigzag that would grow in time, except in a gap
-        limits[_is_cornered(nodes, at, _CORNER if nodes.body.form else _GAP)] = _CALM[order]
+        limits[is_cornered(nodes, at, _CORNER if nodes.body.form else GAP)] = _CALM[order]
     is_open = np.ones((len(alphas), len(at)), bool)
     for degree, breadth in attempts:
         rest, powers = np.flatnonzero(is_open.any(axis=0)), exponents(len(alphas[0]), degree)
@@ -58,7 +58,8 @@ def corrected(nodes: CutNodes, at: Indices, alphas: list[tuple[int, ...]], order
                 yield i, (rows[is_taken], columns, weights)
 
 
-def _is_cornered(nodes: CutNodes, at: Indices, cosine: float) -> Flags:
+def is_cornered(nodes: CutNodes, at: Indices, cosine: float) -> Flags:
+    """For nodes on surfaces: whether a normal nearby has a smaller cosine with their own."""
     near = KDTree(nodes.cells[at]).sparse_distance_matrix(
         KDTree(nodes.cells[nodes.inner :]), _CORNER_REACH, output_type="ndarray"
     )

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pdebench.fdm.cut.corrections import GAP, is_cornered
 from pdebench.fdm.cut.crossings import NONE
 from pdebench.fdm.cut.fits import BROAD, fits, monomials
 from pdebench.fdm.cut.lookup import Anchors, Blocks
@@ -81,8 +82,8 @@ class Interpolation:
     def tail(self, values: Array) -> float:
         """What agreement between grids may hide, where the lattice is cut.
 
-        That is the misfit of the polynomials at the nodes nearest to a surface; and at the strays, whose values are
-        extrapolated, their distance from a second fit.
+        That is the misfit of the polynomials at the nodes nearest to a surface; and their distance from a second fit
+        at the strays, whose values are extrapolated, and between the nodes of a narrow gap.
         """
         nodes, dimension, worst = self.nodes, len(self.lattice.counts), 0.0
         cut = nodes.inner + np.flatnonzero(~self.blocks.corners(nodes.cells[nodes.inner :])[1])
@@ -94,8 +95,22 @@ class Interpolation:
             misfits = np.abs(fit.misfits(values.T[fit.members])).max(axis=2) * np.isfinite(fit.distances)
             nearest = np.argsort(fit.distances, axis=1)[:, : _NEIGHBOURS * dimension]
             worst = max(worst, float(np.take_along_axis(misfits, nearest, 1).max()))
-        gaps = np.zeros((len(strays), len(values)))
+        return max(worst, self._disagreement(values, strays, 0 * nodes.cells[strays]), self._in_gaps(values))
+
+    def _in_gaps(self, values: Array) -> float:
+        """Two or three rows of nodes hardly fix a polynomial across a gap, so it may swing between them."""
+        nodes, surface = self.nodes, np.arange(self.nodes.inner, self.nodes.count)
+        walls = surface[is_cornered(nodes, surface, GAP)]
+        ends = np.broadcast_to(walls, (*nodes.links.shape[:2], len(walls))), nodes.links[:, :, walls]
+        pairs = np.stack(ends, axis=-1)[ends[1] != NONE]
+        pairs = np.random.default_rng(0).permutation(np.vstack([pairs, pairs[:, ::-1]]))
+        anchors, others = pairs[: _MOST_WATCHED[nodes.cells.shape[1]]].T
+        return self._disagreement(values, anchors, (nodes.cells[others] - nodes.cells[anchors]) / 2)
+
+    def _disagreement(self, values: Array, anchors: Indices, offsets: Array) -> float:
+        """Between each anchor's fit and a broader one, at an offset from it."""
+        gaps, table = np.zeros((len(anchors), len(values))), monomials(offsets, self.degree).T[:, None]
         for sign, breadth in ((1, 1), (-1, BROAD)):
-            for chunk, fit in fits(nodes, strays, self.degree, self._is_unknown, _PULL, breadth):
-                gaps[chunk] += sign * fit.coefficients(values.T[fit.members])[:, 0]
-        return max(worst, float(np.abs(gaps).max(initial=0)))
+            for chunk, fit in fits(self.nodes, anchors, self.degree, self._is_unknown, _PULL, breadth):
+                gaps[chunk] += sign * (table[chunk] @ fit.coefficients(values.T[fit.members]))[:, 0]
+        return float(np.abs(gaps).max(initial=0))
