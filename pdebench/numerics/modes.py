@@ -9,7 +9,7 @@ from pdebench.symbolic.program import Array
 
 _VECTORS = 24  # about half as many modes near the shift come out well
 _INVARIANT = 1e-11  # of a new vector is left after orthogonalisation: the space holds all that the start had
-_REAL = 1e-6  # the most of an eigenvalue that may be imaginary
+_REAL = 1e-6  # the most of an eigenvalue that may be imaginary, or part two that count as one
 _ROUGH = 0.1  # relative residual: a Ritz pair with more is no mode yet
 
 
@@ -40,10 +40,13 @@ def nearest_mode(
     kept = np.flatnonzero(np.abs(values.imag) < _REAL * np.abs(values))
     if not len(kept):
         raise SolveError("No real eigenvalue was found near the starting value. Try another.")
-    modes, steps = vectors[:, kept].real.T @ earlier, 1 / values[kept].real
+    # Round-off brings in the other modes of a multiple eigenvalue. Together they make up the start's part in it.
+    parts = vectors * np.linalg.lstsq(vectors, np.eye(k + 1)[0])[0]
+    same = np.abs(values[kept, None] - values) < _REAL * np.abs(values)
+    modes, steps = (same @ parts.T).real @ earlier, 1 / values[kept].real
     samples = sampled(np.vstack([start, modes]))
     if isinstance(wanted, np.ndarray):
-        best = int((np.abs(samples[1:] @ wanted) / np.linalg.norm(samples[1:], axis=1)).argmax())
+        best = int(np.nan_to_num(np.abs(samples[1:] @ wanted) / np.linalg.norm(samples[1:], axis=1)).argmax())
     else:
         best = int(np.lexsort([np.abs(steps - wanted), residuals[kept] > _ROUGH])[0])
     return (

@@ -15,7 +15,6 @@ from pdebench.problem.model import Modes, Problem
 from pdebench.problem.offsets import find_offsets, shifted
 from pdebench.problem.scaling import driven_ranges
 from pdebench.problem.structure import is_homogeneous
-from pdebench.solving.goal import DEFAULT_ACCURACY as DEFAULT_ACCURACY
 from pdebench.solving.goal import Goal, default_accuracy
 from pdebench.solving.ladder import GROSS, Observer, climb
 from pdebench.solving.options import BUILT_IN, FdmOptions, Options, validate

@@ -63,7 +63,7 @@ class Bordered(Steady):
         else:
             u = np.nan_to_num(mesh.tabulate(constants.guess or starting_guess(self.problem)), posinf=0, neginf=0)
         x = np.append(u, constants.y)
-        is_modal = constants.has_modes and (self.problem.linear or not before)
+        is_modal = constants.has_modes and (self.problem.linear or not (before or self.problem.guess))
         if is_modal:
             x = equations.mode(x)
         if is_modal or (constants.is_homogeneous and not before):

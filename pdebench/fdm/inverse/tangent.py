@@ -31,6 +31,7 @@ from pdebench.symbolic.program import Array
 
 _FIRST_STEP = 0.25  # of the first span. Even if it is rejected, it tells the sensitivities' sizes.
 _DIFFERENCE = 1e-6  # of the duration, for a velocity: the solution is a polynomial in time, so round-off is all
+_ROUGH, _FEW_STAGES = 2e-3, 4  # at a looser precision, so few stages are faster
 _MOST_FACTORED = 1.0  # seconds for one factorisation, past which the forward scheme's quotients are faster
 
 
@@ -48,7 +49,7 @@ def marched(
     clock.enter(stops[0], stops[1], switch_gap(axis.lo, axis.hi))
     states = partial(_states, mesh, form, fields, _DIFFERENCE * axis.length)
     u = states(np.array(stops[:1]))[:, 0]
-    stages = stages_for(precision)
+    stages = _FEW_STAGES if precision > _ROUGH else stages_for(precision)
     nodal = getattr(choose(mesh, form, clock, u, partial(Radau, stages=stages), goal).stepper, "system", None)
     if not isinstance(nodal, Nodal):
         if mesh.lu_cost(len(u))[1] > _MOST_FACTORED:

@@ -13,10 +13,11 @@ SOLVER_ERROR = 3
 """Times the accuracy that is asked of a forward solve."""
 
 _MOST_STEPS, _MOST_REJECTIONS = 60, 10
+_FIRST_PRECISION = 1e-2  # of the sensitivities: far from the minimum, the curvature spoils a step by more
 _FIRST_RADIUS = 10  # times the residual: a longer step counts on its parts to cancel
 _POOR, _GOOD, _RESIZE = 0.25, 0.75, 4  # the usual shares of the promised fall at which the radius changes, and by what
 _HALVINGS = 30  # of a step, for the leading coefficients
-_STALE = 2e-3  # relative: sensitivities are kept until the sought have moved by this much
+_STALE = 2e-3  # relative: sensitivities are kept until the sought have moved by this much, or by their own error
 _SETTLED = 0.03  # of its standard error: a step that is not worth a solve
 _NEARLY = 30  # times such a step may be left when no shorter one lowers the merit
 
@@ -29,7 +30,7 @@ class Descent:
         """`weights` are 1 over each reading's noise, up to a common factor if that is not stated."""
         self.predictor, self.goal, self.readings = predictor, predictor.goal, predictor.readings
         self.expansion, self.leading = Expansion(predictor.inverse.sought), Leading(predictor.problem)
-        self.precision = predictor.accuracy  # that is asked of the sensitivities
+        self.precision = _FIRST_PRECISION  # that is asked of the sensitivities
         self.sensitivities: Sensitivities | None = None
         self.losses: list[float] = []  # the merit after each step
         self._moved = 0.0  # since the sensitivities were taken
@@ -136,7 +137,7 @@ class Descent:
                 self.goal.report(f"step {len(self.losses)} of the fit")
             else:
                 rejections += 1
-            if self._moved > (0 if is_poor else _STALE):
+            if self._moved > (0 if is_poor else max(_STALE, SOLVER_ERROR * self.precision)):
                 self.sensitivities = None
             if not (rejections and self.sensitivities):
                 linear = self.linearise()

@@ -22,7 +22,9 @@ _FIRST_ACCURACY = 1e-3  # most steps are taken here, where solves are cheap
 _LEAP = 100  # from one accuracy to the next; three times that if it is the last
 _MARGIN = 10  # of the last accuracy under the tolerance, so that the ladder sees two rungs agree
 _TIGHTEST = 1e-13
+_AT_FIXED_SIZE = 1e-5, 2e-3  # the tolerance of the steps, and the error that a given size is expected to have
 _SLOPES, _FINEST_SLOPES = 1e-4, 1e-7  # their precision: enough for steps and errors; and to tell constants apart
+_UNDER_NOISE = 0.1  # of the noise, as a share of the range: a precision beyond which the smoothing takes over
 _NUMERICAL, _LOOSEST = 0.1, 1e-3  # under noise, the default tolerance is this share of the statistical error, at most
 _CONFIRMED = 0.3  # of a standard error: the most by which a finer solve may move what is found
 _WIDE = 0.7  # the same for more coefficients, which the smoothing answers with a little chance of its own
@@ -39,7 +41,7 @@ class Fitting:
         self.readings, self.unknowns = predictor.readings, predictor.cells[1]
         self.residuals: dict[int, Residuals] = {}  # by unknown that was read, after the last descent
         self.descent = Descent(predictor, self._weights())
-        self.tolerance = self.exactly = _FIRST_ACCURACY  # shares of the range; the second makes no allowance for noise
+        self.tolerance, self.exactly = _AT_FIXED_SIZE  # shares of the range; the second makes no allowance for noise
         self.numerical = np.zeros(0)  # the last step that a finer solve asked for
 
     def rungs(self) -> Generator[Rung, None, str]:
@@ -64,7 +66,7 @@ class Fitting:
             if may_retry and self._misfit():
                 may_retry, settled = False, self._from_early_readings()
             misfit, target = self._misfit(), self.tolerance / _MARGIN
-            is_sharp = predictor.accuracy < 2 * target or not self.goal.refines
+            is_sharp = predictor.accuracy < 2 * target
             is_wide = not descent.expansion.functions or (not misfit and self._agrees_with(coarser))
             wider = None if is_wide or (self._is_at_floor() and not is_sharp) else descent.expansion.finer()
             if wider or not is_sharp:
@@ -78,7 +80,8 @@ class Fitting:
             assert descent.sensitivities
             loose, is_doubtful = undetermined(descent.linearised, descent.deviation, descent.sensitivities.precision)
             if is_doubtful and not misfit and descent.precision > _FINEST_SLOPES:
-                descent.sharpen(min(predictor.accuracy, _FINEST_SLOPES), _FINEST_SLOPES)
+                precision = max(descent.precision / _LEAP, _FINEST_SLOPES)
+                descent.sharpen(min(predictor.accuracy, precision), precision)
                 continue
             fault = misfit or loose or self._unfinished(settled, is_wide)
             if fault or not self.goal.refines:
@@ -129,8 +132,9 @@ class Fitting:
             self.tolerance = goal.relative = max(self.exactly, min(_NUMERICAL * statistical, _LOOSEST))
 
     def _sharpen(self, accuracy: float) -> None:
-        """A function's coefficients are ill conditioned, and need finer slopes than constants do."""
-        finest = _FINEST_SLOPES if self.descent.expansion.functions else _SLOPES
+        """A function's coefficients are ill conditioned, and need finer slopes than constants, as far as noise lets."""
+        noise = (self.tolerance > self.exactly) * _UNDER_NOISE * self.descent.deviation / (self.descent.unit or 1)
+        finest = max(_FINEST_SLOPES, noise) if self.descent.expansion.functions else _SLOPES
         self.descent.sharpen(accuracy, min(self.descent.precision, max(accuracy, finest)))
 
     def _is_at_floor(self) -> bool:
