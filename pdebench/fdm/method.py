@@ -102,7 +102,7 @@ class FiniteDifferences:
 
 def spectral_mesh(problem: Problem) -> Discretisation | None:
     """The first one over all axes at once, time included. A shape has one only in the plane, and only if steady."""
-    if problem.time is None and (patches := _first_patches(problem)):
+    if problem.time is None and (patches := _first_patches(problem, Goal())):
         return patches
     return Mesh.first(problem, None, None, [None] * len(problem.axes)) if problem.is_box else None
 

@@ -42,12 +42,12 @@ class Descent:
 
     def begin(self, values: Values, near: State | None = None) -> None:
         values = self.expansion.values(self.expansion.vector(values))
-        self.state, self.sensitivities = self.predictor.state(values, near.simulation.fields if near else None), None
+        self.state, self.sensitivities = self.predictor.state(values, near), None
 
     def sharpen(self, accuracy: float, precision: float) -> None:
         kept = self.sensitivities
         self.predictor.accuracy, self.precision = accuracy, precision
-        self.begin(self.state.values, self.state)
+        self.state = self.predictor.state(self.state.values, self.state)
         self.sensitivities = kept if kept and kept.precision <= SOLVER_ERROR * precision else None
 
     @property

@@ -53,9 +53,11 @@ class Predictor:
         self.functionals = Functionals(problem, self.inverse.requirements)
         self.cells: tuple[Any, Any] = self.readings.cells if self.readings else (np.zeros(0, int), np.zeros(0, int))
 
-    def state(self, values: Values, start: Fields | None = None, seconds: float = np.inf) -> State:
-        started = self.goal.elapsed()
-        simulation = Simulation(self.forward, self.inverse.member(values), self.goal, self.accuracy, start, seconds)
+    def state(self, values: Values, near: State | None = None, seconds: float = np.inf) -> State:
+        """`near` gives a nonlinear solve its start."""
+        started, start = self.goal.elapsed(), near.simulation.fields if near else None
+        member = near.simulation.problem if near and near.values is values else self.inverse.member(values)
+        simulation = Simulation(self.forward, member, self.goal, self.accuracy, start, seconds)
         return replace(self.observed(values, simulation), seconds=self.goal.elapsed() - started)
 
     def observed(self, values: Values, simulation: Simulation) -> State:
@@ -73,7 +75,7 @@ class Predictor:
     def tried(self, values: Values, near: State) -> State | None:
         """None if the problem has no solution there, or none that comes in reasonable time."""
         try:
-            return self.state(values, near.simulation.fields, max(_PATIENCE * near.seconds, _LEAST_PATIENCE))
+            return self.state(values, near, max(_PATIENCE * near.seconds, _LEAST_PATIENCE))
         except Unsupported:
             raise
         except (ProblemError, SolveError, OutOfTime):
