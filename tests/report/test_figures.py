@@ -2,11 +2,13 @@
 
 from itertools import combinations
 
+import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import pdebench
 from pdebench.bench.records import Record
+from pdebench.errors import ProblemError
 from pdebench.report.canvas import encode
 from pdebench.report.colours import colour_of, line_styles
 from pdebench.report.plotting import plot
@@ -70,3 +72,13 @@ def test_a_method_has_one_colour_however_it_was_asked_for():
     assert all(colour_of(a) == colour_of(b) for a, b in alike)
     assert len({colour_of(a) for a, _ in alike}) == len(alike)
     assert len({str(style) for style in line_styles([ran("fdm")] * 12)}) == 12
+
+
+def test_a_fit_is_drawn_over_its_readings_and_a_found_function_by_its_name():
+    keys = {"find": "{f(x): 0}", "exact": "{u: sin(x), f: -sin(x)}", "data": "{from: exact, points: 30, noise: 1e-3}"}
+    fitted = pdebench.solve(problem("{x: [0, 3]}", "u'' = f", ["u(0) = 0", "u(3) = sin(3)"], **keys))
+    assert len(plot(fitted).axes[0].collections[0].get_offsets()) == 30
+    x, f = plot(fitted, "f").axes[0].lines[0].get_data()
+    assert f == pytest.approx(-np.sin(x), abs=0.2)
+    with pytest.raises(ProblemError, match="no figure 'g'"):
+        plot(fitted, "g")
