@@ -66,6 +66,7 @@ class Table:
     notes: Sequence[str] = field(default_factory=list)
     sheet: str = ""  # tables with the same sheet share a CSV file
     optional: Sequence[str] = ()  # columns that only the CSV file keeps if they are empty
+    most_shown: int | None = None  # rows; only the CSV file keeps more
 
     @cached_property
     def texts(self) -> list[list[str]]:
@@ -87,7 +88,7 @@ class Table:
 
     @property
     def shown(self) -> Table:
-        return self.without_empty(*self.optional)
+        return replace(self, rows=self.rows[: self.most_shown]).without_empty(*self.optional)
 
     def terminal(self) -> Listing:
         table = self.shown

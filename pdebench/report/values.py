@@ -12,6 +12,7 @@ from pdebench.report.table import DASH, Cell, Number, Table
 FITTED_NOTE = "the digits hold for the model as it was fitted. Noise in the readings makes fewer hold for the true one."
 
 _MOST_DIGITS = 10
+_MOST_SHOWN = 200  # rows: more than typed points give, while a file of points may give thousands
 _ROUGH_DIGITS = 3  # of a value that nothing vouches for, which is marked
 
 _BLIND, _FRONTS, _UNCHECKED, _DISPUTED = "near a jump", "mean error only", "unchecked", "disputed"
@@ -72,4 +73,7 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
         return None
     notes = [f"{caveat}: {text}" for caveat, text in _MEANINGS.items() if any(row[-1] == caveat for row in rows)]
     columns = ["#", "method", *case.coordinates, *case.unknowns, "take care"]
-    return Table(f"{case.name}: values", columns, rows, notes, "values").without_empty("take care")
+    if len(rows) > _MOST_SHOWN:
+        notes.append(f"These are the first {_MOST_SHOWN} of {len(rows):,} rows. results-values.csv has them all.")
+    table = Table(f"{case.name}: values", columns, rows, notes, "values", most_shown=_MOST_SHOWN)
+    return table.without_empty("take care")
