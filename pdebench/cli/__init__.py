@@ -37,7 +37,7 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go.
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Do only what the folder's last study lacks.")]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace the study in the folder, instead of adding run-2.")
+    bool, typer.Option("--overwrite", help="Replace the folder's study instead of adding run-2, and exports.")
 ]
 Threads = Annotated[int, typer.Option(min=1, max=1024, help="Threads for torch, BLAS, numba and the transforms.")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, help="Local processes. Times taken in parallel are marked.")]
@@ -69,6 +69,11 @@ def run(
         list[str] | None,
         typer.Option(metavar="x=0.5,y=0.5|FILE", help="The values at a point, or at a CSV file's points."),
     ] = None,
+    export: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="u.vtu", help="Write the best row's solution: .vtu, .pvd, .csv or .npz."),
+    ] = None,
+    export_at: Annotated[str | None, typer.Option(metavar="t=1", help="Fix coordinates in the export.")] = None,
     plugins: Plugins = None,
     out: Out = None,
     json: Json = False,
@@ -85,7 +90,9 @@ def run(
     from pdebench.cli import studies
 
     setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(memory=memory))
-    raise typer.Exit(studies.run(file, settings or [], at or [], plugins or [], threads, setup))
+    raise typer.Exit(
+        studies.run(file, settings or [], at or [], plugins or [], export or [], export_at, threads, setup)
+    )
 
 
 @app.command()

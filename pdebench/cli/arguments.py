@@ -54,13 +54,23 @@ def _example(problem: Problem) -> str:
 
 def _point(text: str, problem: Problem) -> tuple[float, ...]:
     with located(file=f"--at {text}"):
-        pairs = [part.partition("=") for part in re.split(rf"[,;]\s*(?={NAME}\s*=)", plain_name(text))]
-        given = {name.strip(): value for name, _, value in pairs}
-        if len(pairs) != len(given) or set(given) != set(problem.coordinates):
-            raise ProblemError("Each coordinate must be given once.", f"Write, for example, --at {_example(problem)}.")
-        values = tuple(Scope([]).number(given[name]) for name in problem.coordinates)
-        for axis, x in zip(problem.axes, values, strict=True):
-            axis.check_inside(x, x)
+        if len(given := coordinates(text, problem)) < len(problem.axes):
+            raise ProblemError("Each coordinate must be given.", f"Write, for example, --at {_example(problem)}.")
+        values = tuple(given[name] for name in problem.coordinates)
         if not problem.interior.contains(np.array([values]))[0]:
             raise ProblemError("The point lies outside the region.", "Move it; 'pdebench check' draws the region.")
         return values
+
+
+def coordinates(text: str, problem: Problem) -> dict[str, float]:
+    """From x=0.5,t=1: the values of some of the problem's, within its domain."""
+    pairs = [part.partition("=") for part in re.split(rf"[,;]\s*(?={NAME}\s*=)", plain_name(text))]
+    given = {name.strip(): value for name, _, value in pairs}
+    if len(pairs) != len(given) or not set(given) <= set(problem.coordinates):
+        raise ProblemError(
+            "Each name must be a coordinate, and stand once.", f"Write, for example, {_example(problem)}."
+        )
+    values = {name: Scope([]).number(value) for name, value in given.items()}
+    for axis in (axis for axis in problem.axes if axis.name in values):
+        axis.check_inside(values[axis.name], values[axis.name])
+    return values

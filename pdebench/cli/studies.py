@@ -1,11 +1,13 @@
 """The commands that solve and report: run, compare and tables."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -25,10 +27,14 @@ from pdebench.bench.tasks import Task, code_of, solve_key
 from pdebench.cli.arguments import overrides, points
 from pdebench.cli.presenting import present, say
 from pdebench.errors import ProblemError
+from pdebench.problem.model import Problem
 from pdebench.reading.loaded import MethodSpec
 from pdebench.reading.loader import bundled, load_sweep
 from pdebench.solving.options import BUILT_IN
 from pdebench.solving.resources import available_memory, gigabytes
+
+if TYPE_CHECKING:
+    from pdebench.cli.exporting import Export
 
 REFERENCE_SECONDS = 6.0  # for `run`: smooth problems need far less, and a user will wait this long for a hard one
 _BUDGET, _BUDGET_FOR_ALL = 2.0, 1.0  # seconds: a race then takes about a minute, and that of all problems a few
@@ -92,11 +98,21 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
 
 
 def run(
-    file: str, settings: Sequence[str], at: Sequence[str], methods: Sequence[str], threads: int, setup: Setup
+    file: str,
+    settings: Sequence[str],
+    at: Sequence[str],
+    methods: Sequence[str],
+    exported: Sequence[Path],
+    exported_at: str | None,
+    threads: int,
+    setup: Setup,
 ) -> int:
     plugins, others = with_settings(map(plugin_of, methods), overrides(settings))
     problems = load_sweep(file, others)
     places = [points(at, problem) for problem in problems]
+    if read := [path for path in exported if os.path.realpath(path) in map(os.path.realpath, at)]:
+        raise ProblemError("--at reads this file, so it is not replaced.", "Export to another.", str(read[0]))
+    exports = _exports(exported, exported_at, problems, setup.overwrite)
     specs = [("", spec) for spec in problems[0].methods]  # each with its label
     for plugin in plugins:
         variants = plugin.variants(problems[0], limits.SWEEP_ROWS // len(problems))
@@ -119,10 +135,24 @@ def run(
                 task = Task(problem, truth, spec.method, spec.options, label, kind=label)
                 tasks.append(replace(task, threads=threads, at=where, memory=study.runner.memory))
         records = study.perform(tasks)
-        for first in range(0, len(tasks), len(specs)):
-            rows = records[first : first + len(specs)]
-            settle(study, tasks[first].problem, tasks[first].truth, rows, REFERENCE_SECONDS)
+        by_problem = [slice(first, first + len(specs)) for first in range(0, len(tasks), len(specs))]
+        for rows in by_problem:
+            settle(study, tasks[rows.start].problem, tasks[rows.start].truth, records[rows], REFERENCE_SECONDS)
+    for export, rows in zip(exports, by_problem, strict=False):
+        export.write(tasks[rows], records[rows])
     return int(any(map(_disappoints, records)))
+
+
+def _exports(files: Sequence[Path], at: str | None, problems: Sequence[Problem], overwrite: bool) -> list["Export"]:
+    """One for each problem, if any is asked for."""
+    if not files:
+        if at:
+            raise ProblemError("--export-at has no file to apply to.", "Add --export u.vtu, say.")
+        return []
+    from pdebench.cli.exporting import Export  # which most runs never load
+
+    numbers = [f"-{n}" * (len(problems) > 1) for n in range(1, len(problems) + 1)]
+    return [Export.planned(files, at, problem, n, overwrite) for problem, n in zip(problems, numbers, strict=True)]
 
 
 def _disappoints(record: Record) -> bool:

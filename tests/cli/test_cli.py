@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 import pytest
 
+import pdebench
 from pdebench.reading.loader import bundled
 from pdebench.report.values import rounded
 from tests.helpers import TESTS, text
@@ -80,6 +81,8 @@ def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status
         (["run", "problem5", "--set", "fdm.points"], "no '='"),
         (["run", "problem5", "--at", "x=0.5"], "--at x=0.5,y=0.5"),
         (["run", "problem5", "--at", "points.csv"], "no such file"),
+        (["run", "problem5", "--export", "u.xls"], "Take .csv"),
+        (["run", "problem5", "--export", "u.vtu", "--export-at", "z=1"], "must be a coordinate"),
         (["run", "problem5", "--at", "x=2,y=0"], "outside the domain"),
         (["run", "problem5", "--method", "nowhere:Solver"], "no module 'nowhere'"),
         (["run", "problem5", "--out", f"{__file__}/below"], "Cannot write to this folder"),
@@ -161,8 +164,19 @@ def test_at_reads_a_spreadsheets_points_and_a_study_keeps_its_tables(command, tm
     assert [float(row["u"]) for row in rows] == pytest.approx([0.1875, 0.25, 0], abs=1e-9)
     (case,) = json.loads((tmp_path / "o/study.json").read_bytes())["cases"]
     assert (tmp_path / "o" / case["files"]["load.csv"]).read_bytes() == (tmp_path / "load.csv").read_bytes()
+    assert "not replaced" in command("run", file, "--at", "at=.csv", "--export", "./at=.csv", "--overwrite").err
     (tmp_path / "at=.csv").write_text("x\n0.5\n7\n")
     assert "at=.csv, line 3: The point x = 7 lies outside" in command("run", file, "--at", "at=.csv").err
+
+
+def test_export_writes_the_best_row_and_replaces_no_file_unasked(command, tmp_path):
+    file = write(tmp_path, ["fdm: {points: 5}", "fdm: {}", "fdm: {points: 9}"], exact="sin(pi*x)")
+    assert "row 2" in command("run", file, "--export", "new/u.csv", "--export", "u.npz").err
+    x, u = np.loadtxt(tmp_path / "new/u.csv", delimiter=",", skiprows=1).T
+    assert u == pytest.approx(np.sin(np.pi * x), abs=1e-6)
+    assert pdebench.load_solution("u.npz")["u"](x) == pytest.approx(u, abs=1e-12)
+    refused = command("run", file, "--export", "u.npz", "--out", "o")
+    assert (refused.status, "--overwrite" in refused.err, (tmp_path / "o").exists()) == (2, True, False)
 
 
 def test_at_marks_a_point_in_the_blind_zone(command, tmp_path, monkeypatch):
