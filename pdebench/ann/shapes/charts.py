@@ -33,6 +33,7 @@ _SOFTENING = 2.0  # squared widths, by which the far field is kept smooth in the
 _RADIAL = 4  # one unit of a bump in so many has no wave
 _BUMP_SHARES, _BUMP_WIDTHS = (0, 0.2, 0.65, 1), (0.55, 0.85, 1.15, 3.0)  # quantiles of the envelopes' widths
 _BUMP_CORE, _IN_CORE = 3.6, 0.6  # in widths, and the share of the points within that
+_BESIDE = 0.4  # of a point's distance from a chart: a surface that is nearer gets its foot
 _PLAIN_RANGE = 0.4  # the same along the axes on which nothing is local
 
 
@@ -72,8 +73,13 @@ class Chart(ABC):
         """Its cloud, in the problem's coordinates."""
         local = len(self.frame) + 1
         unit = quasi_random(count, local + len(self.plain), seed)
-        coordinates = np.hstack([self.cloud(unit[:, :local]), 2 * toward_faces(unit[:, local:]) - 1])
+        cloud = self.cloud(unit[:, :local])
+        coordinates = np.hstack([cloud, 2 * toward_faces(unit[: len(cloud), local:]) - 1])
         return np.asarray(self.centre + np.linalg.solve(np.vstack([self.frame, self.plain]), coordinates.T).T)
+
+    def beside(self, cloud: Array, feet: Array) -> Array:
+        """Of the feet of its points on some surface, those that lie near them."""
+        return np.asarray(feet[np.linalg.norm(feet - cloud, axis=1) < _BESIDE * self.lengths(cloud)])
 
     def lengths(self, points: Array) -> Array:
         """Over which its units vary at the points."""

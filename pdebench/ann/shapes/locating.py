@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
+from pdebench.ann.shapes.edges import Opening, openings
 from pdebench.ann.shapes.flow import FlowWedge
+from pdebench.ann.shapes.harmonics import HarmonicHole, Harmonics, is_laplace
 from pdebench.ann.shapes.materials import Materials
 from pdebench.ann.shapes.peaks import Peak, inner_peaks, poles_behind
 from pdebench.geometry.box import lengths
-from pdebench.geometry.outline import SAME_VERTEX, Corner
 from pdebench.geometry.regions import Flags
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers
@@ -37,12 +38,20 @@ class Locator:
         return np.asarray(self.materials.owners(points) == self.k)
 
     def charts(self, corners: bool) -> list[Chart]:
-        outline = self.problem.outline
-        wedges = [wedge for corner in (outline.corners if outline else ()) if (wedge := self._wedge(corner))]
+        """A solid has too many edges for the mild ones to get units. The others get them at once."""
+        wedges = [wedge for opening in openings(self.problem) if (wedge := self._wedge(opening))]
+        if len(self.space) > 2:
+            wedges, corners = [wedge for wedge in wedges if wedge.has_unbounded_slope and not wedge.pole], True
         poles = [w.centre - np.linalg.pinv(w.frame)[:, 0] * w.pole for w in wedges if w.pole]
         peaks = inner_peaks(self.problem, self.shape)
         poles += map(self._placed, poles_behind(self.problem, self.shape, peaks))
-        return [*self._holes([*self._centres(), *poles]), *map(self._bump, peaks), *[*wedges, *self._ends()] * corners]
+        singular = [*wedges, *self._ends()] * corners
+        return [*self._holes([*self._centres(), *poles]), *map(self._bump, peaks), *singular, *self._harmonics()]
+
+    def _harmonics(self) -> Iterator[Harmonics]:
+        if is_laplace(self.problem):
+            radius = np.linalg.norm(self.rim - self.middle, axis=1).max()
+            yield Harmonics(self.middle, self.axes / radius, self._plain(self.space), 1.0)
 
     def _ends(self) -> Iterator[End]:
         for points, normals in self.rims if len(self.axes) == 1 else ():
@@ -70,19 +79,26 @@ class Locator:
         values, vectors = np.linalg.eigh(matrix * np.sign(matrix[0, 0]))
         return np.asarray((vectors * np.sqrt(values[0] / values)) @ vectors.T @ rows if values[0] > 0 else 1.0 * rows)
 
-    def _wedge(self, corner: Corner) -> Wedge | None:
-        problem, size = self.problem, lengths(self.shape.box)[self.space]
-        angles = corner.direction + corner.angle * np.array([0, 0.5, 1])
-        rays, centre = (
-            np.column_stack([np.cos(angles), np.sin(angles)]) @ self.axes[self.space],
-            self._placed(corner.point),
-        )
-        inner = centre + _BESIDE * size.min() * rays[1]
-        if not (_CUSP < corner.angle < 2 * np.pi - _CUSP and self._owns(inner[None])[0]):
+    def _across(self, opening: Opening, point: Array) -> tuple[Array, Array]:
+        """The two coordinates across a wedge in which the operator is Laplace's, and the plain inputs."""
+        frame, plain = self._isotropic(point), self._plain(self.space)
+        if opening.along is None:
+            return frame, plain
+        along = frame @ opening.along
+        return np.linalg.svd(along[None])[2][1:] @ frame, np.vstack([along @ frame / (along @ along), plain])
+
+    def _wedge(self, opening: Opening) -> Wedge | None:
+        centre, rays = self._placed(opening.centre), opening.rays
+        inner = centre + _BESIDE * lengths(self.shape.box)[self.space].min() * rays[1]
+        if not self._owns(inner[None])[0]:
             return None
-        frame = self._isotropic(inner)
-        first, _, second = rays @ frame.T @ [1, 1j]
+        frame, plain = self._across(opening, inner)
+        first, middle, second = rays @ frame.T @ [1, 1j]
+        if np.angle(middle / first) % (2 * np.pi) > np.angle(second / first) % (2 * np.pi):  # it opens clockwise
+            first, second = second, first
         angle = float(np.angle(second / first) % (2 * np.pi))
+        if not _CUSP < angle < 2 * np.pi - _CUSP:
+            return None
         turn = np.angle(first) + angle / 2
         frame = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) @ frame
         z = self._local(centre, frame) @ [1, 1j]
@@ -91,17 +107,9 @@ class Locator:
         if met[0]:
             return None
         pole = float(reach * _RAY[met.argmax()] / 2) if met.any() else None
-        is_jump = any(
-            clash.jump
-            and all(abs(centre[d] - x) < SAME_VERTEX * problem.axes[d].length for d, x in clash.position.items())
-            for clash in problem.clashes
-            if not clash.edge
-        )
-        arcs = problem.outline.arcs if problem.outline else []
-        is_junction = arcs[corner.first].is_interface or arcs[corner.second].is_interface
         scale = float(np.abs(z / (z + pole)).max()) if pole else reach
-        kind = FlowWedge if multipliers(problem) else Wedge
-        return kind(centre, frame, self._plain(self.space), reach, angle, is_jump, is_junction, pole, scale)
+        kind = FlowWedge if multipliers(self.problem) else Wedge
+        return kind(centre, frame, plain, reach, angle, opening.is_jump, opening.is_junction, pole, scale)
 
     def _centres(self) -> Iterator[Array]:
         """Of the surfaces that curve away from the material: the point nearest to all their normals."""
@@ -122,7 +130,8 @@ class Locator:
             if not (is_known or self.shape.inside(centre[None])[0]):
                 distances = np.linalg.norm(self._local(centre, self.axes[self.space]), axis=1)
                 frame, reach = self.axes[self.space] / distances.min(), distances.max() / distances.min()
-                holes.append(Hole(centre, frame, self._plain(self.space), float(reach)))
+                kind = HarmonicHole if is_laplace(self.problem) else Hole
+                holes.append(kind(centre, frame, self._plain(self.space), float(reach)))
         return holes
 
     def _bump(self, peak: Peak) -> Bump:

@@ -1,14 +1,15 @@
 """Collocation points on a shape, and how much each counts. They crowd toward the boundary and round each chart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from pdebench.ann.residuals.statements import Statement
-from pdebench.ann.shapes.charts import Chart
+from pdebench.ann.shapes.charts import Chart, Wedge
 from pdebench.ann.shapes.materials import Materials, Stretch
 from pdebench.geometry.box import Face, from_unit, lengths
 from pdebench.geometry.curves import Curve
+from pdebench.geometry.levels import TOUCH, Levels
 from pdebench.geometry.parts import Contact, Part
 from pdebench.geometry.points import quasi_random, tensor, toward_faces
 from pdebench.problem.features import around
@@ -51,10 +52,18 @@ class Scatter:
         if isinstance(part, Face):  # the start
             return part.project(self._inner(k, 2 * on_rim, count // 2, seed))
         if not (isinstance(part, Part) and part.curves):
-            return region.sample(on_rim * (1 if isinstance(part, Part) and part.face else 3), seed).points
+            even = region.sample(on_rim * (1 if isinstance(part, Part) and part.face else 3), seed).points
+            return np.concatenate([even, *self._toward_edges(region, k, count, seed)])
         points = np.concatenate([self._along(curve, region.owners, on_rim, count, seed) for curve in part.curves])
         points = self._timed(part.face.project(points) if part.face else points, seed)
         return np.concatenate([points[region.holds(points)], region.sample(1).points])
+
+    def _toward_edges(self, region: Stretch, k: int, count: int, seed: int) -> Iterator[Array]:
+        for wedge in (chart for chart in self.charts[k] if isinstance(chart, Wedge)):
+            if isinstance(region.whole, Part):
+                cloud = wedge.points(int(_CLOUD * wedge.units(int(count / _POINTS_PER_UNIT))), seed + 1)
+                feet = on_part(region.whole, wedge.beside(cloud, Levels([region.whole.level], self.problem.axes).onto(cloud)))
+                yield feet[region.holds(feet)]
 
     def emphasis(self, statement: Statement, points: Array) -> Array:
         """A derivative of order n of a unit that varies over a length l is l^-n, and its row is scaled back."""
@@ -103,6 +112,13 @@ class Scatter:
             number = int(chart.units(int(count / _POINTS_PER_UNIT)) * min(_ALONG, span[-1] / _SPAN))
             found.append(np.interp(span[-1] * spread(number, seed), span, TRACE_STEPS))
         return curve.at(np.concatenate(found))
+
+
+def on_part(part: Part, feet: Array) -> Array:
+    """Of some points that were projected on its level, those that have arrived on the part."""
+    distances = Levels([part.level], part.shape.box).linearised(feet)[0][:, 0]
+    feet = feet[(np.abs(distances) < TOUCH) & part.holds(feet)]
+    return part.face.project(feet) if part.face else feet
 
 
 def spread(count: int, seed: int) -> Array:

@@ -23,12 +23,12 @@ def plain_ansatz(problem: Problem, options: AnnOptions, scaled: bool, device: to
 
 
 def suits_local_units(problem: Problem) -> bool:
-    """Any shape; a box if it is steady, and has at most two axes or a feature."""
+    """Any shape; a box if it is steady, and has at most two axes, a feature, or a jump along an edge."""
     if not problem.is_box:
         return True
     is_steady = not problem.evolution and problem.time is None
     is_elliptic = all(len(set(orders)) == 1 for orders in problem.orders) and max(map(max, problem.orders)) > 1
-    is_located = len(problem.axes) <= 2 or bool(problem.features)
+    is_located = len(problem.axes) <= 2 or bool(problem.features) or (len(problem.axes) == 3 and any(c.jump for c in problem.clashes))
     return is_steady and is_elliptic and is_located and not problem.singular_faces
 
 

@@ -96,6 +96,8 @@ class RangeSearch:
         trials = 0 if weights > _HUGE else 2 if weights > LARGE else 4 + 2 * self.dimension
         if weights > 2 * width * self.ansatz.count:  # the local units then decide the residual, and cost the most
             trials = min(trials, 2) if weights > LARGE else 0
+        if self.ansatz.scatter and self.dimension > 2 and weights > _SMALL:  # narrow layers have found the range
+            trials = min(trials, 2)
         steps, widest = min(_TRIAL_STEPS, self.options.steps or _TRIAL_STEPS), _SPARSE * self.natural(width)
         for move in self._moves(weights, shrink=geometric_mean(ranges) > _CROWDED * self.natural(width)):
             before = best

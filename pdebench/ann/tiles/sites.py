@@ -135,7 +135,8 @@ class Sites:
     def _on_faces(self, tile: Tile, d: int, seed: int) -> Iterator[Array]:
         """Of its leaves, across axis d."""
         terrain, tree = self.terrain, self.tiling.tree
-        count = int(_FACE_DENSITY * polynomials(tile.degree, len(terrain.space) - 1))
+        units = tile.width + sum(chart.units(tile.width) for chart in tile.charts)
+        count = int(_FACE_DENSITY * polynomials(tile.degree, len(terrain.space) - 1) * units / tile.width)
         for piece, upper in product(tile.pieces, (False, True)):
             position, across = (tree.hi if upper else tree.lo)[piece.leaf, d], np.arange(len(piece.lo)) == d
             if piece.lo[d] <= position <= piece.hi[d]:
@@ -143,7 +144,7 @@ class Sites:
                 yield terrain.in_box(lo, hi, count, seed)
                 for chart in tile.charts:
                     cloud = terrain.cloud(chart, tile.width, seed)
-                    feet = terrain.beside(chart, cloud, np.where(across, position, cloud))
+                    feet = chart.beside(cloud, np.where(across, position, cloud))
                     yield feet[((feet >= lo) & (feet <= hi))[:, terrain.space].all(axis=1)]
 
     def _pins(self) -> Iterator[Sides]:

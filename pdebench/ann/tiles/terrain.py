@@ -7,10 +7,11 @@ import torch
 
 from pdebench.ann.shapes.ansatz import LocalAnsatz
 from pdebench.ann.shapes.charts import Bump, Chart, Wedge
-from pdebench.ann.shapes.scatter import TRACE_STEPS, spread
+from pdebench.ann.shapes.harmonics import Harmonics
+from pdebench.ann.shapes.scatter import TRACE_STEPS, on_part, spread
 from pdebench.ann.tiles.tree import Tree
 from pdebench.geometry.curves import Curve
-from pdebench.geometry.levels import TOUCH, Levels
+from pdebench.geometry.levels import Levels
 from pdebench.geometry.parts import Part
 from pdebench.geometry.points import quasi_random, toward_faces
 from pdebench.problem.model import Problem
@@ -23,7 +24,6 @@ _RIM_DENSITY = 2.0  # points across a tile, for each polynomial on its face
 _BLUNT = 0.02  # added to 1 - ξ² in Chebyshev's density, which would be infinite along a tile's own faces
 _PER_E_FOLD = 0.15  # points along a curve for each local unit, while the distance from its chart grows by e
 _CLOUD = 6  # points for each local unit, of which one tile gets a part
-_BESIDE = 0.4  # of a point's distance from a chart: a face that is nearer gets its foot
 
 
 def polynomials(degree: int, dimension: int) -> int:
@@ -47,7 +47,7 @@ class Terrain:
     def _is_wanted(self, chart: Chart) -> bool:
         """Small tiles follow a bump. At a mild corner, rows that count little would leave a pressure loose."""
         is_mild = isinstance(chart, Wedge) and not chart.has_unbounded_slope
-        return not (isinstance(chart, Bump) or (is_mild and self.multipliers))
+        return not (isinstance(chart, Bump | Harmonics) or (is_mild and self.multipliers))
 
     def _sizes(self) -> Array:
         """Of the unknowns. Those that a constraint binds, as the components of a velocity, share theirs."""
@@ -100,9 +100,8 @@ class Terrain:
         found.append(feet[(np.abs(feet - np.concatenate(boxes)) <= reach).all(axis=1)])
         for chart in (chart for own in self.charts for chart in own if isinstance(chart, Wedge)):
             cloud = self.cloud(chart, polynomials(degree, len(self.space)), seed)
-            found.append(self.beside(chart, cloud, level.onto(cloud)))
-        feet = np.concatenate(found)
-        return np.asarray(feet[(np.abs(level.linearised(feet)[0][:, 0]) < TOUCH) & part.holds(feet)])
+            found.append(chart.beside(cloud, level.onto(cloud)))
+        return on_part(part, np.concatenate(found))
 
     def in_box(self, lo: Array, hi: Array, count: int, seed: int) -> Array:
         """With Chebyshev's density along the axes of space on which the box has a length."""
@@ -114,7 +113,3 @@ class Terrain:
 
     def cloud(self, chart: Chart, width: int, seed: int) -> Array:
         return chart.points(_CLOUD * chart.units(width), seed)
-
-    def beside(self, chart: Chart, cloud: Array, feet: Array) -> Array:
-        """Those feet of a chart's points that lie near them."""
-        return np.asarray(feet[np.linalg.norm(feet - cloud, axis=1) < _BESIDE * chart.lengths(cloud)])

@@ -18,7 +18,8 @@ NUDGE = 1e-10
 _PROBES = 9  # along each axis of a leaf
 _MARGIN = 0.05  # of a leaf, round the points at which a piece was seen
 _SLIVER, _LARGER = 0.2, 3  # a piece with a smaller share of its leaf joins a neighbour that is so many times its size
-_NEAR = 1.0  # of a tile's size: a singularity further off costs the plain layer no more than a digit
+# Of a tile's size: how near a chart must be to lend it units, if it is the nearest and if not.
+_NEAR, _NEARER = 1.0, 0.4
 
 
 @dataclass(frozen=True)
@@ -109,8 +110,9 @@ class Tiling:
 
     def _tile(self, pieces: list[Piece]) -> Tile:
         lo, hi = np.min([piece.lo for piece in pieces], axis=0), np.max([piece.hi for piece in pieces], axis=0)
-        seen, reach = np.concatenate([piece.seen for piece in pieces]), _NEAR * (hi - lo)[self.terrain.space].max()
-        charts = [chart for chart in self.terrain.charts[pieces[0].material] if chart.lengths(seen).min() < reach]
+        seen, size = np.concatenate([piece.seen for piece in pieces]), (hi - lo)[self.terrain.space].max()
+        gaps = {chart: chart.lengths(seen).min() / size for chart in self.terrain.charts[pieces[0].material]}
+        charts = [c for k, c in enumerate(sorted(gaps, key=gaps.__getitem__)) if gaps[c] < (_NEARER if k else _NEAR)]
         degree = int(self.tree.degrees[pieces[0].leaf])
         return Tile(pieces, (lo + hi) / 2, (hi - lo) / 2, charts, degree, polynomials(degree, len(self.terrain.space)))
 

@@ -1,0 +1,78 @@
+"""The corners of a plane region, and the straight edges of a solid one, as wedges."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from pdebench.geometry.box import lengths, space_axes
+from pdebench.geometry.levels import TOUCH
+from pdebench.geometry.outline import SAME_VERTEX
+from pdebench.geometry.parts import BESIDE, Part
+from pdebench.problem.model import Problem
+from pdebench.symbolic.program import Array
+
+_STEPS = np.linspace(-1, 1, 801)  # of the box's diagonal, along the line in which two planes meet
+
+
+class Opening(NamedTuple):
+    """A wedge of the region."""
+
+    centre: Array
+    rays: Array  # unit vectors along its first side, its middle and its second side
+    along: Array | None  # from the centre to an end of the edge; None in the plane
+    is_junction: bool  # of materials
+    is_jump: bool  # in the solution
+
+
+def openings(problem: Problem) -> Iterator[Opening]:
+    """Time is left as the geometry has it."""
+    space, outline = space_axes(problem.axes), problem.outline
+    for corner in outline.corners if outline else ():
+        assert outline
+        angles = corner.direction + corner.angle * np.array([0, 0.5, 1])
+        rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.eye(len(problem.axes))[space]
+        is_junction = outline.arcs[corner.first].is_interface or outline.arcs[corner.second].is_interface
+        yield Opening(corner.point, rays, None, is_junction, _jumps_at(problem, corner.point))
+    flat = [part for part in problem.parts if len(space) == 3 and np.ptp(part.normals(part.seen), axis=0).max() < TOUCH]
+    for pair in combinations(flat, 2):
+        if opening := _edge(problem, pair):
+            yield opening
+
+
+def _edge(problem: Problem, pair: Sequence[Part]) -> Opening | None:
+    """None unless they meet. And none if the line runs on into the region, where its units would be singular."""
+    assert problem.shape
+    space, scale = problem.shape.space, float(np.linalg.norm(lengths(problem.axes)[problem.shape.space]))
+    normals, direction = np.array([part.normals(part.seen[:1])[0] for part in pair]), np.zeros(len(problem.axes))
+    direction[space] = np.cross(*normals[:, space])
+    if np.linalg.norm(direction) < BESIDE:
+        return None
+    direction /= np.linalg.norm(direction)
+    start = pair[0].seen[0]
+    foot = start + np.linalg.pinv(normals) @ [0, normals[1] @ (pair[1].seen[0] - start)]
+    line, outward = foot + scale * np.outer(_STEPS, direction), normals.sum(axis=0) / np.linalg.norm(normals.sum(axis=0))
+    line = line[problem.shape.contains(line)]
+    if len(line) < 2 or problem.shape.inside(line + BESIDE * scale * outward).any():
+        return None
+    centre, sides = line[len(line) // 2], np.zeros_like(normals)
+    for side, normal, part in zip(sides, normals, pair, strict=True):
+        side[space] = np.cross(direction[space], normal[space])
+        first, second = part.holds(centre + BESIDE * scale * np.array([side, -side]))
+        if first == second:
+            return None
+        side *= 1 if first else -1
+    rays = np.array([sides[0], -outward, sides[1]])
+    return Opening(centre, rays, (line[-1] - line[0]) / 2, False, _jumps_at(problem, centre))
+
+
+def _jumps_at(problem: Problem, point: Array) -> bool:
+    """At all times."""
+    for clash in (clash for clash in problem.clashes if clash.jump and problem.time not in clash.position):
+        gaps = [(point[d] - x) / problem.axes[d].length for d, x in clash.position.items()]
+        if clash.edge:
+            gaps += clash.edge.levels.linearised(point[None])[0][0].tolist()
+        if np.abs(gaps).max() < SAME_VERTEX:
+            return True
+    return False
