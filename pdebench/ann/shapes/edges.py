@@ -6,14 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdebench.ann.shapes.charts import Wedge, Weights
 from pdebench.geometry.box import lengths, space_axes
 from pdebench.geometry.levels import TOUCH
 from pdebench.geometry.outline import SAME_VERTEX
 from pdebench.geometry.parts import BESIDE, Part
+from pdebench.geometry.points import quasi_random
 from pdebench.problem.model import Problem
 from pdebench.symbolic.program import Array
 
 _STEPS = np.linspace(-1, 1, 801)  # of the box's diagonal, along the line in which two planes meet
+_TOP = 2.5  # higher exponents are left to the other units
+_NEARLY = 0.05  # sin(εθ) stands for θ, and r^ε for log r
+_REPEATED = 0.75  # of an edge's units
 
 
 class Opening(NamedTuple):
@@ -24,6 +29,24 @@ class Opening(NamedTuple):
     along: Array | None  # from the centre to an end of the edge; None in the plane
     is_junction: bool  # of materials
     is_jump: bool  # in the solution
+
+
+class Edge(Wedge):
+    """Each singular term takes a factor that varies along the edge, so most units repeat Laplace's own exponents."""
+
+    def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
+        ((weights, phases),) = super().weights(count, seed, lowered)
+        own = np.arange(1, _TOP * 2 * self.angle / np.pi) * np.pi / 2 / self.angle
+        own = own[np.abs(own - own.round()) > _NEARLY]  # the others are polynomials
+        # The second derivative along the edge drives r^(g + 2) sin(g θ).
+        pairs = [*zip(own, own, strict=True), *((g + 2, g) for g in own if g + 1 < _TOP)]
+        if self.is_jump:
+            pairs += [(g, w) for g in (0, 2) for w in (_NEARLY, 2 * _NEARLY)] + [(2 + _NEARLY, 2 + _NEARLY)]
+        repeated, unit = int(_REPEATED * count), quasi_random(count, 3, seed + 1)
+        g, w = np.array(pairs)[(unit[:repeated, 0] * len(pairs)).astype(int)].T
+        weights[:2, :repeated], phases[:repeated] = [g, 1j * w], 2 * np.pi * unit[:repeated, 1]
+        weights[2, :repeated] = 1j * np.abs(weights[2]).max() * (2 * unit[:repeated, 2] - 1)
+        return [(weights, phases)]
 
 
 def openings(problem: Problem) -> Iterator[Opening]:

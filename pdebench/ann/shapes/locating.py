@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
-from pdebench.ann.shapes.edges import Opening, openings
+from pdebench.ann.shapes.edges import Edge, Opening, openings
 from pdebench.ann.shapes.flow import FlowWedge
 from pdebench.ann.shapes.harmonics import HarmonicHole, Harmonics, is_laplace
 from pdebench.ann.shapes.materials import Materials
@@ -108,7 +108,7 @@ class Locator:
             return None
         pole = float(reach * _RAY[met.argmax()] / 2) if met.any() else None
         scale = float(np.abs(z / (z + pole)).max()) if pole else reach
-        kind = FlowWedge if multipliers(self.problem) else Wedge
+        kind = FlowWedge if multipliers(self.problem) else Wedge if opening.along is None else Edge
         return kind(centre, frame, plain, reach, angle, opening.is_jump, opening.is_junction, pole, scale)
 
     def _centres(self) -> Iterator[Array]:

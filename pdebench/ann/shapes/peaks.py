@@ -17,6 +17,7 @@ from pdebench.symbolic.expression import ONE, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
 _NARROW = 0.5  # of an axis: along it, the plain layer follows a feature that is longer
+_NARROW_IN_SOLID = 0.9  # the same where a layer holds far fewer degrees
 _WIDTHS = 6.0  # of a Gaussian, from its centre to the rim of its feature
 _POINTS = 2000  # for a centroid
 _MOST_FEATURES = 48  # more would leave too few units for each
@@ -73,7 +74,7 @@ def _features(problem: Problem, constraints: Sequence[Constraint[Any]]) -> Itera
 def _peak(feature: Feature, constraints: Sequence[Constraint[Any]], points: Array, shape: Shape) -> Peak | None:
     """Centred among the points by the squares of the data's second derivatives, in which a smooth part is faint."""
     extent = feature.hi - feature.lo
-    is_narrow = extent < _NARROW * lengths(shape.box)
+    is_narrow = extent < (_NARROW_IN_SOLID if len(shape.space) > 2 else _NARROW) * lengths(shape.box)
     data = [substitute(c.expanded, dict.fromkeys(fields_in(c.expanded), ONE)) for c in constraints]
     bends = [differentiate(f, d, 2) * float(extent[d]) ** 2 for f in data for d in np.flatnonzero(is_narrow).tolist()]
     weights = np.nan_to_num(evaluate(bends, points) ** 2, posinf=0).sum(axis=1)

@@ -21,7 +21,7 @@ _SEAM_STRIDE = 3  # one point of a seam in so many holds the equations too
 _SPARE = 2  # times the points that a cut piece would need to have drawn, if they were even
 _FACE_DENSITY = 1.2  # points for each polynomial on a face, from each of its two tiles
 _LEAST_FILL = 0.02  # of its box: a thinner piece relies on the points beside its boundary
-_CLOUD = 2  # points for each local unit
+_CLOUD = 4  # points for each local unit
 # A residual that the units leave varies about this fast: times the degree over the radius, and over a chart's length.
 _PLAIN_WAVE, _LOCAL_WAVE = 0.3, 2.0
 

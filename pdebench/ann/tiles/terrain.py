@@ -23,7 +23,7 @@ _TRACE = np.union1d(TRACE_STEPS, np.linspace(0, 1, 3000))  # along a curve, fine
 _RIM_DENSITY = 2.0  # points across a tile, for each polynomial on its face
 _BLUNT = 0.02  # added to 1 - ξ² in Chebyshev's density, which would be infinite along a tile's own faces
 _PER_E_FOLD = 0.15  # points along a curve for each local unit, while the distance from its chart grows by e
-_CLOUD = 6  # points for each local unit, of which one tile gets a part
+_CLOUD = 9  # points for each local unit, of which one tile gets a part
 
 
 def polynomials(degree: int, dimension: int) -> int:
