@@ -105,9 +105,9 @@ def test_a_hollow_cube():
     cube = manufactured(
         "{x: [-1, 1], y: [-1, 1], z: [-1, 1]}", "laplace(u) = 0", exact, region="not ball(0, 0, 0, 0.4)"
     )
-    solution = pdebench.solve(cube, "ann", tol=1e-4)
+    solution = pdebench.solve(cube, "ann", tol=1e-6)
     assert solution.status == "converged"
-    assert error(solution) < 1e-4
+    assert error(solution) < 1e-6
 
 
 @pytest.mark.parametrize(
@@ -217,3 +217,12 @@ def test_a_narrow_peak_in_the_boundary_data():
 def test_a_box_whose_data_switch_on_an_untraceable_curve_still_gets_a_row():
     strip = loads(reliability.make(1615).text)[0]
     assert pdebench.solve(strip, "ann", time_limit=1).status in ("stopped", "failed")
+
+
+def test_a_jump_along_two_edges_of_a_cube():
+    cube = problem("{x: [0, 1], y: [0, 1], z: [0, 1]}", "laplace(u) = 0", ["u(x, y, 0) = sin(pi*y)", "u = 0 on rest"])
+    solution = pdebench.solve(cube, "ann", observe=lambda rung, _: rung.size > 500, time_limit=600)
+    n = np.arange(1, 600, 2)
+    k = np.pi * np.hypot(n, 1)
+    right = 4 / np.pi / n * np.sin(0.02 * np.pi * n) @ (np.exp(-0.02 * k) * np.expm1(-1.96 * k) / np.expm1(-2 * k))
+    assert solution["u"](0.02, 0.5, 0.02) == pytest.approx(right, abs=1e-4)

@@ -18,6 +18,7 @@ from pdebench.symbolic.program import Array
 _STEPS = np.linspace(-1, 1, 801)  # of the box's diagonal, along the line in which two planes meet
 _TOP = 2.5  # higher exponents are left to the other units
 _NEARLY = 0.05  # sin(εθ) stands for θ, and r^ε for log r
+_MILD_SHARE = 0.2  # of the units, where the slope is bounded: a cube has twelve such edges
 _REPEATED = 0.75  # of an edge's units
 
 
@@ -34,14 +35,18 @@ class Opening(NamedTuple):
 class Edge(Wedge):
     """Each singular term takes a factor that varies along the edge, so most units repeat Laplace's own exponents."""
 
+    def units(self, width: int) -> int:
+        return int(super().units(width) * (1 if self.has_unbounded_slope else _MILD_SHARE))
+
     def weights(self, count: int, seed: int, lowered: bool) -> Sequence[tuple[Weights, Array]]:
         ((weights, phases),) = super().weights(count, seed, lowered)
         own = np.arange(1, _TOP * 2 * self.angle / np.pi) * np.pi / 2 / self.angle
-        own = own[np.abs(own - own.round()) > _NEARLY]  # the others are polynomials
+        is_whole = np.abs(own - own.round()) < _NEARLY
+        pairs = [(g, g) for g in own + _NEARLY * is_whole]
         # The second derivative along the edge drives r^(g + 2) sin(g θ).
-        pairs = [*zip(own, own, strict=True), *((g + 2, g) for g in own if g + 1 < _TOP)]
+        pairs += [(g + 2, g) for g in own[~is_whole] if g + 1 < _TOP]
         if self.is_jump:
-            pairs += [(g, w) for g in (0, 2) for w in (_NEARLY, 2 * _NEARLY)] + [(2 + _NEARLY, 2 + _NEARLY)]
+            pairs += [(g, w) for g in (0, 2) for w in (_NEARLY, 2 * _NEARLY)]
         repeated, unit = int(_REPEATED * count), quasi_random(count, 3, seed + 1)
         g, w = np.array(pairs)[(unit[:repeated, 0] * len(pairs)).astype(int)].T
         weights[:2, :repeated], phases[:repeated] = [g, 1j * w], 2 * np.pi * unit[:repeated, 1]
@@ -62,6 +67,11 @@ def openings(problem: Problem) -> Iterator[Opening]:
     for pair in combinations(flat, 2):
         if opening := _edge(problem, pair):
             yield opening
+
+
+def has_edges(problem: Problem) -> bool:
+    """For a steady solid. In time, its layer has no room for their units."""
+    return len(space_axes(problem.axes)) == len(problem.axes) == 3 and any(openings(problem))
 
 
 def _edge(problem: Problem, pair: Sequence[Part]) -> Opening | None:

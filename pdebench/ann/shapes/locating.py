@@ -38,10 +38,10 @@ class Locator:
         return np.asarray(self.materials.owners(points) == self.k)
 
     def charts(self, corners: bool) -> list[Chart]:
-        """A solid has too many edges for the mild ones to get units. The others get them at once."""
+        """Without `corners`, only the edges of a solid at which the slope has no bound get units.  """
         wedges = [wedge for opening in openings(self.problem) if (wedge := self._wedge(opening))]
         if len(self.space) > 2:
-            wedges, corners = [wedge for wedge in wedges if wedge.has_unbounded_slope and not wedge.pole], True
+            wedges, corners = [w for w in wedges if (corners or w.has_unbounded_slope) and not w.pole], True
         poles = [w.centre - np.linalg.pinv(w.frame)[:, 0] * w.pole for w in wedges if w.pole]
         peaks = inner_peaks(self.problem, self.shape)
         poles += map(self._placed, poles_behind(self.problem, self.shape, peaks))

@@ -23,12 +23,12 @@ def plain_ansatz(problem: Problem, options: AnnOptions, scaled: bool, device: to
 
 
 def suits_local_units(problem: Problem) -> bool:
-    """Any shape; a box if it is steady, and has at most two axes, a feature, or a jump along an edge."""
+    """Any shape; a box if it is steady, and has at most three axes or a feature."""
     if not problem.is_box:
         return True
     is_steady = not problem.evolution and problem.time is None
     is_elliptic = all(len(set(orders)) == 1 for orders in problem.orders) and max(map(max, problem.orders)) > 1
-    is_located = len(problem.axes) <= 2 or bool(problem.features) or (len(problem.axes) == 3 and any(c.jump for c in problem.clashes))
+    is_located = len(problem.axes) <= 3 or bool(problem.features)
     return is_steady and is_elliptic and is_located and not problem.singular_faces
 
 
@@ -53,6 +53,7 @@ def with_local_units(
     """Units at holes and features. Corners may well be harmless, so they wait until a layer has `stalled`."""
     from pdebench.ann.shapes.ansatz import LocalAnsatz
     from pdebench.ann.shapes.boxes import as_shape
+    from pdebench.ann.shapes.edges import has_edges
 
     try:
         problem = as_shape(whole)
@@ -60,7 +61,9 @@ def with_local_units(
         return
     patient = not whole.is_box  # on a box, the plain layer is waiting
     has_corners = bool(problem.outline and problem.outline.corners) or len(problem.axes) == 1
-    if not (has_corners and (stalled or problem.clashes or _has_junctions(problem))):
+    is_singular = stalled or (has_corners and (problem.clashes or _has_junctions(problem)))
+    has_corners |= has_edges(problem)
+    if not (has_corners and is_singular):
         widening = widen(LocalAnsatz(problem, device, corners=False))
         yield from widening.rungs(patient, cornered=has_corners)
         if not widening.is_cornered:
