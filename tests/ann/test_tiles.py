@@ -86,7 +86,7 @@ def test_materials_on_a_periodic_axis():
         ["u(0, y) = u(1, y)", "u(x, 0) = 0", f"u = {upper} on y = 1"],
         exact=f"where(y < 0.4, sin(2*pi*x)*sinh(2*pi*y)/100, {upper})",
     )
-    assert on_tiles(layered, 1) < 1e-5
+    assert on_tiles(layered, 2) < 1e-5
 
 
 def test_a_long_interval_on_a_disc():

@@ -85,7 +85,10 @@ def _edge(problem: Problem, pair: Sequence[Part]) -> Opening | None:
     direction /= np.linalg.norm(direction)
     start = pair[0].seen[0]
     foot = start + np.linalg.pinv(normals) @ [0, normals[1] @ (pair[1].seen[0] - start)]
-    line, outward = foot + scale * np.outer(_STEPS, direction), normals.sum(axis=0) / np.linalg.norm(normals.sum(axis=0))
+    line, outward = (
+        foot + scale * np.outer(_STEPS, direction),
+        normals.sum(axis=0) / np.linalg.norm(normals.sum(axis=0)),
+    )
     line = line[problem.shape.contains(line)]
     if len(line) < 2 or problem.shape.inside(line + BESIDE * scale * outward).any():
         return None

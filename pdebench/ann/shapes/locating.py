@@ -38,7 +38,7 @@ class Locator:
         return np.asarray(self.materials.owners(points) == self.k)
 
     def charts(self, corners: bool) -> list[Chart]:
-        """Without `corners`, only the edges of a solid at which the slope has no bound get units.  """
+        """Without `corners`, only the edges of a solid at which the slope has no bound get units."""
         wedges = [wedge for opening in openings(self.problem) if (wedge := self._wedge(opening))]
         if len(self.space) > 2:
             wedges, corners = [w for w in wedges if (corners or w.has_unbounded_slope) and not w.pole], True

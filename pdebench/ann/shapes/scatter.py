@@ -62,7 +62,9 @@ class Scatter:
         for wedge in (chart for chart in self.charts[k] if isinstance(chart, Wedge)):
             if isinstance(region.whole, Part):
                 cloud = wedge.points(int(_CLOUD * wedge.units(int(count / _POINTS_PER_UNIT))), seed + 1)
-                feet = on_part(region.whole, wedge.beside(cloud, Levels([region.whole.level], self.problem.axes).onto(cloud)))
+                feet = on_part(
+                    region.whole, wedge.beside(cloud, Levels([region.whole.level], self.problem.axes).onto(cloud))
+                )
                 yield feet[region.holds(feet)]
 
     def emphasis(self, statement: Statement, points: Array) -> Array:
