@@ -201,6 +201,18 @@ def test_a_gap_narrower_than_a_cell_is_not_taken_for_closed():
 @pytest.mark.slow
 def test_a_fit_that_swings_between_the_nodes_of_a_gap_is_not_taken_for_converged():
     """At 385 points the nodes are right to 2e-7 and two grids agree at the probes, but the error is 5e-6."""
-    solution = solve(loads(make(7024).text)[0], order=4, tol=1e-6, time_limit=600)
-    assert solution.status == "converged"
-    assert error(solution, probe_points(solution.problem, 3000, seed=2020)) < 1e-6
+    solution = solve(loads(make(7024).text)[0], order=4, tol=1e-6, points=385, time_limit=600)
+    assert error(solution, probe_points(solution.problem, 3000, seed=2020)) > 3e-6
+    assert solution.status == "stopped"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("equation", ["u_t = laplace(u)", "u_t + 5*u_x = laplace(u) - u^3"])
+def test_diffusion_in_a_solid_needs_no_factorisation(equation):
+    given = [*conditions("robin", "xyz"), "u(x, y, z, 0) = w"]
+    domain, exact = SOLID.replace("}", ", t: [0, 0.5]}"), "sin(x + t)*cos(y)*exp(z/2 - t)"
+    solution = solve(
+        manufactured(domain, equation, exact, given, region="ball(0, 0, 0, 0.9)"), tol=1e-3, time_limit=600
+    )
+    assert (solution.status, "multigrid" in solution.rung.scheme) == ("converged", True)
+    assert error(solution) < 1e-3

@@ -5,7 +5,7 @@ import numpy as np
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.discretisation import Condensing
 from pdebench.fdm.time.clock import Clock
-from pdebench.fdm.time.nodal import Nodal
+from pdebench.fdm.time.nodal import Factor, Nodal
 from pdebench.problem.evolution import FirstOrder
 from pdebench.symbolic.program import Array
 
@@ -17,9 +17,5 @@ class Condensed(Nodal):
         super().__init__(mesh, form, clock, u)
         self._form = form
 
-    def linearise(self, t: float, y: Array) -> bool:
-        if self._factor and self._constant:
-            return False
-        jacobian = Jacobian(self.system, self.values(y), self.clock.instant(t))
-        self._factor = self.mesh.pencil(jacobian, 1.0 - np.array(self._form.algebraic), self._form.floating)
-        return True
+    def _pencil_of(self, jacobian: Jacobian) -> Factor:
+        return self.mesh.pencil(jacobian, 1.0 - np.array(self._form.algebraic), self._form.floating)

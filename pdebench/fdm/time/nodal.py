@@ -21,6 +21,9 @@ _PROBE = 1e-6  # of the state: a change that is small enough to be linear, and f
 _POWER_STEPS = 5
 _DENSE = 300  # rows up to which the constraints' matrix is faster dense
 
+Factor = Callable[[Any], Solve]
+"""As `Semidiscrete.factor`."""
+
 
 class Nodal:
     """A `Semidiscrete` system. With `fast`, J is the stiff part that the mesh can invert without a factorisation."""
@@ -37,7 +40,7 @@ class Nodal:
         self._constant = self._is_affine(system.blocks)
         self.exact = self._constant and not fast
         self._offset: tuple[Time, Array] | None = None
-        self._factor: Callable[[Any], Solve] | None = None
+        self._factor: Factor | None = None
         self._pencil: PatternPencil | None = None
 
     def _is_affine(self, blocks: Sequence[Block]) -> bool:
@@ -91,16 +94,17 @@ class Nodal:
     def linearise(self, t: float, y: Array) -> bool:
         if self._factor and (self._constant or (self.fast and self._inverse_is_constant)):
             return False
-        jacobian = Jacobian(self.system, self.values(y), self.clock.instant(t))
+        self._factor = self._pencil_of(Jacobian(self.system, self.values(y), self.clock.instant(t)))
+        return True
+
+    def _pencil_of(self, jacobian: Jacobian) -> Factor:
         if self.fast:
             inverse = self.mesh.fast_inverse(jacobian, (), principal=True)
             self.exact = self._constant and inverse.exact
-            self._factor = lambda shifts: lambda b: self._solved(inverse, shifts, b)
-            return True
+            return lambda shifts: lambda b: self._solved(inverse, shifts, b)
         values = np.concatenate([jacobian.values(), *(np.ones(len(rows)) for rows in self._pins)])
         pencil = self._pencil = self._pencil or self._new_pencil(jacobian)
-        self._factor = lambda shifts: pencil(values, shifts)
-        return True
+        return lambda shifts: pencil(values, shifts)
 
     @cached_property
     def _inverse_is_constant(self) -> bool:

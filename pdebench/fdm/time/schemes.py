@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pdebench.errors import SolveError
-from pdebench.fdm.discretisation import Condensing, Discretisation
+from pdebench.fdm.discretisation import Condensing, Cut, Discretisation
 from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.condensed import Condensed
 from pdebench.fdm.time.nodal import Nodal, Reduced
@@ -61,6 +61,10 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
     if waves and mesh.dimension > 1:
         return _implicit(Periodic(mesh, waves, form, clock), _BY_FFT, radau)
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
+    if large and _is_diffusive(form) and mesh.dimension == 3 and isinstance(mesh, Cut):
+        from pdebench.fdm.time.iterated import Iterated  # which boxes never load
+
+        return _implicit(Iterated(mesh, form, clock, u, goal.check_time), "GMRES + multigrid, Radau", radau)
     if large and _is_diffusive(form):
         goal.afford("A diagonalisation", *mesh.fast_cost())
         try:
