@@ -8,7 +8,9 @@ from pdebench.problem.model import Problem
 from pdebench.problem.quantities import Integral
 from pdebench.problem.series import series_in
 from pdebench.problem.structure import is_homogeneous
+from pdebench.reading.declarations import Entries, split_key
 from pdebench.reading.document import Entry
+from pdebench.reading.inverse.sought import formulas_of
 from pdebench.symbolic.expression import walk
 
 _ONLY_ZERO = "The problem is homogeneous: its only answer is 0, or any multiple of a mode."
@@ -18,6 +20,22 @@ def surplus(sought: Sequence[Sought], requirements: Sequence[Requirement]) -> in
     """Of further conditions over the numbers that are sought."""
     wanted = sum(sum(own.faces.values()) or 1 for own in sought)
     return sum(len(requirement.quantity.formulas) for requirement in requirements) - wanted
+
+
+def check_used(template: Problem, requirements: Sequence[Requirement], find: Entries) -> None:
+    formulas = formulas_of(template)
+    for quantity in (requirement.quantity for requirement in requirements):
+        operations = [reduction.operation for reduction in quantity.reductions.values()]
+        formulas += [
+            *quantity.formulas,
+            *(f for own in operations if isinstance(own, Integral) for f in own.integrands),
+        ]
+    used = {node.value.name for node in series_in(*formulas)}
+    for key, entry in find.items():
+        if (name := split_key(key)[0]) not in used:
+            raise entry.error(
+                f"'{name}' is in no equation or condition, so it cannot be found.", "Use it, or remove it."
+            )
 
 
 def check_fit(template: Problem, sought: Sequence[Sought], data: Entry) -> None:
@@ -54,10 +72,8 @@ def check_count(
 
 def differentiable(template: Problem, requirements: Sequence[Requirement]) -> Problem | None:
     """None if something sought moves a switch or a boundary: the slope by it is then a delta function."""
-    formulas = [c.residual for c in template.constraints]
-    formulas += [selector for part in template.parts[:1] for selector in part.selectors]
-    tests = [node.args[0] for node in walk(formulas) if node.op == "step" or node.value in ("abs", "sign")]
-    if not series_in(*tests, *([template.shape.test] if template.shape else [])):
+    switches = (node for node in walk(formulas_of(template)) if node.op == "step" or node.value in ("abs", "sign"))
+    if not series_in(*switches):
         return template.blind()
     for requirement in requirements:
         if any(

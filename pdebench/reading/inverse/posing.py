@@ -100,6 +100,7 @@ class Posing:
         if "data" in self.entries:
             readings = read_readings(self.entries["data"], template, self.scope, exact)
         template, requirements = self._completed(template, readings)
+        checks.check_used(template, requirements, self.find)
         if readings:
             checks.check_fit(template, self.sought, self.entries["data"])
         else:

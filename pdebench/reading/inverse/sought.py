@@ -76,12 +76,16 @@ def _is_axis(variable: Expr, box: Box) -> bool:
     return variable.op == "coord" and variable.value < len(box)
 
 
+def formulas_of(problem: Problem) -> list[Expr]:
+    """Of its constraints and its geometry."""
+    selectors = [selector for part in problem.parts[:1] for selector in part.selectors]
+    return [*(c.residual for c in problem.constraints), *selectors, *([problem.shape.test] if problem.shape else [])]
+
+
 def where_used(sought: Sought, entry: Entry, problem: Problem, readings: Readings | None) -> Sought:
     """With the intervals of its arguments in the problem's equations and conditions, and points in them."""
-    uses = [node for node in series_in(*(c.residual for c in problem.constraints)) if node.value.name == sought.name]
-    if not uses:
-        raise entry.error(f"'{sought.name}' is in no equation, so it cannot be found.", "Use it, or remove it.")
-    if not sought.arguments:
+    uses = [node for node in series_in(*formulas_of(problem)) if node.value.name == sought.name]
+    if not (uses and sought.arguments):
         return sought
     box, values = problem.axes, values_of(problem)
     ends = np.vstack([[(axis.lo, axis.hi) for axis in box], _ranges(problem, readings)])
