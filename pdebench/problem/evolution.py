@@ -30,6 +30,12 @@ class FirstOrder:
         """A formula in the unknowns as one in the components."""
         return _reduced(formula, self.components, self.time)
 
+    def is_plain(self, count: int) -> bool:
+        """Whether the state holds just so many unknowns and their velocities, and keeps its value at switches."""
+        if self.floating or self.multipliers or any(m >= count or j > 1 for m, j in self.components):
+            return False
+        return not any(quantity.depends_on(self.time) for quantity in self.conserved)
+
 
 def _reduced(formula: Expr, components: Sequence[tuple[int, int]], t: int) -> Expr:
     names = {

@@ -7,6 +7,7 @@ is solved by eliminating δu. J may be all but singular, as at an eigenvalue: wh
 the mode, and the conditions take it out again (Keller, 1977).
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -21,13 +22,12 @@ from pdebench.fdm.inverse.forcing import Forcing, inverse_of
 from pdebench.fdm.solvers.linear import Setting
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.steady import Steady
-from pdebench.numerics.modes import nearest_mode
 from pdebench.numerics.newton import Damping, newton
 from pdebench.problem.governing import governing
 from pdebench.problem.model import Problem
 from pdebench.problem.trial import starting_guess
 from pdebench.solving.goal import Goal
-from pdebench.solving.inverse.constants import Constants
+from pdebench.solving.inverse.constants import LINEAR, SAMPLES, Constants
 from pdebench.solving.inverse.functionals import Jets
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
@@ -36,10 +36,6 @@ _DAMPING = Damping([1, 1 / 2, 1 / 4, 1 / 8, 1 / 32, 1 / 256], armijo=0.25, reuse
 _MOST_STEPS = 60
 _SHARE = 1e-3  # of the tolerance, for Newton's own error
 _NOISY = 1e-8  # relative: steps this short that no longer halve are round-off
-_OFFSET = 1e-3  # relative, of the shift from an eigenvalue: near enough for chord steps, and J stays regular
-_SHIFTS, _ISOLATED = 6, 1e-4  # the most that are tried, and the residual at which a mode is left to Newton's method
-_LINEAR = 1e-9  # the amplitude at which a nonlinear problem's modes are taken
-_SAMPLES = 500
 _NO_ROOT = "Newton's method found no solution. Give a 'guess' and starting values that are nearer to it."
 
 
@@ -157,22 +153,18 @@ class _Equations:
     def mode(self, x: Array) -> Array:
         """The mode that is most like the guess, or else whose constant is nearest to its start. It is sought anew on
         each mesh, since a coarse one may not hold it."""
-        constants, points = self.constants, self.problem.interior.sample(_SAMPLES).points
+        constants, points = self.constants, self.problem.interior.sample(SAMPLES).points
         start = np.nan_to_num(self.mesh.tabulate(constants.guess), posinf=0, neginf=0).ravel()
 
         def apply(v: Array) -> Array:
-            scale = _LINEAR / np.abs(v).max()
+            scale = LINEAR / np.abs(v).max()
             return np.asarray(-self._solve(self._forcing(scale * v.reshape(self.shape))[:, 0], 0).ravel() / scale)
 
         def sampled(rows: Array) -> Array:
             return self.mesh.interpolant(rows.reshape(-1, *self.shape[1:]))(points).T.reshape(len(rows), -1)
 
-        for _ in range(_SHIFTS):
-            shift = x[-1] + _OFFSET * (abs(x[-1]) or 1)
+        def shifted(shift: float) -> Callable[[Array], Array]:
             self._factor(np.append(x[:-1], shift), None)
-            wanted = sampled(start[None])[0] if self.problem.guess else constants.start[0] - shift
-            step, v, residual = nearest_mode(apply, start, sampled, wanted)
-            x = np.append(v, shift + step)
-            if residual < _ISOLATED and abs(step) < 10 * _OFFSET * (abs(shift) + _OFFSET):
-                break
-        return x
+            return apply
+
+        return np.append(*constants.mode(x[-1], shifted, start, sampled, sampled(start[None])[0]))

@@ -18,7 +18,7 @@ from pdebench.fdm.time.schemes import choose
 from pdebench.fdm.time.trajectory import Trajectory
 from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.consistency import consistent
-from pdebench.numerics.marching import March, Tolerance
+from pdebench.numerics.marching import March
 from pdebench.numerics.panels import Panel
 from pdebench.numerics.radau import Radau, stages_for
 from pdebench.problem.evolution import FirstOrder, first_order
@@ -27,6 +27,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
 from pdebench.solving.goal import Goal
 from pdebench.solving.inverse.expansion import Expansion
+from pdebench.solving.inverse.sizing import Sizing
 from pdebench.symbolic.program import Array
 
 _FIRST_STEP = 0.25  # of the first span. Even if it is rejected, it tells the sensitivities' sizes.
@@ -40,9 +41,7 @@ def marched(
 ) -> Fields | None:
     """None where the state holds more than the unknowns and their velocities, or jumps when the data switch."""
     form, count = first_order(problem), len(problem.unknowns)
-    if form is None or form.floating or form.multipliers or any(m >= count or j > 1 for m, j in form.components):
-        return None
-    if any(quantity.depends_on(form.time) for quantity in form.conserved):
+    if form is None or not form.is_plain(count):
         return None
     axis, stops = problem.axes[form.time], cuts(problem, form.time, clashes=False)[:: -1 if form.backward else 1]
     clock = Clock(form.time, len(mesh.all_nodes().shape))
@@ -58,7 +57,7 @@ def marched(
     system = _Tangent(nodal, states, expansion)
     start = [Block(i, mesh.all_nodes(), [Term(Formula(f), mesh.all_nodes())]) for i, f in enumerate(form.initial)]
     y = Forcing(start, expansion)(u).swapaxes(0, 1).ravel()
-    stepper = _Sizing(system, stages, precision)
+    stepper = Sizing(system, stages, precision)
     march, trajectory = (
         March(stepper, stepper.allowed, stops[0], y, _FIRST_STEP * (stops[1] - stops[0])),
         Trajectory(form.time),
@@ -104,6 +103,9 @@ class _Tangent:
     def shaped(self, states: Array) -> Array:
         return states.reshape(len(states), self.columns, *self.nodal.system.shape)
 
+    def sizes(self, states: Array) -> Array:
+        return np.asarray(np.abs(states).max(axis=0).reshape(self.columns, len(self.units), -1).max(axis=2))
+
     def rates(self, times: Array, states: Array) -> Array:
         if self._frozen is None or self._frozen[0] is not times:
             time, u = self.nodal.clock.stages(times), self.states(times)
@@ -126,28 +128,3 @@ class _Tangent:
             return lambda b: solve(b.reshape(len(b) * self.columns, -1)).reshape(b.shape)
         solve = self.nodal.factor(shifts)
         return lambda b: np.hstack([solve(np.ascontiguousarray(own)) for own in np.split(b, self.columns, axis=1)])
-
-
-class _Sizing(Radau):
-    """Each coefficient's errors are held to a share of the largest that its sensitivities have been in any attempt."""
-
-    system: _Tangent
-
-    def __init__(self, system: _Tangent, stages: int, precision: float) -> None:
-        super().__init__(system, stages)
-        self.precision, self.largest = precision, np.zeros((system.columns, len(system.units)))
-
-    def _sizes(self, states: Array) -> Array:
-        sizes = np.abs(states).max(axis=0).reshape(*self.largest.shape, -1).max(axis=2)
-        return np.asarray(np.maximum(self.largest, sizes))
-
-    def allowed(self, states: Array) -> Array:
-        units = np.where(self.system.units > 0, self.system.units, 1)
-        sizes = (self._sizes(states) / units).max(axis=1, keepdims=True) * units
-        return np.repeat(self.precision * np.where(sizes > 0, sizes, 1), states.shape[1] // sizes.size)
-
-    def attempt(self, t: float, y: Any, h: float, tolerance: Tolerance, before: Panel | None) -> Any:
-        states = super().attempt(t, y, h, tolerance, before)
-        if states is not None and np.isfinite(states).all():
-            self.largest = self._sizes(states)
-        return states

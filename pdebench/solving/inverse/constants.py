@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pdebench.errors import IllPosed, ProblemError, SolveError
+from pdebench.numerics.modes import nearest_mode
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import is_homogeneous
 from pdebench.solving.goal import Goal
@@ -22,6 +23,14 @@ _DEPENDENT = 1e-11  # the least singular value of the conditions' scaled slopes:
 _RESCALINGS = 200  # Newton's method halves an amplitude that is far too large
 _BALANCED = 100  # tolerances of source that may be left, as rungs are inexact
 _SETTLED = 1e-2  # an imbalance that changes less from rung to rung is the problem's own
+_OFFSET = 1e-3  # relative, of the shift from an eigenvalue: near enough for chord steps, and J stays regular
+_SHIFTS, _ISOLATED = 6, 1e-4  # the most that are tried, and the residual at which a mode is left to Newton's method
+
+LINEAR = 1e-9
+"""The amplitude at which a nonlinear problem's modes are taken."""
+
+SAMPLES = 500
+"""Points at which modes are compared with the guess."""
 
 
 class Constants:
@@ -79,6 +88,27 @@ class Constants:
             )
             raise IllPosed(f"The conditions {what}. Give other conditions, or other starting values and a 'guess'.")
         return np.asarray(np.linalg.solve(scaled / rows[:, None], -gaps / rows) / columns)
+
+    def mode(
+        self,
+        value: float,
+        shifted: Callable[[float], Callable[[Array], Array]],
+        start: Array,
+        sampled: Callable[[Array], Array],
+        guessed: Array,
+    ) -> tuple[Array, float]:
+        """The mode that is most like the guess, or else whose constant is nearest to its start; and that constant.
+
+        `shifted` gives the operator of `nearest_mode` for a shift, and `guessed` are the guess's samples.
+        """
+        for _ in range(_SHIFTS):
+            shift = value + _OFFSET * (abs(value) or 1)
+            wanted = guessed if self.problem.guess else self.start[0] - shift
+            step, vector, residual = nearest_mode(shifted(shift), start, sampled, wanted)
+            value = shift + step
+            if residual < _ISOLATED and abs(step) < 10 * _OFFSET * (abs(shift) + _OFFSET):
+                break
+        return vector, value
 
     def amplitude(self, y: Array, jets: Jets) -> float:
         """The factor that makes a shape meet the conditions best. Both of the jets' columns hold that shape."""

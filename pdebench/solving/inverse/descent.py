@@ -75,7 +75,12 @@ class Descent:
         if self.sensitivities is None:
             self.sensitivities, self._moved = self.predictor.sensitivities(state, self.expansion, self.precision), 0.0
         readings = (self.weights[:, None] * self.sensitivities.errors)[kept], (self.weights * state.errors)[kept]
-        conditions, y = (self.sensitivities.gaps, state.gaps), self.expansion.vector(state.values)
+        return self.linearise_with(readings, self.sensitivities.gaps)
+
+    def linearise_with(self, readings: tuple[Array, Array], gap_slopes: Array) -> Linearised:
+        """`readings` are A and r, as `Linearised` takes them."""
+        state = self.state
+        conditions, y = (gap_slopes, state.gaps), self.expansion.vector(state.values)
         sizes = self.expansion.sizes(y, state.simulation.ranges.max())
         self.linearised = Linearised(self.expansion, y, readings, conditions, self._smoothing, self.floor, sizes)
         self._smoothing = self.linearised.weights

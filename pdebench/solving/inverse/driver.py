@@ -26,7 +26,7 @@ _AT_FIXED_SIZE = 1e-5, 2e-3  # the tolerance of the steps, and the error that a 
 _SLOPES, _FINEST_SLOPES = 1e-4, 1e-7  # their precision: enough for steps and errors; and to tell constants apart
 _UNDER_NOISE = 0.1  # of the noise, as a share of the range: a precision beyond which the smoothing takes over
 _NUMERICAL, _LOOSEST = 0.1, 1e-3  # under noise, the default tolerance is this share of the statistical error, at most
-_CONFIRMED = 0.3  # of a standard error: the most by which a finer solve may move what is found
+CONFIRMED = 0.3  # of a standard error: the most by which a finer solve may move what is found
 _WIDE = 0.7  # the same for more coefficients, which the smoothing answers with a little chance of its own
 _NOUGHT = 0.01  # of the tolerance: a change that moves the readings by less is none, though the constant be 0
 _WITHIN_SOLVER = 5  # tolerances: a misfit that may be the solver's own, or the rounding of exact data
@@ -178,7 +178,7 @@ class Fitting:
         while state.simulation.advance():
             descent.state = replace(predictor.observed(state.values, state.simulation), seconds=state.seconds)
             self.numerical = descent.linearise().step()[0]
-            if not self._is_small(self.numerical, _CONFIRMED):
+            if not self._is_small(self.numerical, CONFIRMED):
                 return
             yield from self._yielded(trusted=True, count=unseen + 1)
             unseen = 0
@@ -200,12 +200,11 @@ class Fitting:
             descent.begin(best.values, best)
         return self._descend()
 
-    def _yielded(self, trusted: bool, count: int = 1) -> Iterator[Rung]:
-        """The last rungs of the present solve. The ladder judges only those that are trusted."""
+    def _fit(self) -> Fit:
         descent, state, names = self.descent, self.descent.state, self.problem.unknowns
         expansion, rows = descent.linearised.expansion, [descent.deviation * descent.linearised.spread]
         rows += [self.numerical] if len(self.numerical) == expansion.size else []
-        fit = Fit(
+        return Fit(
             expansion.sought,
             state.values,
             expansion.arrays(np.vstack(rows)),
@@ -213,6 +212,10 @@ class Fitting:
             {names[m]: own.misfit for m, own in self.residuals.items()},
             {names[m]: own.stated or own.noise * (not self._is_at_floor()) for m, own in self.residuals.items()},
         )
-        for rung in state.simulation.rungs[::-1][:count][::-1]:
+
+    def _yielded(self, trusted: bool, count: int = 1) -> Iterator[Rung]:
+        """The last rungs of the present solve. The ladder judges only those that are trusted."""
+        descent, fit = self.descent, self._fit()
+        for rung in descent.state.simulation.rungs[::-1][:count][::-1]:
             own = replace(rung, scheme=f"{rung.scheme}, Gauss–Newton", steps=len(descent.losses), loss=descent.losses)
             yield replace(own, fit=fit, partial=not trusted, solved=rung.solved and trusted)
