@@ -1,5 +1,6 @@
 """A network's solution as a `torch.nn.Module`."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,9 @@ from pdebench.errors import Unsupported
 from pdebench.forms.form import Form, NoForm, form_of
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.problem.summary import misshapen
+from pdebench.solving.ladder import Columns
+from pdebench.solving.snapshots import Snapshot
 from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
 
@@ -65,9 +69,9 @@ class SolutionModule(nn.Module):
     def forward(self, points: Tensor) -> Tensor:
         points, weight = torch.as_tensor(points), next(self.parameters())
         if points.shape[-1:] != (len(self.coordinates),):
-            wanted = f"(n, {len(self.coordinates)}), with the columns {', '.join(self.coordinates)}"
-            raise ValueError(f"The points have shape {tuple(points.shape)}. Give them as {wanted}.")
-        values: Tensor = self.function()(points.reshape(-1, points.shape[-1]).to(weight.dtype))
+            raise ValueError(misshapen(points.shape, self.coordinates))
+        x = points.reshape(-1, points.shape[-1]).to(weight.dtype)
+        values: Tensor = self.function()(x) if len(x) else x.new_zeros(0)
         values = values.reshape(*points.shape[:-1], len(self.unknowns))
         return values.to(points.dtype) if points.is_floating_point() else values
 
@@ -76,7 +80,10 @@ class SolutionModule(nn.Module):
         return f"({', '.join(self.coordinates)}) -> ({', '.join(self.unknowns)}), {count} weights"
 
 
-def module_of(fields: Fields, problem: Problem) -> SolutionModule:
+def module_of(fields: Fields, problem: Problem) -> nn.Module:
+    if isinstance(fields, Columns) and isinstance(fields.fields, Snapshot):  # a plug-in's own, with no gauge round it
+        own: nn.Module = deepcopy(fields.fields.network)
+        return own.requires_grad_()
     try:
         return SolutionModule(form_of(fields), problem)
     except NoForm:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from textwrap import shorten
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,12 @@ def summary(problem: Problem, name: str = "") -> str:
     count = len({c.text for c in (*problem.all_conditions, *problem.pins)}) + sum(a.periodic for a in problem.axes)
     where = f"for {box}" if problem.is_box else f"on a shape within {box}"
     return f"<Problem{f' {brief(name)!r}' if name else ''}: {equations} {where}, {count} condition{'s' * (count != 1)}>"
+
+
+def misshapen(shape: Sequence[int], coordinates: Sequence[str]) -> str:
+    """A refusal of points."""
+    wanted = f"(n, {len(coordinates)}), with the columns {', '.join(coordinates)}"
+    return f"The points have shape {tuple(shape)}. Give them as {wanted}."
 
 
 def brief(text: str) -> str:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pdebench.errors import ProblemError, SolveError
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
-from pdebench.problem.summary import signature
+from pdebench.problem.summary import misshapen, signature
 from pdebench.solving.functions import Function
 from pdebench.solving.protocol import Rung
 from pdebench.solving.services import service
@@ -84,12 +84,14 @@ class Solution:
         """Their standard errors, in the same form. Without readings, their estimated numerical errors."""
         return self.fit.uncertainty if self.fit else {}
 
-    def evaluate(self, points: Array) -> Array:
+    def evaluate(self, points: ArrayLike) -> Array:
         """All unknowns at points of shape (n, axes), as a real array with a column for each of `problem.unknowns`.
 
         A complex psi has two columns, psi_re and psi_im. Points of the domain outside the region give NaN.
         """
-        fields = masked(self.problem, self._best.evaluate)
+        fields, points = masked(self.problem, self._best.evaluate), np.asarray(points, float)
+        if points.shape[1:] != (len(self.problem.axes),):
+            raise ValueError(misshapen(points.shape, self.problem.coordinates))
         self._check_domain(points)
         return fields(points) if len(points) else np.empty((0, len(self.problem.unknowns)))
 

@@ -48,6 +48,15 @@ def test_a_rung_keeps_its_own_copy_of_a_network():
     assert rung.evaluate(np.array([[0.5]])) == 1
     assert network.weight.requires_grad
 
+    class Given:
+        def rungs(self, problem, options, goal):
+            yield rung
+
+    solution = pdebench.solve(pdebench.load("problem3"), Given(), points=5)
+    assert solution.module()(torch.tensor([[0.5]])) == solution.evaluate([[0.5]]).item() == 1
+    with pytest.raises(ValueError, match=r"Give them as \(n, 1\)"):
+        solution.evaluate([0.5, 1])
+
 
 def test_an_own_fit_holds_live_constants_and_only_the_stated_conditions():
     given = {"domain": {"x": [0, 1]}, "find": {"k": 1}, "equation": "u'' = k^2*u", "conditions": ["u(0) = k"]}

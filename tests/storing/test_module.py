@@ -32,6 +32,7 @@ def test_slopes_are_right_on_the_boundary_and_at_the_start():
     module, x = pdebench.solve(problem, "ann", tol=1e-9).module(), torch.tensor([[0.0], [1.0]], requires_grad=True)
     u = module(x)
     assert u.dtype == torch.float32
+    assert module(x[:0]).shape == (0, 1)
     for _ in range(2):
         u = torch.autograd.grad(u.sum(), x, create_graph=True)[0]
         torch.testing.assert_close(u, x.exp())
