@@ -122,9 +122,12 @@ class Solution:
         """Their estimated absolute errors, in the same form."""
         return {name: error for name, (_, error) in self._outputs.items()}
 
-    def plot(self) -> Any:
-        """A matplotlib figure, which a notebook shows. It is not pyplot's: keep it with `savefig`."""
-        return service("plot")(self)
+    def plot(self, what: str | None = None) -> Any:
+        """A matplotlib figure, which a notebook shows. It is not pyplot's: keep it with `savefig`.
+
+        `what` is `solution`; `fit`, the default where there are readings; or the name of a function that was found.
+        """
+        return service("plot")(self, what)
 
     def save(self, file: str | os.PathLike[str], /, **at: float) -> None:
         """As `.npz`, which `load_solution` reads; or for other programs as `.csv`, `.vtu` or `.pvd`.
