@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from pdebench.ann.families.inputs import in_inputs
+from pdebench.ann.families.trunk import Joining
 from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Widening
@@ -75,7 +76,7 @@ def _branch_and_trunk(posing: Posing, options: AnnOptions, goal: Goal, reached: 
 
     Rungs start once their error is below that which one layer has `reached`.
     """
-    members = Interpolation(posing, "ann", options, goal, join=None).rungs()
+    members = Interpolation(posing, "ann", options, goal, Joining(posing.typical, options.seed)).rungs()
     try:
         while True:
             if np.max((rung := next(members)).floor) < reached:

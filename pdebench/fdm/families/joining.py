@@ -10,7 +10,7 @@ from pdebench.fdm.discretisation import Discretisation, points_of
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
 from pdebench.solving.families.members import Member
-from pdebench.solving.families.reduced import each
+from pdebench.solving.families.reduced import matches
 from pdebench.symbolic.program import Array
 
 FirstMesh = Callable[[Problem], Discretisation | None]
@@ -66,8 +66,7 @@ class Joining:
             return None
         self.mesh, values = found
         together = Together(self.mesh, values.reshape(len(members), -1, *values.shape[1:]))
-        gaps = np.abs(each(together, len(members), probes).swapaxes(0, 1) - [member.snapshot for member in members])
-        return together if (gaps.max(axis=1) <= allowed).all() else None
+        return together if matches(together, members, probes, allowed) else None
 
     def _table(self, mesh: Discretisation, members: Sequence[Member]) -> Array:
         known = {key: values for key, values in self._tables.items() if key[0] is mesh}

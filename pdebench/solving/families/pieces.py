@@ -14,7 +14,7 @@ from pdebench.symbolic.program import Array
 
 Index = tuple[int, ...]
 
-_INHERITED = 1 / 30  # along an axis, a surplus counts as this share of the one before at least: it may vanish by chance
+_INHERITED = 1 / 30  # the least that a surplus is taken to be of the one before: it may vanish by chance, or only here
 _WINDOW, _LEAST_FALL = 8, 10  # surpluses that fall by less over so many degrees would need over 48 for six digits
 _GENERATIONS, _SHRINKS = 16, 4  # so many halvings shrink the surplus of any continuous function by more than that
 
@@ -29,7 +29,8 @@ class Piece:
         self.rows: dict[Index, int] = {}
         self.members: list[Member] = []
         self.surpluses: list[Array] = []
-        self.open: dict[Index, Array] = {}  # the size of each one's surplus, by unknown
+        self.sizes: dict[Index, Array] = {}  # of the surpluses, by unknown
+        self.open: dict[Index, Array] = {}  # likewise, as much as they count
         self.degrees = np.empty((0, len(scale.lo)), int)
         self.extremes = np.empty((0, 0))  # the least and the largest value of each unknown
 
@@ -44,7 +45,10 @@ class Piece:
         self.degrees = np.vstack([self.degrees, index])
         self.members.append(member)
         self.surpluses.append(self._surplus(len(self.surpluses)))
+        self._measure(index)
         self.open[index] = self._weight(index)
+        siblings = (_moved(_moved(index, d, -1), k, 1) for d in np.flatnonzero(index) for k in range(len(index)))
+        self.open |= {sibling: self._weight(sibling) for sibling in siblings if sibling in self.open}
         values = np.vstack([member.snapshot, *self.extremes])
         self.extremes = np.array([values.min(axis=0), values.max(axis=0)])
 
@@ -56,20 +60,31 @@ class Piece:
         weights = leja.terms(self.degrees[below], leja.point(tuple(self.degrees[row]))[None], *leja.sequence())[0]
         return np.asarray(self.members[row].snapshot - np.tensordot(weights, [self.surpluses[k] for k in below], 1))
 
-    def size(self, index: Index) -> Array:
+    def _measure(self, index: Index) -> None:
         sizes = np.abs(self.surpluses[self.rows[index]])
-        return np.asarray(sizes.mean(axis=0) if self.mean else sizes.max(axis=0))
+        self.sizes[index] = sizes.mean(axis=0) if self.mean else sizes.max(axis=0)
 
     def _weight(self, index: Index) -> Array:
-        if np.count_nonzero(index) != 1:
-            return self.size(index)
-        return np.maximum(self.size(index), _INHERITED * self.size(tuple(max(k - 1, 0) for k in index)))
+        """A small term can bar the way to a large one, as where a parameter matters only once another is large.
+
+        So it counts as much as its successors would, if they grew as those of the terms below it did.
+        """
+        own = weight = self.sizes[index]
+        for below in (_moved(index, d, -1) for d in np.flatnonzero(index)):
+            if np.count_nonzero(index) == 1:
+                weight = np.maximum(weight, _INHERITED * self.sizes[below])
+            for beside in (_moved(below, d, 1) for d in range(len(index))):
+                if beside in self.sizes and any(below):
+                    ratio = own / np.maximum(self.sizes[below], own + np.finfo(float).tiny)
+                    weight = np.maximum(weight, np.maximum(ratio, _INHERITED) * self.sizes[beside])
+        return weight
 
     def renew(self, solve: Callable[[Array], Member]) -> None:
         """With better members in the same places."""
         self.members = [solve(member.values) for member in self.members]
-        for row in range(len(self.members)):
+        for index, row in self.rows.items():
             self.surpluses[row] = self._surplus(row)
+            self._measure(index)
         self.open = {index: self._weight(index) for index in self.open}
 
     def largest(self, tolerances: Array) -> tuple[float, Index]:
@@ -90,7 +105,7 @@ class Piece:
         d, degree = int(np.argmax(index)), max(index)
         if degree < 2 * _WINDOW:
             return None
-        sizes = [(self.size(_moved(index, d, -k)) / tolerances).max() for k in range(_WINDOW * 3 // 2)]
+        sizes = [(self.sizes[_moved(index, d, -k)] / tolerances).max() for k in range(_WINDOW * 3 // 2)]
         is_slow = _LEAST_FALL * max(sizes[: _WINDOW // 2]) > max(sizes[_WINDOW:])
         return d if is_slow or degree >= leja.MOST_DEGREE else None
 

@@ -13,6 +13,7 @@ from pdebench.forms.form import Form, Integers
 from pdebench.numerics import leja
 from pdebench.problem.family import Scale
 from pdebench.problem.gauge import Fields
+from pdebench.solving.families.members import Member
 from pdebench.symbolic.expression import const, coord, mul, step, where
 from pdebench.symbolic.program import Array
 
@@ -31,6 +32,12 @@ class Basis(Protocol):
 def each(basis: Basis, count: int, points: Array) -> Array:
     """Its `count` members, of shape (points, members, unknowns)."""
     return np.hstack([function(points) for function in basis.functions]).reshape(len(points), count, -1)
+
+
+def matches(basis: Basis, members: Sequence[Member], probes: Array, allowed: Array) -> bool:
+    """Whether it gives these members at the probes, to within what is allowed each of them in each unknown."""
+    gaps = np.abs(each(basis, len(members), probes).swapaxes(0, 1) - [member.snapshot for member in members])
+    return bool((gaps.max(axis=1) <= allowed).all())
 
 
 @dataclass(frozen=True, eq=False)
