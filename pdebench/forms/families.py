@@ -49,7 +49,11 @@ class WeightedSum(Form):
 
     def __call__(self, points: Any) -> Any:
         library, own = library_of(points), points[:, : -self.parameters]
-        weights = self.weights(points[:, -self.parameters :])
+        given = points[:, -self.parameters :]
+        if library is np and (given == given[0]).all():  # the usual query, whose weights may be costly
+            weights = np.repeat(self.weights(given[:1]), len(points), axis=0)
+        else:
+            weights = self.weights(given)
         values = library.concatenate([member(own) for member in self.members], 1)
         return (weights[:, None] @ values.reshape(*weights.shape, -1))[:, 0]
 

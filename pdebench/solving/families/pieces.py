@@ -47,7 +47,7 @@ class Piece:
         self.surpluses.append(self._surplus(len(self.surpluses)))
         self._measure(index)
         self.open[index] = self._weight(index)
-        siblings = (_moved(_moved(index, d, -1), k, 1) for d in np.flatnonzero(index) for k in range(len(index)))
+        siblings = (_moved(_moved(index, d, -1), k, 1) for d in np.flatnonzero(index).tolist() for k in range(len(index)))
         self.open |= {sibling: self._weight(sibling) for sibling in siblings if sibling in self.open}
         values = np.vstack([member.snapshot, *self.extremes])
         self.extremes = np.array([values.min(axis=0), values.max(axis=0)])
@@ -70,7 +70,7 @@ class Piece:
         So it counts as much as its successors would, if they grew as those of the terms below it did.
         """
         own = weight = self.sizes[index]
-        for below in (_moved(index, d, -1) for d in np.flatnonzero(index)):
+        for below in (_moved(index, d, -1) for d in np.flatnonzero(index).tolist()):
             if np.count_nonzero(index) == 1:
                 weight = np.maximum(weight, _INHERITED * self.sizes[below])
             for beside in (_moved(below, d, 1) for d in range(len(index))):
