@@ -47,7 +47,9 @@ class Piece:
         self.surpluses.append(self._surplus(len(self.surpluses)))
         self._measure(index)
         self.open[index] = self._weight(index)
-        siblings = (_moved(_moved(index, d, -1), k, 1) for d in np.flatnonzero(index).tolist() for k in range(len(index)))
+        siblings = (
+            _moved(_moved(index, d, -1), k, 1) for d in np.flatnonzero(index).tolist() for k in range(len(index))
+        )
         self.open |= {sibling: self._weight(sibling) for sibling in siblings if sibling in self.open}
         values = np.vstack([member.snapshot, *self.extremes])
         self.extremes = np.array([values.min(axis=0), values.max(axis=0)])
