@@ -97,9 +97,15 @@ def loose_tables(problem: Problem) -> list[Expr]:
 
 def converges_erratically(problem: Problem) -> bool:
     """A mesh may happen to meet a kink well, and so agree with the next by chance."""
-    tables = lookups(problem.residuals)
-    of_unknowns = any(node.has_field for node in tables) or (not problem.linear and kinked_coefficients(problem))
-    return bool(of_unknowns or (tables and loose_tables(problem)))
+    tables, coefficients = lookups(problem.residuals), {} if problem.linear else kinked_coefficients(problem)
+    if tables and loose_tables(problem):
+        return True
+    others = {node.value.table for node in tables if node.has_field}
+    if not coefficients:
+        return bool(others)
+    from pdebench.problem.kirchhoff import leaves_no_kinks  # which other problems never load
+
+    return bool(others - {node.value.table for node in lookups(coefficients.values())}) or not leaves_no_kinks(problem)
 
 
 @lru_cache(maxsize=8)

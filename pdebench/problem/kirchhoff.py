@@ -18,7 +18,7 @@ from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.states import prescribed, values_of
 from pdebench.problem.structure import find_interfaces
 from pdebench.problem.switches import restrict
-from pdebench.symbolic.calculus import differentiate, expand, is_linear, partial
+from pdebench.symbolic.calculus import differentiate, expand, is_linear, partial, variables_in
 from pdebench.symbolic.expression import (
     ZERO,
     Expr,
@@ -115,6 +115,15 @@ def in_potentials(problem: Problem) -> Substitution | None:
     if changed is problem or changed.gauge.floating != problem.gauge.floating:  # a free constant would be hidden
         return None
     return Substitution(replace(changed, interfaces=find_interfaces(changed)), tuple(originals), tuple(potentials))
+
+
+def leaves_no_kinks(problem: Problem) -> bool:
+    """Whether the equations are linear in the potentials, within each material."""
+    values = values_of(problem)
+    if not all(is_piecewise_linear(k, values[m]) for m, k in kinked_coefficients(problem).items()):
+        return False
+    outside = [v for equation in problem.equations for v in variables_in(equation.residual) if v.op != "flux"]
+    return not outside and in_potentials(problem) is not None
 
 
 def _change(problem: Problem, k: Expr, u: Expr) -> _Change | None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pdebench.symbolic.expression import Expr, const, step, transform, walk, where
+from pdebench.symbolic.expression import Expr, add, const, step, transform, walk, where
 from pdebench.symbolic.tables import Array, Gridded, Lookup
 
 FEW = 64
@@ -15,6 +15,7 @@ FEW = 64
 OUTLIER = 30
 """Times the typical kink: noise has none so deep."""
 
+_OVERSHOOT = 1e-3  # of a table's span: a solution that ends on its last row may pass it by its own error
 _STRAIGHT = 1e-13  # of the largest value: a knot this close to the chord of its neighbours is on it
 _FAINT = 4e-7  # of the range: such a kink is within 1e-7 of a smooth curve, a tenth of the default accuracy
 _OUTLINE = 1e-4  # of the range: the most by which a table strays from the chords between its marked kinks
@@ -93,3 +94,19 @@ def _as_tests(node: Expr) -> Expr:
     for knot, piece in zip(inner[::-1].tolist(), pieces[-2::-1], strict=True):
         result = where(step(knot - z), piece, result)
     return result
+
+
+def only_inside(formula: Expr, checked: Iterable[Expr]) -> Expr:
+    """NaN where a table is left. That is reported otherwise for the tables of the `checked` formulas."""
+    if not (own := lookups([formula])):
+        return formula
+    others = {node.value.table for node in own} - {node.value.table for node in lookups(checked)}
+
+    def guarded(node: Expr) -> Expr:
+        if not (isinstance(node.value, Lookup) and (table := node.value.table) in others):
+            return node
+        margins = _OVERSHOOT * (table.hi - table.lo)
+        ends = zip(node.args, (table.lo - margins).tolist(), (table.hi + margins).tolist(), strict=True)
+        return where(add(*(step(lo - z) + step(z - hi) for z, lo, hi in ends)), const(np.nan), node)
+
+    return transform(formula, guarded)

@@ -59,7 +59,7 @@ def numbers(text: str, lines: Sequence[int], width: int) -> Array:
         remedy = "Write it like -1234.5, or remove the row."
         raise ProblemError(f"'{excerpt(match[0].strip())}' is not a number.", remedy, line=line_of(match))
 
-    text = _UNTIDY.sub(tidy, text)
+    text = _UNTIDY.sub(tidy, re.sub(r"(?m)(?<! ) ++$", "", text) if " " in text else text)
     # 1,250 and 1.250 are decimals only if the other cells use the same mark.
     if "," in text and ("." in text or not _DECIMAL_COMMA.search(text)):
         doubt = _IN_DOUBT.search(text) or _DECIMAL_COMMA.search(text)

@@ -21,12 +21,11 @@ from pdebench.errors import ProblemError, located
 from pdebench.reading.document import Entry
 from pdebench.reading.folder import Folder
 from pdebench.reading.sheets import cells, headings
-from pdebench.reading.sheets.headings import COMMENT, Column, Layout
+from pdebench.reading.sheets.headings import BLANK, Column, Layout
 from pdebench.reading.spelling import plain_name
 from pdebench.symbolic.program import Array
 
 KEYS = ("file", "columns")
-_BLANK = re.compile(r"""[\s",;|\x1a]*$""")  # \x1a ended files under DOS
 _BLOCK = 100_000  # cells that are held as strings of their own at one time
 
 # What zipfile, its decompressors and numpy's header parser raise on a damaged file. RuntimeError covers a flipped
@@ -57,7 +56,9 @@ class Sheet:
         """These columns side by side. An empty cell in them is refused."""
         table = np.column_stack([self.columns[name] for name in names])
         for row, column in np.argwhere(np.isnan(table))[:1]:
-            raise self.error(row, f"The cell of '{names[column]}' is empty.", "Give a number, or remove the row.")
+            raise self.error(
+                row, f"The cell of '{names[column]}' is empty or NaN.", "Give a number, or remove the row."
+            )
         return table
 
 
@@ -105,12 +106,12 @@ def text_lines(file: DataFile) -> list[str]:
 
 
 def read_rows(path: Path, lines: Sequence[str], layout: Layout) -> Sheet:
-    start, delimiter, width, sources = layout
+    start, delimiter, width, sources, comment = layout
     indices = [source.cell for source in sources.values()]
     parts = [(index, part) for index, part in sources.values() if part]
     # Between spaces an empty cell leaves no trace, so a short row is safe only if no other column comes first.
     narrowest = width if delimiter == " " and max(indices) >= len(set(indices)) else max(indices) + 1
-    kept = [n for n in range(start, len(lines)) if not (_BLANK.match(lines[n]) or COMMENT.match(lines[n]))]
+    kept = [n for n in range(start, len(lines)) if not (BLANK.match(lines[n]) or comment.match(lines[n]))]
     if kept and _is_units(lines[kept[0]]):
         del kept[0]
     reader = headings.rows([lines[n] for n in kept], delimiter)
@@ -121,7 +122,9 @@ def read_rows(path: Path, lines: Sequence[str], layout: Layout) -> Sheet:
         numbers.append(kept[reader.line_num - 1] + 1)
         if len(row) != width and (len(row) < narrowest or "".join(row[width:]).strip()):
             remedy = "Give one for each heading. With decimal commas, part the cells with ';'."
-            raise ProblemError(f"This row has {len(row)} cells under {width} headings.", remedy, line=numbers[-1])
+            raise ProblemError(
+                f"This row has {len(row)} cell{'s' * (len(row) > 1)} under {width} headings.", remedy, line=numbers[-1]
+            )
         if len(block) > _BLOCK:
             blocks.append("\n".join(block))
             block.clear()
@@ -131,8 +134,18 @@ def read_rows(path: Path, lines: Sequence[str], layout: Layout) -> Sheet:
             block += map(row.__getitem__, indices)
     if not numbers:
         raise ProblemError("The data are empty.", "Give a row of numbers below the headings.")
+    if len(numbers) < len(kept):
+        _check_quotes(lines, sorted(set(kept) - {number - 1 for number in numbers}), layout)
     table = cells.numbers("\n".join([*blocks, "\n".join(block)]), numbers, len(indices))
     return _checked(Sheet(path, dict(zip(sources, table.T, strict=True)), numbers))
+
+
+def _check_quotes(lines: Sequence[str], continued: Sequence[int], layout: Layout) -> None:
+    """A note in quotes may run over several lines. But a quote that is never closed swallows the rows below it."""
+    for n in (n + 1 for n in continued):
+        row = lines[n].split(layout.delimiter) if n < len(lines) else []
+        if len(row) >= layout.width and all(cells.is_number(row[source.cell]) for source in layout.sources.values()):
+            raise ProblemError("A quote opens here, and takes in the next row.", "Close it, or remove it.", line=n)
 
 
 def _is_units(line: str) -> bool:

@@ -14,9 +14,11 @@ from pdebench.reading.spelling import plain_name
 if TYPE_CHECKING:
     from _csv import Reader
 
-COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))")  # but #N/A and #REF! are cells
+BLANK = re.compile(r"""[\s",;|\x1a]*$""")  # \x1a ended files under DOS
+COMMENT = re.compile(r"\s*[#%](\s|[#%]|$)")  # below headings, #1 may be a label
+ANY_COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))")  # but #N/A and #REF! are cells
 _DELIMITERS = ";\t|, "  # those first that can be nothing else
-_TITLE_LINES = 100  # the most that are searched for the headings
+TITLE_LINES = 100  # the most that are searched for the headings
 _UNIT = re.compile(r"\s+(\([^()]*\)|\[[^][]*\]|@ \S+)")  # and COMSOL's `@ t=1`
 _STARTS_WITH_NUMBER = re.compile(r"""[\s"',;|]*[-+−(]?[.,]?\d""")
 
@@ -43,6 +45,7 @@ class Layout(NamedTuple):
     delimiter: str
     width: int
     sources: dict[str, Source]
+    comment: re.Pattern[str] = COMMENT
 
 
 def rows(lines: Sequence[str], delimiter: str) -> Reader:
@@ -73,7 +76,7 @@ def listed(wanted: Sequence[Column]) -> str:
 def by_headings(lines: Sequence[str], wanted: Sequence[Column]) -> Layout:
     """The line that names the columns, below any title. A title may mention them too."""
     found: Layout | None = None
-    for number, line in enumerate(lines[:_TITLE_LINES], 1):
+    for number, line in enumerate(lines[:TITLE_LINES], 1):
         if found and _STARTS_WITH_NUMBER.match(line):
             break
         if not (found and COMMENT.match(line)):
@@ -100,27 +103,38 @@ def by_names(lines: Sequence[str], names: Sequence[str], wanted: Sequence[Column
     sources = _sources(names, wanted, None)
     if not suffices(list(sources), wanted):
         raise ProblemError(f"'columns' must hold {listed(wanted)}.", "Name the file's columns from left to right.")
-    start, delimiter, width = first_numbers(lines)
+    start, delimiter, width = first_numbers(lines, len({source.cell for source in sources.values()}))
     if width > len(names):
         remedy = "Name every column. Any other name, such as _, leaves one out."
         raise ProblemError(f"This row has {width} cells, but 'columns' has {len(names)}.", remedy, line=start + 1)
-    return Layout(start, delimiter, len(names), sources)
+    return Layout(start, delimiter, len(names), sources, ANY_COMMENT)
 
 
-def first_numbers(lines: Sequence[str]) -> tuple[int, str, int]:
-    """The first row of data: the number of lines above it, its delimiter and its width."""
+def first_numbers(lines: Sequence[str], least: int) -> tuple[int, str, int]:
+    """The first row of data: the number of lines above it, its delimiter and its width.
+
+    A row with fewer than `least` numbers is a title such as `Station,42` if words follow it, and else faulty data.
+    """
+    first = None
     for start, line in enumerate(lines):
-        if COMMENT.match(line):
+        if ANY_COMMENT.match(line) or BLANK.match(line):
             continue
-        for delimiter in _DELIMITERS:
-            row = next(rows([line.rstrip(f"{delimiter} ")], delimiter), [])
-            count = sum(map(is_number, row))
-            spaced = delimiter == "," and any(re.fullmatch(r"[0-9]+\s+[-+]?[0-9]+", cell) for cell in row)  # 0,5 1,5
-            if delimiter in line and not spaced and count and (delimiter != " " or _STARTS_WITH_NUMBER.match(line)):
-                return start, delimiter, len(row)
-        if is_number(line):
-            return start, _DELIMITERS[0], 1
-    return len(lines), _DELIMITERS[0], 0
+        delimiter, row = _parted(line)
+        count = sum(map(is_number, row))
+        first = (first or (start, delimiter, len(row))) if count else None
+        if count >= least or (first and start > first[0] + TITLE_LINES):
+            break
+    return first or (len(lines), _DELIMITERS[0], 0)
+
+
+def _parted(line: str) -> tuple[str, list[str]]:
+    """At the first delimiter that gives a number; else not at all."""
+    for delimiter in (d for d in _DELIMITERS if d in line and (d != " " or _STARTS_WITH_NUMBER.match(line))):
+        row = next(rows([line.rstrip(f"{delimiter} ")], delimiter), [])
+        is_spaced = delimiter == "," and any(re.fullmatch(r"[0-9]+\s+[-+]?[0-9]+", cell) for cell in row)  # 0,5 1,5
+        if any(map(is_number, row)) and not is_spaced:
+            return delimiter, row
+    return _DELIMITERS[0], [line]
 
 
 def _sources(row: Sequence[str], wanted: Sequence[Column], line: int | None) -> dict[str, Source]:

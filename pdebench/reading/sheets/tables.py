@@ -6,12 +6,12 @@ import numpy as np
 
 from pdebench.errors import ProblemError
 from pdebench.reading.sheets import headings
+from pdebench.reading.sheets.cells import is_number
 from pdebench.reading.sheets.files import DataFile, Sheet, read_rows, read_sheet, reading, text_lines
 from pdebench.reading.sheets.headings import Column, Layout, Source
 from pdebench.reading.spelling import excerpt
 from pdebench.symbolic.tables import Gridded, Table
 
-_TITLE_LINES = 100  # the most that are searched for the headings
 _SAME = 1e-9  # of the span: positions of a grid that were computed apart may differ by round-off
 
 
@@ -24,15 +24,21 @@ def read_table(file: DataFile, names: Sequence[str | None], chosen: Sequence[str
                 raise ProblemError("The arrays are not named.", 'Write, for example, interp(T, "k.npz", "T", "k").')
             return _table(read_sheet(file, [Column(str(name)) for name in wanted]))
         lines = text_lines(file)
-        start, delimiter, width = headings.first_numbers(lines)
-        above = [headings.cells_of(line, delimiter) for line in lines[max(0, start - _TITLE_LINES) : start]]
-        rows = [row for row in above if len(row) >= width and not "".join(row[width:]).strip()]
+        start, delimiter, width = headings.first_numbers(lines, len(names))
+        above = [headings.cells_of(line, delimiter) for line in lines[max(0, start - headings.TITLE_LINES) : start]]
+        if width and delimiter != " " and len(first := headings.cells_of(lines[start], delimiter)) > width:
+            width = max([width, *(_width(row) for row in above if len(row) == len(first))])  # its last cells are empty
+        rows = [row for row in above if _width(row) == width and not any(map(is_number, row))]
         cells = _columns(rows, width, names, chosen)
         titles = [*rows, [""] * width][0]
         sources = {titles[cell].strip() or f"column {cell + 1}": Source(cell, None) for cell in cells}
         if len(sources) < len(cells):
             sources = {f"column {cell + 1}": Source(cell, None) for cell in cells}
         return _table(read_rows(file.path, lines, Layout(start, delimiter, width, sources)))
+
+
+def _width(row: Sequence[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
 
 
 def _columns(rows: Sequence[list[str]], width: int, names: Sequence[str | None], chosen: Sequence[str]) -> list[int]:
