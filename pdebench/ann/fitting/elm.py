@@ -17,7 +17,9 @@ from pdebench.geometry.points import quasi_random
 from pdebench.numerics.newton import Damping, Iterate, newton
 from pdebench.symbolic.program import Array
 
-_RIDGE = 3e-15  # of a column's norm: just above the round-off of QR
+RIDGE = 3e-15
+"""Of a column's norm: just above the round-off of QR."""
+
 _MOST_STEPS = 25  # Gauss–Newton needs about 6 where it converges
 
 # Factors are kept while each step lowers the loss twentyfold, because a solve costs far less than they do.
@@ -97,7 +99,7 @@ class _OutputWeights:
 
 
 def fit_outputs(
-    collocation: Collocation, model: Model, start: Model | None, steps: int | None = None, strength: float = _RIDGE
+    collocation: Collocation, model: Model, start: Model | None, steps: int | None = None, strength: float = RIDGE
 ) -> Fit:
     """Gauss–Newton from output 0: v <- v - J⁺ r. The first step is linearised about `start`, or else the guess."""
     goal, n = collocation.budget.goal, len(model.theta)

@@ -27,11 +27,14 @@ class Trajectory:
         self.layers: list[Sequence[GradedLayer]] = []
 
     def add(self, panel: Panel, system: Galerkin) -> None:
-        layers, widest = system.layers, _widest(system.layers)
+        self.add_modes(panel, system.mapped(panel.values, lambda k, basis: basis.to_modes, self.count), system.layers)
+
+    def add_modes(self, panel: Panel, modes: Array, layers: Sequence[GradedLayer]) -> None:
+        """`modes` are the weights of the layers' modes, of shape (nodes, columns, *layers)."""
+        k = widest(layers)
         if self.layers and self.layers[-1] is not layers:
             self.history.restart()
-        modes = system.mapped(panel.values, lambda k, basis: basis.to_modes, self.count)
-        self.history.add(replace(panel, values=along(layers[widest].modes, modes, 2 + widest)))
+        self.history.add(replace(panel, values=along(layers[k].modes, modes, 2 + k)))
         del self.layers[len(self.history.panels) - 1 :]
         self.layers.append(layers)
 
@@ -40,7 +43,7 @@ class Trajectory:
         positions = np.delete(points, self.time, axis=1)
         for i, members in self.history.by_panel(times):
             panel, layers = self.history.panels[i], self.layers[i]
-            width = layers[_widest(layers)].width
+            width = layers[widest(layers)].width
             step = max(1, _CHUNK_ENTRIES // max(width, panel.values.size // width))
             for chunk in np.split(members, range(step, len(members), step)):
                 at_nodes = _in_space(panel.values, layers, positions[chunk])
@@ -53,14 +56,14 @@ class Trajectory:
         return marched_form(self.time, self.history.panels, self.layers)
 
 
-def _widest(layers: Sequence[GradedLayer]) -> int:
+def widest(layers: Sequence[GradedLayer]) -> int:
     return max(range(len(layers)), key=lambda k: layers[k].width)
 
 
 def _in_space(weights: Array, layers: Sequence[GradedLayer], positions: Array) -> Array:
     """From weights of shape (nodes, unknowns, *layers), to values of shape (points, nodes, unknowns)."""
-    widest = _widest(layers)
-    values = np.tensordot(layers[widest].units(positions[:, widest]), weights, (1, 2 + widest))
-    for k in (k for k in reversed(range(len(layers))) if k != widest):
+    first = widest(layers)
+    values = np.tensordot(layers[first].units(positions[:, first]), weights, (1, 2 + first))
+    for k in (k for k in reversed(range(len(layers))) if k != first):
         values = np.einsum("p...j,pj->p...", values, layers[k].at(positions[:, k]))
     return values

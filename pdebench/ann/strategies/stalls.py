@@ -25,7 +25,8 @@ def is_held_at_corners(layer: LayerFit, gain: float) -> bool:
     problem, points = layer.fresh.ansatz.problem, np.concatenate(layer.fresh.points)
     if not problem.is_box and gain < _STANDING:
         return True
-    squares, is_near = layer.fresh.residual(layer.fit.model).cpu().numpy() ** 2, _near_corners(problem, points)
+    squares = layer.fresh.residual(layer.fit.model)[: len(points)].cpu().numpy() ** 2
+    is_near = _near_corners(problem, points)
     return bool(squares[is_near].sum() > min(_GATHERED * is_near.mean(), _MOSTLY) * squares.sum())
 
 
