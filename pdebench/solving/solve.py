@@ -40,7 +40,7 @@ _WITNESS_SECONDS = 2.0  # that a second discretisation may take, or as long as t
 
 def solve(
     problem: Problem,
-    method: str | Method = "fdm",
+    method: str | Method | type[Method] = "fdm",
     *,
     threads: int = 1,
     memory: float | None = None,
@@ -52,9 +52,11 @@ def solve(
 
     `memory` is the bytes that one rung may take.
     """
+    if not isinstance(problem, Problem):
+        raise TypeError("'solve' takes a problem, which pdebench.load makes of a path, a name or a dict.")
     built_in = isinstance(method, str) and method in BUILT_IN
     settings = validate(BUILT_IN[str(method)] if built_in else Options, options, problem)
-    solver = find_method(method) if isinstance(method, str) else method
+    solver = find_method(method) if isinstance(method, str) else method() if isinstance(method, type) else method
     is_fixed = getattr(solver, "is_fixed", lambda problem, options: options.points is not None)
     tol, blind = settings.tol, problem.blind()
     fixed = not (tol or settings.accuracy) and is_fixed(blind, settings)
