@@ -23,8 +23,8 @@ from pdebench.symbolic.program import Array
 _SINE = Activation("sin")
 _SHARES = 1.0, 1.6, 0.6  # of the natural range, for the input weights: they are tried in turn
 _POINTS_PER_UNIT = 3
-_RIDGE = 1e-12  # of a column's norm: it keeps the output weights from cancelling more digits than that
-_MOST_UNITS = 1000
+_RIDGE = 1e-14  # of a column's norm: a little above the round-off of QR
+_MOST_UNITS = 2000
 _WIDER = 2  # times the weights of the largest member: a trunk that needs more will not be found
 
 

@@ -100,7 +100,7 @@ class Interpolation:
             for piece, own in zip(sampling.pieces, surpluses, strict=True)
         ]
         basis = [members[k] for k in chosen]
-        allowed = _JOINED * level * units / np.array(emphases)[chosen, None]
+        allowed = _JOINED * max(level, 1) * units / np.array(emphases)[chosen, None]
         joined = self.join(basis, self.members.probes, allowed) if self.join else None
         reduced = Reduced(
             len(self.family.axes),
