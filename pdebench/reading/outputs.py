@@ -30,6 +30,7 @@ from pdebench.symbolic.complex_parts import I, split
 from pdebench.symbolic.expression import ONE, ZERO, Expr, add, coord, field, fields_in, mul, substitute
 
 _HELD_POINTS = 128  # at which a sought function is held to a condition: more than its degree ever is
+from pdebench.symbolic.kinks import only_inside
 
 
 class _Reader:
@@ -58,7 +59,7 @@ class _Reader:
         parts = [expand(part) for part in ((pair.re,) if pair.im is ZERO else (pair.re, pair.im))]
         derived = {v: self._derived(v) for v in fields_in(*parts) if v.unknown in self.reductions and v.order}
         check_order(max((v.order for v in fields_in(*parts)), default=0))
-        return tuple(substitute(part, derived) for part in parts)
+        return tuple(only_inside(substitute(part, derived), self.problem.residuals) for part in parts)
 
     def _derived(self, variable: Expr) -> Expr:
         """As in conditions, du/dx(0) and diff(u(0, y), y) are derivatives of u, taken there."""
