@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from math import prod
 from types import ModuleType
 from typing import Any
 
@@ -74,7 +75,7 @@ class Series:
             total, arguments = model.new_tensor(total), tuple(x + model.new_zeros(()) for x in arguments)
         total = self._polynomials(library, 0, arguments[0]) @ total
         for k, x in enumerate(arguments[1:], 1):
-            total = total.reshape(*total.shape[:-1], self.coefficients.shape[k], -1)
+            total = total.reshape(*total.shape[:-1], self.coefficients.shape[k], prod(self.coefficients.shape[k + 1 :]))
             total = (self._polynomials(library, k, x)[..., None, :] @ total)[..., 0, :]
         return total[..., 0]
 
