@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import legendre
 
+from pdebench.geometry.coordinates import END_SLACK
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import ZERO, Expr, substitute, transform, walk
 from pdebench.symbolic.expression import field as variable
@@ -22,7 +23,7 @@ _PERTURBATION = variable(-1, ())  # no unknown has this number
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A `Given` function. Beyond an interval it keeps the value at that end."""
+    """A `Given` function. Beyond an interval it goes on along its tangent."""
 
     name: str
     intervals: tuple[tuple[float, float], ...]
@@ -60,17 +61,24 @@ class Series:
     def _polynomials(self, library: ModuleType, k: int, x: Any) -> Any:
         """By Bonnet's recurrence, along a last axis."""
         lo, hi = self.intervals[k]
-        z = library.clip((2 * x - lo - hi) / (hi - lo), -1, 1)
+        given = (2 * x - lo - hi) / (hi - lo)
+        z, order = library.clip(given, -1, 1), self.along.count(k)
         p = [1 + 0 * z, z]
         for n in range(1, self.coefficients.shape[k] - 1):
             p.append((2 * n + 1) / (n + 1) * z * p[n] - n / (n + 1) * p[n - 1])
+        if not order and (given != z).any():  # P_n'(±1) = (±1)^(n+1) n (n + 1) / 2
+            p = [own * (1 + n * (n + 1) / 2 * z * (given - z)) for n, own in enumerate(p)]
+        elif order > 1:
+            p = [own * (abs(given) < 1 + END_SLACK) for own in p]
         return library.stack(p[: self.coefficients.shape[k]], -1)
 
     def __call__(self, library: ModuleType, *arguments: Any) -> Any:
         if self.is_constant:
             return float(self.coefficients)
         total: Any = self._derived.reshape(len(self._derived), -1)
-        if library is not np:
+        if library is np:
+            arguments = tuple(map(np.asarray, arguments))
+        else:
             model = next((x for x in arguments if isinstance(x, library.Tensor)), library.zeros(0, dtype=float))
             total, arguments = model.new_tensor(total), tuple(x + model.new_zeros(()) for x in arguments)
         total = self._polynomials(library, 0, arguments[0]) @ total

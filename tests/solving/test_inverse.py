@@ -127,6 +127,29 @@ def test_a_constant_that_moves_an_interface():
     assert converged(posed).found["s"] == pytest.approx(0.3, rel=1e-6)
 
 
+def test_readings_fix_a_constant_that_the_conditions_leave_free():
+    x = np.linspace(0, 1, 12)
+    readings, conditions = csv(x=x, u=5 + 0.3 * np.cos(np.pi * x)), ["u'(0) = 0", "u'(1) = 0"]
+    solution = converged(with_readings(readings, "{x: [0, 1]}", "u'' = -a*cos(pi*x)", conditions, find="{a: 1}"))
+    assert (solution.found["a"], solution["u"](x=0)) == pytest.approx((0.3 * np.pi**2, 5.3), rel=1e-6)
+
+
+@slow
+def test_a_conductivity_that_jumps_under_noise():
+    x = np.linspace(0, 1, 100)
+    u = np.where(x < 0.5, x, 0.5 + (x - 0.5) / 3) + 1e-3 * np.random.default_rng(3).standard_normal(100)
+    conditions = ["u(0) = 0", "k*u_x(1) = 1"]
+    posed = with_readings(csv(x=x, u=u), "{x: [0, 1]}", "diff(k*u_x, x) = 0", conditions, find='{"k(x)": 1}')
+    assert converged(posed).found["k"]([0.2, 0.8]) == pytest.approx([1, 3], rel=0.15)
+
+
+@slow
+def test_a_reaction_as_a_function_of_the_unknown():
+    keys = {"exact": "{u: (1 + exp(x/sqrt(6) - 5*t/6))^-2, f: u*(1 - u)}", "data": "{from: exact, noise: 0.001}"}
+    posed = problem("{x: [-10, 10], t: [0, 4]}", "u_t = u_xx + f(u)", find='{"f(u)": 0}', **keys)
+    assert converged(posed).found["f"]([0.1, 0.5, 0.9]) == pytest.approx([0.09, 0.25, 0.09], abs=1e-3)
+
+
 def ring(count=30):
     rng = np.random.default_rng(2)
     r, angle = rng.uniform(0.55, 0.95, count), rng.uniform(0, 7, count)

@@ -51,6 +51,15 @@ class Conditions:
                 self.forward[k] = self.further.pop(k)
         return len(self.forward) > before
 
+    def pin(self, problem: Problem, readings: Readings, scope: Scope) -> Iterator[Sought]:
+        """The readings fix the constant of a steady unknown that floats. It becomes its value at some point."""
+        where = ", ".join(map(repr, problem.interior.sample(1).points[0].tolist()))
+        for m in problem.gauge.by_default if problem.time is None else ():
+            if m in readings.cells[1] and not problem.dependents[m].part_of:
+                name = self.free_name(f"c{problem.unknowns[m]}", scope)
+                self.implied.append(Entry(f"{problem.unknowns[m]}({where}) = {name}"))
+                yield Sought(name, float(np.nanmean(readings.values[:, m])), is_implied=True)
+
     def shed(self, error: SurplusCondition) -> None:
         """On one axis an end is a point, so a surplus condition there can fix a constant."""
         ends = {k: s for k, s in self.stated.items() if k in self.forward and s.face and len(s.face.box) == 1}

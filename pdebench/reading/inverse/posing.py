@@ -40,6 +40,7 @@ class Posing:
             declared = [*self.parameters, *(name for key in ("domain", "shapes") for name in self._names_under(key))]
             self.entries["unknowns"] = implied_unknowns(entries["equations"], Entry(items), declared)
         self.conditions, self.imbalance, self.is_incomplete = Conditions(), "", False
+        self.sought: list[Sought] = []
         draft = self._recipe(self.parameters).draft({})
         self.scope, self.box = draft.scope, draft.box
         self.sought = [read_sought(key, entry, draft.scope, draft.box) for key, entry in self.find.items()]
@@ -60,7 +61,7 @@ class Posing:
         entries["conditions"] = Entry(self.conditions.entries(), self.line)
         coordinates = ", ".join(self._names_under("domain"))
         implied = [f"{name}({coordinates})" for name in self.conditions.names.values()]
-        implied += [self.imbalance] if self.imbalance else []
+        implied += [own.name for own in self.sought if own.is_implied and not own.arguments]
         return Recipe(
             entries,
             {**parameters, **dict.fromkeys(implied, Entry("0", self.line))},
@@ -127,7 +128,9 @@ class Posing:
         self.sought = [where_used(own, e, template, readings) for own, e in zip(self.sought, entries, strict=True)]
         if self.conditions.names:
             self.sought += self.conditions.sought(self._at_start(checked=False), readings)
-        if any(own.arguments for own in self.sought):
+        if readings:
+            self.sought += self.conditions.pin(template, readings, self.scope)
+        if any(own.arguments or own.is_implied for own in self.sought):
             template = self._template()
         assert template.names
         requirements = []

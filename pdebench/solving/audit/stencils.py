@@ -19,6 +19,11 @@ class Rule:
     nodes: Array
     derivatives: list[Array]  # matrices, by order
     moments: Array  # row j integrates a function against the orthonormal Legendre polynomial of degree j
+    barycentric: Array
+
+    def interpolation(self, x: Array) -> Array:
+        """Cardinal functions, of shape (nodes, points)."""
+        return weights.interpolation(x - self.nodes[:, None], self.barycentric[:, None])
 
 
 @cache
@@ -29,4 +34,4 @@ def lobatto(n: int) -> Rule:
     nodes, barycentric = (x + 1) / 2, 1 / top(x)
     polynomials = legendre.legvander(x, n - 1).T * np.sqrt(2 * np.arange(n) + 1)[:, None]
     derivatives = [weights.differentiation(nodes, barycentric, k) for k in range(HIGHEST_DERIVATIVE + 1)]
-    return Rule(nodes, derivatives, polynomials * barycentric**2 / (n * (n - 1)))
+    return Rule(nodes, derivatives, polynomials * barycentric**2 / (n * (n - 1)), barycentric)

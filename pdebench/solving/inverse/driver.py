@@ -21,6 +21,7 @@ from pdebench.symbolic.program import Array
 _FIRST_ACCURACY = 1e-3  # most steps are taken here, where solves are cheap
 _LEAP = 100  # from one accuracy to the next; three times that if it is the last
 _MARGIN = 10  # of the last accuracy under the tolerance, so that the ladder sees two rungs agree
+_AT_FRONTS = 1e-2, 1.0  # those two where solves are of first order. A smeared front also smooths the misfit.
 _TIGHTEST = 1e-13
 _AT_FIXED_SIZE = 1e-5, 2e-3  # the tolerance of the steps, and the error that a given size is expected to have
 _SLOPES, _FINEST_SLOPES = 1e-4, 1e-7  # their precision: enough for steps and errors; and to tell constants apart
@@ -37,7 +38,8 @@ _HORIZONS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)  # of the readings, earliest fi
 class Fitting:
     def __init__(self, problem: Problem, forward: Forward, slopes: Slopes | None, goal: Goal) -> None:
         self.problem, self.goal = problem, goal
-        self.predictor = predictor = Predictor(problem, forward, slopes, goal, _FIRST_ACCURACY)
+        first, self.margin = _AT_FRONTS if problem.has_fronts else (_FIRST_ACCURACY, _MARGIN)
+        self.predictor = predictor = Predictor(problem, forward, slopes, goal, first)
         self.readings, self.unknowns = predictor.readings, predictor.cells[1]
         self.residuals: dict[int, Residuals] = {}  # by unknown that was read, after the last descent
         self.descent = Descent(predictor, self._weights())
@@ -65,7 +67,7 @@ class Fitting:
             settled = self._descend()
             if may_retry and self._misfit():
                 may_retry, settled = False, self._from_early_readings()
-            misfit, target = self._misfit(), self.tolerance / _MARGIN
+            misfit, target = self._misfit(), self.tolerance / self.margin
             is_sharp = predictor.accuracy < 2 * target
             is_wide = not descent.expansion.functions or (not misfit and self._agrees_with(coarser))
             wider = None if is_wide or (self._is_at_floor() and not is_sharp) else descent.expansion.finer()

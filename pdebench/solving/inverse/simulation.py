@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from math import inf
 from time import perf_counter
 
@@ -11,11 +12,14 @@ from pdebench.errors import SolveError
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
 from pdebench.problem.scaling import driven_ranges
+from pdebench.problem.series import series_in
 from pdebench.solving.agreement import Agreement
 from pdebench.solving.goal import Goal
 from pdebench.solving.ladder import Columns
 from pdebench.solving.probes import probe_points
 from pdebench.solving.protocol import Rung
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
 Forward = Callable[[Problem, Goal], Iterator[Rung]]
@@ -73,10 +77,16 @@ class Simulation:
         self._agreement.add(replace(rung, evaluate=self.fields), rung.fronts)
         return True
 
+    @cached_property
+    def _has_sought_coefficient(self) -> bool:
+        equations = [equation.expanded for equation in self.problem.equations]
+        return bool(series_in(*(partial(e, v) for e in equations if series_in(e) for v in fields_in(e))))
+
     def _is_accurate(self) -> bool:
-        """A spectral grid tells its own error by its highest modes. All else takes two rungs."""
+        """A spectral grid tells its own error by its highest modes, unless a sought function multiplies an unknown:
+        small modes of the solution can then leave a large error in a flux. All else takes two rungs."""
         if not self.goal.refines:
             return False
         rung, tolerances = self.rungs[-1], self.goal.tolerances(self.sample)
-        estimate = rung.floor if rung.holds else self._agreement.estimate
+        estimate = rung.floor if rung.holds and not self._has_sought_coefficient else self._agreement.estimate
         return self._agreement.at_round_off or (estimate is not None and bool(np.all(estimate <= tolerances)))

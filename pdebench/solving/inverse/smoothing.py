@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from pdebench.symbolic.program import Array
 
@@ -58,7 +59,10 @@ def _scores(
     scales = np.linalg.norm(np.vstack([fixed, penalty]), axis=0)
     stacked = np.vstack([fixed, _RIDGE * np.diag(np.where(scales > 0, scales, 1)), penalty])
     q = np.linalg.qr(stacked)[0]
-    left, cosines, right = np.linalg.svd(q[: -len(penalty)], full_matrices=False)
+    try:
+        left, cosines, right = linalg.svd(q[: -len(penalty)], full_matrices=False)
+    except np.linalg.LinAlgError:  # divide and conquer can fail where most of them are 1
+        left, cosines, right = linalg.svd(q[: -len(penalty)], full_matrices=False, lapack_driver="gesvd")
     sines = np.linalg.norm(q[-len(penalty) :] @ right.T, axis=0)
     target = np.concatenate([readings.target, held[1]])
     filters = cosines**2 / (cosines**2 + weights[:, None] * sines**2)
