@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cached_property, partial
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ SAME_VERTEX = 20 * TOUCH
 """Of the box: ends of arcs that are closer than this meet."""
 
 _SAMPLES = {True: 49, False: 513}  # along a curve: where all levels are conics, which turn twice at most, and else
+_CHUNK = 2**16  # samples of levels that are held at once
 _LOOK_AT = 0.4567  # the share of a stretch at which it is classed: symmetry puts special points in the middle
 _CHORD = 1e-3  # of the shortest arc at a vertex: chords this long tell the order of arcs that are tangent there
 
@@ -46,7 +48,7 @@ class Arc:
     def velocity(self, s: Array) -> Array:
         return velocity(self.curve, np.asarray(s, float))
 
-    @property
+    @cached_property
     def ends(self) -> Array:
         return self.at(np.array([0.0, 1.0]))
 
@@ -90,8 +92,11 @@ def outline(shape: Shape, rules: Sequence[tuple[Expr, Expr]] = (), data: Sequenc
     levels = Levels(list(dict.fromkeys([*own, *levels_in((f for rule in rules for f in rule), box)])), box)
     curves = [(k, curve) for k, z in enumerate(levels.formulas) for curve in curves_of(z, box)]
     samples = _SAMPLES[all(isinstance(curve, Segment | Ellipse) for _, curve in curves)]
-    classify = _Classifier(shape, levels, rules, data)
-    by_curve = [(c, classify(k, c, _cuts(c, levels, samples))) for k, c in curves if k < len(own)]
+    curves = [(k, curve) for k, curve in curves if k < len(own)]
+    met = _crossings([curve for _, curve in curves], levels, samples)
+    cuts = [_cuts(curve, s, levels.lengths) for (_, curve), s in zip(curves, met, strict=True)]
+    stretches = _Classifier(shape, levels, rules, data)(curves, cuts)
+    by_curve = [(curve, list(islice(stretches, len(s) - 1))) for (_, curve), s in zip(curves, cuts, strict=True)]
     ends = [(id(c), end) for c, stretches in by_curve for s in stretches if s.kind for end in s.ends]
     found = []
     for curve, stretches in by_curve:
@@ -100,14 +105,28 @@ def outline(shape: Shape, rules: Sequence[tuple[Expr, Expr]] = (), data: Sequenc
     return Outline(found, list(_corners(found, shape)))
 
 
-def _cuts(curve: Curve, levels: Levels, samples: int) -> Array:
-    """The positions at which other levels meet the curve, with its ends. A closed one starts at the first."""
-    s = crossings(levels, lambda path, s: curve.at(s), 1, samples).s
+def _crossings(curves: Sequence[Curve], levels: Levels, samples: int) -> Iterator[Array]:
+    """For each curve, the positions at which other levels meet it. Many are searched at once, to spare calls."""
+    size = max(1, _CHUNK // (samples * len(levels)))
+    for some in (curves[start : start + size] for start in range(0, len(curves), size)):
+        path, _, s = crossings(levels, partial(_along, some, len(levels.box)), len(some), samples)
+        yield from (s[path == k] for k in range(len(some)))
+
+
+def _along(curves: Sequence[Curve], dimension: int, path: Array, s: Array) -> Array:
+    points = np.empty((len(s), dimension))
+    for k in set(path.tolist()):
+        points[path == k] = curves[k].at(s[path == k])
+    return points
+
+
+def _cuts(curve: Curve, s: Array, lengths: Array) -> Array:
+    """Those positions without repeats, and with the curve's ends. A closed one starts at the first."""
     s = np.sort(s % 1 if curve.closed else np.append(s, [0.0, 1.0]))
     if curve.closed:
         s = np.append(s, s[0] + 1) if len(s) else np.array([0.0, 1.0])
     middles = curve.at((s[1:] + s[:-1]) / 2)
-    is_long = np.abs((middles - curve.at(s[:-1])) / levels.lengths).max(axis=1) > TOUCH
+    is_long = np.abs((middles - curve.at(s[:-1])) / lengths).max(axis=1) > TOUCH
     starts = s[:-1][is_long]
     return np.append(starts, starts[:1] + 1 if curve.closed else 1.0)
 
@@ -119,27 +138,29 @@ class _Classifier:
     rules: Sequence[tuple[Expr, Expr]]
     data: Sequence[Expr]
 
-    def __call__(self, k: int, curve: Curve, cuts: Array) -> list[_Stretch]:
-        """Where levels coincide, the first of them has the stretch."""
-        box, level = self.shape.box, self.levels.formulas[k]
-        points, ends = curve.at(cuts[:-1] + _LOOK_AT * np.diff(cuts)), curve.at(cuts)
-        below, above = either_side(self.levels, points, k)
-        is_first = ((self.levels.values(below) > 0) == (self.levels.values(above) > 0))[:, :k].all(axis=1)
+    def __call__(self, curves: Sequence[tuple[int, Curve]], cuts: Sequence[Array]) -> Iterator[_Stretch]:
+        """For each curve, with its level's number, in turn. Where levels coincide, the first has the stretch."""
+        box, points, spans = self.shape.box, [], []
+        for (k, curve), own in zip(curves, cuts, strict=True):
+            points.append(curve.at(own[:-1] + _LOOK_AT * np.diff(own)))
+            ends = curve.at(own)
+            spans += [(k, curve, own[i : i + 2], ends[i : i + 2]) for i in range(len(own) - 1)]
+        below, above = either_side(self.levels, np.concatenate(points), [k for k, *_ in spans])
+        is_crossed = (self.levels.values(below) > 0) != (self.levels.values(above) > 0)
         in_below, in_above = self.shape.inside(below), self.shape.inside(above)
         chosen = selected([selector for selector, _ in self.rules], below, above)
-        stretches = []
-        for i in range(len(points)):
+        for i, (k, curve, (start, stop), ends) in enumerate(spans):
+            level, is_first = self.levels.formulas[k], not is_crossed[i, :k].any()
             kind, arc = None, Arc(curve, level, True)
-            if is_first[i] and in_below[i] != in_above[i]:
+            if is_first and in_below[i] != in_above[i]:
                 inner = below[i] if in_below[i] else above[i]
                 arc = Arc(curve, level if in_below[i] else -level, False, tuple(chosen[i].tolist()))
                 holding = [formula for (_, formula), holds in zip(self.rules, chosen[i], strict=True) if holds]
                 kind = (arc.level, arc.selected, *(frozen(formula, inner, box) for formula in holding))
-            elif is_first[i] and in_below[i]:
+            elif is_first and in_below[i]:
                 left, right = (tuple(frozen(f, side[i], box) for f in self.data) for side in (below, above))
                 kind = (left, right) if left != right else None
-            stretches.append(_Stretch(cuts[i], cuts[i + 1], ends[i : i + 2], kind, arc))
-        return stretches
+            yield _Stretch(start, stop, ends, kind, arc)
 
 
 def _joined(stretches: list[_Stretch], curve: Curve, junctions: Array, lengths: Array) -> list[_Stretch]:

@@ -42,8 +42,7 @@ def survey(
             "The region is empty, or too thin to mesh: no point of the domain passes its test.",
             "Check 'not', 'and' and 'or', and that the shapes lie in the domain.",
         )
-    for part in parts:
-        _check_thickness(part)
+    _check_thickness(shape, parts)
     if drawn:
         _check_closed(drawn, box)
     windows = np.array([part.window for part in parts])
@@ -58,14 +57,16 @@ def _too_thin(box: Box, point: Array) -> ProblemError:
     )
 
 
-def _check_thickness(part: Part) -> None:
+def _check_thickness(shape: Shape, parts: Sequence[Part]) -> None:
     """A part is too thin if the other side is that close all along it. A cusp or a narrow neck is not."""
-    shape, points = part.shape, part.seen[:: max(1, len(part.seen) // _LOOKS)][1:]
-    normals = part.normals(points) * lengths(shape.box)
+    looks = [part.seen[:: max(1, len(part.seen) // _LOOKS)][1:] for part in parts]
+    points, owners = np.concatenate(looks), np.repeat(np.arange(len(parts)), list(map(len, looks)))
+    normals = np.concatenate(list(map(Part.normals, parts, looks))) * lengths(shape.box)
     steps = THINNEST * lengths(shape.box) * normals / np.linalg.norm(normals, axis=1, keepdims=True)
-    is_thin = ~shape.inside(points - steps) | (shape.inside(points + steps) != part.is_interface)
-    if len(points) and is_thin.all():
-        raise _too_thin(shape.box, part.middle)
+    is_within, is_beyond = shape.inside(points - steps), shape.inside(points + steps)
+    for k, part in enumerate(parts):
+        if len(looks[k]) and (~is_within | (is_beyond != part.is_interface))[owners == k].all():
+            raise _too_thin(shape.box, part.middle)
 
 
 def _check_closed(drawn: Outline, box: Box) -> None:
