@@ -19,6 +19,7 @@ from pdebench.reading.loaded import LoadedProblem
 _SHORT = 0.1  # of the budget: such runs are noisy, and cheap to repeat
 _EXTRA_SAMPLES = 2  # for those
 _REFERENCE_BUDGETS, _LEAST_REFERENCE_SECONDS = 4, 5.0  # a reference must get further than any contender
+_SUITE_REFERENCE_BUDGETS = 2  # its budgets are long, and each hard case uses up all that it gets
 _LONGEST_BUDGET = 1e7  # seconds, or four months: more must be a slip
 _MOST_SEEDS = 100
 
@@ -29,6 +30,7 @@ class Race:
     budget: float
     seeds: int
     threads: int
+    is_suite: bool = False  # then each contender runs to its own end, as it would for a user
 
     def __post_init__(self) -> None:
         if not 0 < self.budget < _LONGEST_BUDGET:
@@ -38,7 +40,7 @@ class Race:
 
     @property
     def plan(self) -> list[str]:
-        return [
+        return ["suite"] * self.is_suite + [
             solve_key(
                 problem, c.method, code_of(c.method, c.solver), c.options, c.label, self.budget, self.threads, seed
             )
@@ -48,12 +50,13 @@ class Race:
         ]
 
     def run(self, study: Study) -> None:
-        reference_seconds = max(_LEAST_REFERENCE_SECONDS, _REFERENCE_BUDGETS * self.budget)
+        budgets = _SUITE_REFERENCE_BUDGETS if self.is_suite else _REFERENCE_BUDGETS
+        reference_seconds = max(_LEAST_REFERENCE_SECONDS, budgets * self.budget)
         heats = []  # the lanes, by problem
         for problem, entered in self.entries:
             truth = study.add(problem, reference_seconds)
             study.store.keep_inputs(problem.files)
-            if entered and (is_fit(problem) or Targets(truth.summary).measurable):
+            if entered and (not self._has_referee(problem) or Targets(truth.summary).measurable):
                 heats.append([_Lane(self._first_task(study, problem, truth, c), []) for c in entered])
         lanes = [lane for heat in heats for lane in heat]
         for sample in range(self.seeds + _EXTRA_SAMPLES):
@@ -61,16 +64,23 @@ class Race:
             for (lane, _), record in zip(planned, study.perform([task for _, task in planned]), strict=True):
                 lane.samples.append(record)
         for heat in heats:
-            if heat[0].task.target and heat[0].task.truth.summary.kind != "exact":
+            task = heat[0].task
+            if task.target is None:  # these were audited as they ran
+                settle(study, task.problem, task.truth, [lane.samples[0] for lane in heat], reference_seconds)
+            elif task.truth.summary.kind != "exact":
                 _hear_objections(study, heat, reference_seconds)
 
-    def _first_task(self, study: Study, problem: LoadedProblem, truth: Truth, c: Contender) -> Task:
+    def _has_referee(self, problem: LoadedProblem) -> bool:
         """A fit runs to its own end: under noise, the rung that is nearest to the truth is so only by luck."""
+        return not (self.is_suite or is_fit(problem))
+
+    def _first_task(self, study: Study, problem: LoadedProblem, truth: Truth, c: Contender) -> Task:
         options, targets = {**c.options, "time_limit": self.budget, "seed": 0}, Targets(truth.summary)
-        if is_fit(problem) and targets.values != TARGETS:
+        target = targets.measurable[-1] if self._has_referee(problem) else None
+        if target is None and targets.values != TARGETS:
             options["accuracy"] = targets.fit_accuracy
         task = Task(problem, truth, c.method, options, c.label, threads=self.threads, kind=c.kind, solver=c.solver)
-        return replace(task, target=None if is_fit(problem) else targets.measurable[-1], memory=study.runner.memory)
+        return replace(task, target=target, memory=study.runner.memory)
 
 
 @dataclass(frozen=True)

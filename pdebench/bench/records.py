@@ -248,6 +248,31 @@ class Rules(BaseModel):
     memory: float | None = None  # bytes for one rung; None leaves it to the machine
 
 
+class Published(BaseModel):
+    """What others reached on a case of a suite."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    best: float  # the least relative L2 error
+    by: str
+    adapted: str = ""  # how the case differs from theirs
+    remark: str = ""
+    counts: bool = True  # False where a small error is no merit of a method
+
+
+class Suite(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    name: str
+    title: str
+    source: str
+    cases: dict[str, Published]  # by the problem's name in lower case, which is also its file's
+
+    def published(self, case: Case) -> Published:
+        """A sweep adds its values to the name."""
+        return self.cases[case.name.partition(" ")[0].lower()]
+
+
 class Manifest(Stored):
     """One command's plan, which is written before its records."""
 
@@ -259,6 +284,7 @@ class Manifest(Stored):
     versions: dict[str, str]
     budget: float | None = None
     rules: Rules = Field(default_factory=Rules)
+    suite: Suite | None = None
     cases: list[Case] = []
     plan: list[str] = []  # a digest of each thing asked for; a command that asks for all of them may resume the study
     files: list[OwnFile] | None = None  # the tables and figures written so far

@@ -99,10 +99,15 @@ def run(
 def compare(
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help="Problem files or names.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Every bundled problem.")] = False,
+    suite: Annotated[
+        str | None, typer.Option(metavar="pinnacle", help="A bundled suite, or its cases that are named as FILE.")
+    ] = None,
     budget: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="For each climb. [default: 2; 5 for fitting; 1 with --all]")
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="Seeds or repeats for each contender.")] = 3,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, max=100, help="Seeds or repeats for each contender. [default: 3]")
+    ] = None,
     only: Annotated[
         list[str] | None,
         typer.Option(
@@ -134,7 +139,7 @@ def compare(
     from pdebench.cli import studies
 
     setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(targets, norm, memory))
-    studies.compare(files or [], every, budget, seeds, only or [], settings or [], plugins or [], threads, setup)
+    studies.compare(files or [], every, suite, budget, seeds, only or [], settings or [], plugins or [], threads, setup)
 
 
 @app.command()

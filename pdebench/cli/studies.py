@@ -23,6 +23,7 @@ from pdebench.bench.names import slug
 from pdebench.bench.race import Race
 from pdebench.bench.records import Manifest, Record, Rules
 from pdebench.bench.study import Study, new_manifest
+from pdebench.bench.suites import CONTENDERS, case_files, read_suite
 from pdebench.bench.tasks import Task, code_of, solve_key
 from pdebench.cli.arguments import overrides, points
 from pdebench.cli.presenting import present, say
@@ -32,6 +33,7 @@ from pdebench.reading.loaded import MethodSpec
 from pdebench.reading.loader import bundled, load_sweep
 from pdebench.solving.options import BUILT_IN
 from pdebench.solving.resources import available_memory, gigabytes
+from pdebench.solving.solve import DEFAULT_TIME_LIMIT
 
 if TYPE_CHECKING:
     from pdebench.cli.exporting import Export
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 REFERENCE_SECONDS = 6.0  # for `run`: smooth problems need far less, and a user will wait this long for a hard one
 _BUDGET, _BUDGET_FOR_ALL = 2.0, 1.0  # seconds: a race then takes about a minute, and that of all problems a few
 _BUDGET_FOR_FITTING = 5.0  # a fit or a family takes tens of solves
+_SEEDS = 3  # the fewest that have a median
 _PROGRESS_TEXT = 44  # characters that fit beside the bar on 80 columns
 _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
@@ -163,27 +166,35 @@ def _disappoints(record: Record) -> bool:
 def compare(
     files: Sequence[str],
     every: bool,
+    suite_name: str | None,
     budget: float | None,
-    seeds: int,
+    seeds: int | None,
     only: Sequence[str],
     settings: Sequence[str],
     methods: Sequence[str],
     threads: int,
     setup: Setup,
 ) -> None:
-    if not (files or every):
-        raise ProblemError("There is nothing to compare.", "Name a problem file, or give --all.")
+    if not (files or every or suite_name):
+        raise ProblemError("There is nothing to compare.", "Name a problem file, or give --all or --suite.")
+    if every and suite_name:
+        raise ProblemError("--all and --suite are races under different rules.", "Give one of them.")
+    suite = read_suite(suite_name) if suite_name else None
     plugins, others = with_settings(map(plugin_of, methods), overrides(settings))
-    sources = [*files, *(bundled().values() if every else ())]
+    sources = case_files(suite, files) if suite else [*files, *(bundled().values() if every else ())]
     problems = [problem for source in sources for problem in load_sweep(source, others)]
-    if budget is None:
+    if suite:
+        budget, seeds, only = DEFAULT_TIME_LIMIT if budget is None else budget, seeds or 1, only or CONTENDERS
+    elif budget is None:
         is_fitting = any(is_fit(problem) or problem.family for problem in problems)
         budget = _BUDGET_FOR_ALL if every else _BUDGET_FOR_FITTING if is_fitting else _BUDGET
-    race = Race([(problem, contenders(problem, only, plugins)) for problem in problems], budget, seeds, threads)
+    entries = [(problem, contenders(problem, only, plugins)) for problem in problems]
+    race = Race(entries, budget, seeds or _SEEDS, threads, is_suite=bool(suite))
     manifest = new_manifest("compare", _command(), race.plan, budget, setup.rules)
+    manifest.suite = suite
     count = max(len(entered) for _, entered in race.entries)
-    say(f"{len(problems)} problem(s), {count} contenders, {seeds} seed(s), {budget:g} s for each climb.")
-    with _study(manifest, setup, "compare", isolated=True) as study:
+    say(f"{len(problems)} problem(s), {count} contenders, {race.seeds} seed(s), {budget:g} s for each climb.")
+    with _study(manifest, setup, suite.name if suite else "compare", isolated=True) as study:
         race.run(study)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pdebench.bench.fit_standings import FitStanding
-from pdebench.bench.records import Case, Record
+from pdebench.bench.records import Case, Record, Suite
 from pdebench.bench.standings import standings
 from pdebench.bench.study import Results
 from pdebench.report.canvas import encode, styled
@@ -15,6 +15,7 @@ from pdebench.report.fitting_verdict import FitComparison
 from pdebench.report.render import MOST_ILLUSTRATED, Report, field_figures, runs_document, save_figures, write_tables
 from pdebench.report.runs import provenance
 from pdebench.report.verdict_families import FamilyComparison
+from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_table
 from pdebench.report.verdict_summary import SUMMARY, summary_tables
 
 if TYPE_CHECKING:
@@ -26,10 +27,14 @@ _TITLE = "Stencils, spectral methods and neural networks, at equal accuracy"
 def comparisons_of(results: Results) -> list[Comparison]:
     budget = results.manifest.budget
     assert budget is not None, "every race has one"
-    return [_comparison(case, results.records[case.key], budget) for case in results.manifest.cases]
+    return [
+        _comparison(case, results.records[case.key], budget, results.manifest.suite) for case in results.manifest.cases
+    ]
 
 
-def _comparison(case: Case, records: Sequence[Record], budget: float) -> Comparison:
+def _comparison(case: Case, records: Sequence[Record], budget: float, suite: Suite | None) -> Comparison:
+    if suite:
+        return SuiteComparison(case, standings(case, records, SuiteStanding), budget, suite.published(case))
     if case.is_fit:
         return FitComparison(case, standings(case, records, FitStanding), budget)
     return (FamilyComparison if case.family else Comparison).of(case, records, budget)
@@ -38,7 +43,9 @@ def _comparison(case: Case, records: Sequence[Record], budget: float) -> Compari
 def compare_report(results: Results) -> Report:
     """The summaries come last, where a terminal leaves them in sight."""
     comparisons = comparisons_of(results)
-    tables = [*(table for c in comparisons for table in c.tables()), *summary_tables(comparisons)]
+    suite, cases = results.manifest.suite, [c for c in comparisons if isinstance(c, SuiteComparison)]
+    summaries = [suite_table(suite, cases)] if suite and cases else summary_tables(comparisons)
+    tables = [*(table for c in comparisons for table in c.tables()), *summaries]
     problems = [comparison.summary() for comparison in comparisons]
     return Report(tables, runs_document(results, budget=results.manifest.budget, problems=problems))
 

@@ -105,7 +105,7 @@ def _scope(comparisons: Sequence[Comparison]) -> Iterator[str]:
     jobs = listed(list(dict.fromkeys(map(_job, cases))), "or")
     yield (
         f"Scope: {jobs} from nothing, on {regions} with {f'{least} to ' * (least < most)}"
-        f"{_counted(most, 'coordinate')}. Each climb had {_limits(samples, comparisons[0].budget)}."
+        f"{_counted(most, 'coordinate')}. Each climb had {limits_of(samples, comparisons[0].budget)}."
     )
     for kind in KINDS:
         if labels := dict.fromkeys(s.label for s in field if s.kind == kind):
@@ -123,7 +123,7 @@ def _job(case: Case) -> str:
     return "one fit" if case.is_fit else "one family" if case.family else "one forward solve"
 
 
-def _limits(samples: Sequence[Record], budget: float) -> str:
+def limits_of(samples: Sequence[Record], budget: float) -> str:
     memory = max((record.memory or 0 for record in samples), default=0)
     threads = _counted(max((record.threads for record in samples), default=1), "thread")
     return listed([f"{budget:g} s", threads, *[gigabytes(memory)] * bool(memory)])

@@ -100,6 +100,8 @@ def test_exit_status_and_failed_rows(command, tmp_path, method, equation, status
         (["run", "problem5", "--method", "tests.plugins:Slow", "--set", "Slow.seed=-1"], "'seed' cannot be"),
         (["run", "problem5", "--method", "tests.plugins:Slow", "--set", "Slow.threads=2"], "choose another"),
         (["compare", "problem5", "--method", "tests.plugins:Slow", "--set", "Slow.seed=1"], "--seeds"),
+        (["compare", "--suite", "pinacle"], "Did you mean 'pinnacle'"),
+        (["compare", "--suite", "pinnacle", "wave1d"], "Did you mean 'wave1d-c'"),
         (["report", "."], "no results here"),
         (["new", __file__], "exists"),
     ],
