@@ -42,6 +42,12 @@ def bundled() -> dict[str, Path]:
     return {path.stem: path for path in sorted(configs().glob("*.yaml"))}
 
 
+def in_suites() -> dict[str, Path]:
+    """The cases of the bundled suites, by names such as pinnacle/ks."""
+    suites = [path.stem for path in configs().glob("suites/*.yaml")]
+    return {f"{suite}/{path.stem}": path for suite in suites for path in configs().glob(f"{suite}/*.yaml")}
+
+
 def load(file: Source, overrides: Overrides | None = None) -> LoadedProblem:
     """Read a problem file, a bundled problem by its name, or a dict with the keys of a file."""
     first, *others = load_sweep(file, overrides)
@@ -61,8 +67,8 @@ def load_sweep(file: Source, overrides: Overrides | None = None) -> list[LoadedP
         with placed_by_key(text := as_yaml(entries)):
             return loads(text, overrides, attached=attached)
     path = Path(file)
-    if not os.path.isfile(path) and str(file).removesuffix(".yaml") in bundled():
-        path = bundled()[path.stem]
+    if not os.path.isfile(path):
+        path = (bundled() | in_suites()).get(str(file).removesuffix(".yaml"), path)
     try:
         with path.open("rb") as stream:
             content = stream.read(limits.FILE_BYTES + 1)
