@@ -28,7 +28,7 @@ class Affine:
 
 def affine_form(problem: Problem, family: Family) -> Affine | None:
     """The θ_q are some of the formulas themselves, each at one point (empirical interpolation)."""
-    values, own = family.scale.judged(_VALUES, seed=6), len(problem.axes) - len(family.axes)
+    values, own = family.judged(_VALUES, seed=6), len(problem.axes) - len(family.axes)
     sources, rows = [(ONE, np.zeros(own))], [np.ones((1, len(values)))]
     for constraint in problem.constraints:
         variables = fields_in(residual := constraint.expanded)

@@ -16,11 +16,12 @@ from pdebench.symbolic.expression import Expr, call, coord
 from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
-    from pdebench.problem.model import Problem
+    from pdebench.problem.model import Feature, Problem
 
 _DECADE = 10  # a range of one sign whose ends differ by this factor is spread by its logarithm
 _OFF_CENTRE = 0.05  # of each range
 _NUDGE = 3e-16  # of a value: one or two floats further
+_ON_PEAK = 4  # values
 _MOST_CORNERS = 8  # among the values at which a family is judged: all those of three parameters
 
 
@@ -74,6 +75,9 @@ class Scale:
 class Family:
     axes: tuple[Coordinate, ...]  # of the parameters
     member: Callable[[Sequence[float] | Array], Problem]  # read, checked and analysed as any other problem
+    peaks: tuple[
+        Feature, ...
+    ] = ()  # of the data, within narrow ranges of values; with entries for the parameters alone
 
     @cached_property
     def scale(self) -> Scale:
@@ -88,6 +92,12 @@ class Family:
     def typical(self) -> Array:
         """Near the centre, but with no two values alike and none at which a coefficient would vanish."""
         return self.scale.from_unit(0.5 + _OFF_CENTRE * (2 * quasi_random(1, len(self.axes))[0] - 1))
+
+    def judged(self, count: int, seed: int, corners: int = _MOST_CORNERS) -> Array:
+        """Those of `Scale.judged`, and values on each peak, which those would miss."""
+        rng = np.random.default_rng(seed)
+        on_peaks = [peak.landmarks[rng.permutation(len(peak.landmarks))[:_ON_PEAK]] for peak in self.peaks]
+        return np.vstack([self.scale.judged(count, seed, corners), *on_peaks])
 
     def apart(self, values: Array) -> Array:
         """Moved inward by round-off, so that none is 0 or equals another number, and no term or switch drops out."""

@@ -9,12 +9,15 @@ from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, faces
 from pdebench.geometry.levels import Levels, is_switch
 from pdebench.problem.analysis import AnyProblem
-from pdebench.problem.family import at_values
+from pdebench.problem.family import Scale, at_values
+from pdebench.problem.features import find_peaks
 from pdebench.problem.model import Clash, Edge, Feature, Modes, Problem
 from pdebench.problem.structure import find_interfaces
 from pdebench.problem.switches import find_breaks
 from pdebench.symbolic.expression import walk
 from pdebench.symbolic.program import Array
+
+_NARROW = 0.3  # of a parameter's range, for a peak with its tails: the first members cannot all miss a wider one
 
 
 def with_members_analysed(problem: AnyProblem, samples: Sequence[tuple[Array, Problem]]) -> AnyProblem:
@@ -46,6 +49,17 @@ def with_members_analysed(problem: AnyProblem, samples: Sequence[tuple[Array, Pr
         ),
     )
     return replace(problem, interfaces=find_interfaces(problem))
+
+
+def peaks_along(problem: Problem, scale: Scale) -> tuple[Feature, ...]:
+    """Where the data are narrow in a parameter. The members at other values show nothing of that."""
+    own, found = len(problem.axes) - len(scale.lo), []
+    for peak in find_peaks([c.residual for c in problem.constraints if c.residual.axes >> own], problem.axes):
+        lo, hi = peak.lo[own:], peak.hi[own:]
+        if (is_narrow := scale.to_unit(hi) - scale.to_unit(lo) < _NARROW).any():
+            lo, hi = np.where(is_narrow, lo, scale.lo), np.where(is_narrow, hi, scale.hi)
+            found.append(Feature(lo, hi, peak.spacing[own:], peak.landmarks[:, own:]))
+    return tuple(found)
 
 
 def _check_switches(problem: Problem, members: Sequence[Problem]) -> None:

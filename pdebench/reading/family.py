@@ -13,7 +13,7 @@ from pdebench import limits
 from pdebench.errors import ProblemError, located
 from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.problem.family import Family
-from pdebench.problem.members import with_members_analysed
+from pdebench.problem.members import peaks_along, with_members_analysed
 from pdebench.problem.model import Problem
 from pdebench.reading.builder import assemble, read_draft
 from pdebench.reading.declarations import Entries, check_names, interval, split_key
@@ -68,7 +68,7 @@ def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder
     with located(line=entries["family"].line):
         problem = with_members_analysed(problem, samples)
     _check_used(problem, ranges)
-    problem = replace(problem, family=Family(problem.axes[-len(axes) :], members))
+    problem = replace(problem, family=Family(problem.axes[-len(axes) :], members, peaks_along(problem, family.scale)))
     if outputs := entries.get("outputs", Entry("")).mapping("outputs: {heat: integral(u)}"):
         from pdebench.reading.outputs import read_outputs  # which other files never load
 

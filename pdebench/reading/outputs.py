@@ -28,9 +28,9 @@ from pdebench.reading.syntax import Syntax
 from pdebench.symbolic.calculus import expand
 from pdebench.symbolic.complex_parts import I, split
 from pdebench.symbolic.expression import ONE, ZERO, Expr, add, coord, field, fields_in, mul, substitute
+from pdebench.symbolic.kinks import only_inside
 
 _HELD_POINTS = 128  # at which a sought function is held to a condition: more than its degree ever is
-from pdebench.symbolic.kinks import only_inside
 
 
 class _Reader:

@@ -52,14 +52,16 @@ class Joining:
 
     def __init__(self, member: Problem, seed: int) -> None:
         self.member, self.seed, self.width = member, seed, first_width(len(member.axes))
+        self.share = _SHARES[0]  # that served last
 
     def __call__(self, members: Sequence[Member], probes: Array, allowed: Array) -> Trunk | None:
         most = min(_MOST_UNITS, _WIDER * max(member.rung.size for member in members))
         while self.width <= most:
             points = self._points()
             values = np.stack([member.rung.evaluate(points) for member in members], axis=1)
-            for share in _SHARES:
+            for share in sorted(_SHARES, key=lambda share: share != self.share):
                 if matches(trunk := self._fitted(points, values, share), members, probes, allowed):
+                    self.share = share
                     return trunk
             self.width *= 2
         return None

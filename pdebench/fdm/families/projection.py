@@ -58,7 +58,7 @@ class Projection:
         return "Finer grids no longer change the solution."
 
     def candidates(self) -> Array:
-        return self.family.scale.judged(_CANDIDATES, next(self._seeds), _CORNERS)
+        return self.family.judged(_CANDIDATES, next(self._seeds), _CORNERS)
 
     def tolerances(self, values: Array) -> Array:
         """For a member with these values of its unknowns, by which the family's range may grow."""

@@ -27,7 +27,7 @@ _UNSEEN, _UNSEEN_PER_PARAMETER = 6, 4  # values inside the range, beside its cor
 def unseen_points(problem: Problem, count: int, seed: int) -> tuple[Array, int]:
     """About `count` points at a few values of the parameters, and how many of the first are spread evenly."""
     assert problem.family
-    values = problem.family.scale.judged(_UNSEEN + _UNSEEN_PER_PARAMETER * len(problem.family.axes), seed)
+    values = problem.family.judged(_UNSEEN + _UNSEEN_PER_PARAMETER * len(problem.family.axes), seed)
     each = max(count // len(values), 2)
     clouds = [at_values(probe_points(member_at(problem.family, v), each, seed + k), v) for k, v in enumerate(values)]
     even, others = [cloud[: each // 2] for cloud in clouds], [cloud[each // 2 :] for cloud in clouds]

@@ -40,7 +40,7 @@ class _Linearising(Protocol):
 
 
 def judged_values(family: Family) -> Array:
-    return family.scale.judged(2 + 2 * len(family.axes), _SEED)
+    return family.judged(2 + 2 * len(family.axes), _SEED)
 
 
 @dataclass(eq=False)

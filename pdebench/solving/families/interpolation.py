@@ -65,7 +65,8 @@ class Interpolation:
             if error < (_SETTLED if self.goal.refines else 1) and (was_settled or not self.goal.refines):
                 return "More members no longer change the solution."
             was_settled = error < _SETTLED
-            if self.goal.refines and error / _FALL < _ABOVE_NOISE * sampling.noise() and not sampling.tighten():
+            is_noise = max(error / _FALL, _SETTLED) < _ABOVE_NOISE * sampling.noise()
+            if self.goal.refines and is_noise and not sampling.tighten():
                 shortfalls = (member.shortfall for piece in sampling.pieces for member in piece.members)
                 return next(filter(None, shortfalls), "The members cannot be solved more accurately. Raise 'tol'.")
             try:

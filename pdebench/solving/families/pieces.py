@@ -22,10 +22,10 @@ _GENERATIONS, _SHRINKS = 16, 4  # so many halvings shrink the surplus of any con
 class Piece:
     """Terms whose successors have not all been added are open. Their surpluses measure the error."""
 
-    def __init__(self, scale: Scale, inner: Array, mean: bool, history: Sequence[float] = ()) -> None:
+    def __init__(self, scale: Scale, inner: Array, mean: bool) -> None:
         """Members lie within the two corners `inner`. With `mean`, a surplus is measured by its mean, not its most."""
         self.scale, self.inner, self.mean = scale, inner, mean
-        self.history = history  # the largest surplus of each ancestor when it was halved, in tolerances
+        self.history: Sequence[float] = ()  # the largest surplus of each ancestor when it was halved, in tolerances
         self.rows: dict[Index, int] = {}
         self.members: list[Member] = []
         self.surpluses: list[Array] = []
@@ -115,14 +115,21 @@ class Piece:
         """Whether halving has stopped paying, as at a jump or a pole. `share` is its largest surplus."""
         return len(self.history) >= _GENERATIONS and _SHRINKS * share > min(self.history[: 1 - _GENERATIONS])
 
-    def halves(self, d: int, share: float) -> list[Piece]:
-        """Cut at the first point, which one parameter's halves then share with it."""
+    def halves(self, d: int, share: float | None = None) -> list[Piece]:
+        """Cut at the first point, so that its member serves again.
+
+        With the `share` that it could not lower, they keep its range, and so its tolerance.
+        """
         cut = np.where(np.arange(len(self.scale.lo)) == d, self.values(self.along(d, 0)), np.nan)
         scales = (
             replace(self.scale, hi=np.fmin(self.scale.hi, cut)),
             replace(self.scale, lo=np.fmax(self.scale.lo, cut)),
         )
-        return [Piece(scale, self.inner, self.mean, [*self.history, share]) for scale in scales]
+        halves = [Piece(scale, self.inner, self.mean) for scale in scales]
+        for half in halves:
+            if share is not None:
+                half.history, half.extremes = [*self.history, share], self.extremes
+        return halves
 
 
 def _moved(index: Index, d: int, step: int) -> Index:

@@ -40,7 +40,9 @@ class Sampling:
 
     def start(self) -> None:
         scale = self._scale()
-        pieces = [Piece(own, inner, self.problem.has_fronts) for own, inner in _between_breaks(self.problem, scale)]
+        pieces = [
+            Piece(own, inner, self.problem.has_fronts) for own, inner in _between_cuts(self.problem, self.family, scale)
+        ]
         self.pieces = [part for piece in pieces for part in self._opened(piece)]
         ranges = np.ptp(self._extremes, axis=0)
         self.fineness = max(_FINAL, float((_FIRST_ACCURACY * ranges / self.tolerances()).max()))
@@ -94,7 +96,7 @@ class Sampling:
             least, most = np.sort([self.goal.tolerances(snapshot) for snapshot in ends], axis=0)
             is_wide = max(piece.scale.hi[d] / piece.scale.lo[d], piece.scale.lo[d] / piece.scale.hi[d]) > _CONTRAST
             if is_wide and (most > _CONTRAST * np.maximum(least, _FAINT * self.tolerances())).any():
-                yield from (part for half in piece.halves(d, np.inf) for part in self._opened(half))
+                yield from (part for half in piece.halves(d) for part in self._opened(half))
                 return
         yield piece
 
@@ -143,13 +145,14 @@ def _pair(count: int, d: int, e: int) -> tuple[int, ...]:
     return tuple(int(k in (d, e)) for k in range(count))
 
 
-def _between_breaks(problem: Problem, scale: Scale) -> Iterator[tuple[Scale, Array]]:
-    """The boxes between the values at which data switch, and in each the two corners at which they surely have not."""
+def _between_cuts(problem: Problem, family: Family, scale: Scale) -> Iterator[tuple[Scale, Array]]:
+    """The boxes between switches and round peaks of the data. In each, two corners that are surely on its side."""
     switches = [node for node in walk(c.residual for c in problem.constraints) if is_switch(node)]
     own, rows = len(problem.axes) - len(scale.lo), []
     for d, axis in enumerate(problem.axes[own:]):
         gap, edges = switch_gap(axis.lo, axis.hi), [(axis.lo, axis.lo)]
-        for x in axis.breaks:
+        rims = {x for peak in family.peaks for x in (peak.lo[d], peak.hi[d]) if axis.lo + gap < x < axis.hi - gap}
+        for x in sorted({*axis.breaks, *rims}):
             values = np.where(np.arange(len(scale.lo)) == d, [[x - gap], [x]], scale.lo)
             points = np.vstack([at_values(np.zeros((1, own)), row) for row in values])
             steps = evaluate([s for s in switches if s.op == "step" and s.axes == 1 << (own + d)], points)
