@@ -8,7 +8,7 @@ import pytest
 import pdebench
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
-from tests.helpers import SQUARE, case, manufactured, problem
+from tests.helpers import SQUARE, case, error, manufactured, problem
 
 LINE, ENDS = "{x: [0, 1]}", ["u(0) = 0", "u(1) = 0"]
 SIDES = ["u(0, y) = 0", "u(1, y) = 0", "u(x, 0) = 0", "u(x, 1) = 0"]
@@ -172,3 +172,12 @@ def test_values_hold_just_outside_the_blind_zone():
     decay = np.exp(-n * np.pi * x) * (1 - np.exp(-2 * n * np.pi * (1 - x))) / (1 - np.exp(-2 * n * np.pi))
     assert solution.status == "converged"
     assert solution["u"](x, y) == pytest.approx((4 / np.pi / n * np.sin(n * np.pi * y)) @ decay, abs=solution.tol)
+
+
+def test_a_wave_that_passes_between_the_audits_nodes_is_not_blamed():
+    conditions = ["u(-15, t) = u(15, t)", "u(x, 0) = 2*sech(2*x)"]
+    keys = {"exact": "2*sech(2*x)*exp(4*i*t)"}
+    soliton = problem("{x: [-15, 15], t: [0, 0.5]}", "i*u_t + u_xx + 2*abs(u)^2*u = 0", conditions, **keys)
+    solution = pdebench.solve(soliton, accuracy=1e-4)
+    assert solution.status == "converged"
+    assert error(solution) < 3 * solution.tol

@@ -39,6 +39,7 @@ _TAIL_MODES = 2  # an even and an odd one
 _DISTRUST = 5  # times the highest modes, for all that lies beyond them
 _RESOLVED = 1e-4  # of the range: with smaller modes than this, smaller patches would show nothing gross
 _ZOOM, _ROUNDS = 5, 4  # each round's patches are this much smaller, down to 1% of the box
+_BETWEEN = 400  # points at which a patch that would prove an error is first checked to hold the candidate
 _FEATURE_WIDTH = 4  # of a patch on a feature, in the feature's spacings
 
 
@@ -69,11 +70,25 @@ class WeakResiduals:
             errors = tolerances[:, None] + _DISTRUST * tails.max(axis=2)
             for equation, program in zip(self.problem.equations, self.programs, strict=True):
                 excess = np.where(usable, self._excess(equation, program, patches, points, u, errors), 0)
+                for k in np.argsort(-excess)[: np.count_nonzero(excess > 1)]:
+                    own = slice(k, k + 1)
+                    missed = np.maximum(errors[:, own], 2 * self._missed(fields, patches[own], u[:, own]))
+                    excess[k] = self._excess(equation, program, patches[own], points[own], u[:, own], missed)[0]
+                    if excess[k] > 1:
+                        break
                 yield Finding(equation.text, patches.centres[excess.argmax()], float(excess.max()))
             unresolved = (tails > np.maximum(_RESOLVED * ranges, tolerances)[:, None, None]).any(axis=0)
             if not unresolved.any():
                 return
             patches = self._smaller(patches, unresolved, np.random.default_rng(seed))
+
+    def _missed(self, fields: Fields, patch: Cells, u: Array) -> Array:
+        """By unknown: how far the candidate is from its polynomial. A narrow wave can pass between all the nodes."""
+        unit = quasi_random(_BETWEEN, self.dimension, 0)
+        between = u[:, 0, ..., None]
+        for x in unit.T[::-1]:
+            between = (between * self.rule.interpolation(x)).sum(axis=-2)
+        return np.asarray(np.abs(fields(patch.lo + patch.widths * unit).T - between).max(axis=1, keepdims=True))
 
     def _first_patches(self) -> Cells:
         """The pieces between breakpoints, and boxes round the features' landmarks."""
