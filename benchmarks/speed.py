@@ -2,12 +2,16 @@
 
 import os
 import sys
+from functools import partial
+from itertools import chain
+
+_ON_REQUEST = ("hard", "coverage", "coverage-ann")  # each takes minutes
 
 
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # before the imports
-    from benchmarks import audit, dynamics, grids, hard, marching, networks, ngsolve_race, scaling
+    from benchmarks import audit, dynamics, fitting, grids, hard, marching, networks, ngsolve_race, scaling
     from pdebench.bench.machine import machine
     from pdebench.bench.warming import warm_up
     from pdebench.report.table import Table
@@ -25,12 +29,15 @@ def main() -> None:
         "dynamics": dynamics.standard_problems,
         "audit": audit.shares,
         "scaling": scaling.tenfold,
+        "fitting": lambda: chain(fitting.constants_of_burgers(), fitting.tenfold_readings()),
+        "coverage": partial(fitting.coverage, "fdm"),
+        "coverage-ann": partial(fitting.coverage, "ann"),
         "hard": hard.hard_problems,
     }
     warm_up("fdm", {})
     warm_up("ann", {})
     rows = []
-    for name in sys.argv[1:] or [name for name in groups if name != "hard"]:
+    for name in sys.argv[1:] or [name for name in groups if name not in _ON_REQUEST]:
         for row in groups[name]():
             rows.append([row.work, row.ours, row.peer, row.result, row.target, "met" if row.met else "missed"])
             print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
