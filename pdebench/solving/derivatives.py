@@ -45,18 +45,18 @@ class Differentiator:
             )
         return self._known.get(alpha)
 
+    def offered(self) -> Derivatives | None:
+        """The same as a rung's own `derivative`, for a loaded one that had it."""
+        dimension = len(self.problem.axes)
+        if not all(self.plain(tuple(int(d == k) for d in range(dimension))) for k in range(dimension)):
+            return None
 
-def offered(form: Form, problem: Problem) -> Derivatives | None:
-    """A rung's `derivative`, from its plain data."""
-    if form.derivative(tuple(int(d == 0) for d in range(len(problem.axes)))) is None:
-        return None
+        def derivative(unknown: int, alpha: Alpha, points: Array) -> Array:
+            function = self.plain(alpha)
+            assert function
+            return np.asarray(function(points)[:, unknown])
 
-    def derivative(unknown: int, alpha: Alpha, points: Array) -> Array:
-        function = form.derivative(alpha)
-        assert function
-        return np.asarray(function(points)[:, unknown])
-
-    return derivative
+        return derivative
 
 
 def derivatives(rungs: Sequence[Differentiator], alphas: Sequence[Alpha], points: Array) -> Array:

@@ -15,7 +15,7 @@ from pdebench.forms.form import require
 from pdebench.problem.model import Problem
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import loads
-from pdebench.solving.derivatives import offered
+from pdebench.solving.derivatives import Differentiator
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
 from pdebench.storing import archive
@@ -127,4 +127,5 @@ def _rung(entry: Any, problem: Problem, stored: archive.Archive) -> Rung:
     form, work = read_function(entry["function"], stored), _Work.model_validate(entry).model_dump()
     require(form.columns(len(problem.axes)) == len(problem.unknowns), "the number of unknowns")
     work["nodes"] = work["nodes"] and list(map(np.array, work["nodes"]))
-    return Rung(form, derivative=offered(form, problem) if entry["exact_derivatives"] else None, **work)
+    rung = Rung(form, **work)
+    return replace(rung, derivative=Differentiator(problem, rung).offered()) if entry["exact_derivatives"] else rung

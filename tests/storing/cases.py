@@ -77,6 +77,12 @@ TABLES = written(
         "u(1, y) = 1 + 2*y",
     ],
 )
+STOKES = written(
+    SQUARE,
+    ["laplace(u) = p_x", "laplace(v) = p_y", "u_x + v_y = 0"],
+    ["u = 1 on y = 1", "v = 0 on y = 1", "u = 0 on rest", "v = 0 on rest"],
+    unknowns=["p", "v", "u"],
+)
 WALL = written(LINE, "diff(interp(u, [0, 0.5, 1], [1, 2, 1.5])*u', x) = 0", ["u(0) = 0", "u(1) = 1"])
 FAMILY = written(LINE, "u'' = a*u", ["u(0) = 0", "u(1) = 1"], family={"a": [1, 2]})
 REDUCED = written(
@@ -96,7 +102,10 @@ FIT = written(
 )
 DECAY = written({"t": [0, 1]}, "u' = -k*u", ["u(0) = 1"], find={"k": 1}, data="readings.csv")
 LOOSE = {"accuracy": 1e-3}
-ROUND_OFF = {"local-units": 1e-7}  # its weights cancel, so that another processor's digits differ as much
+ROUND_OFF = {
+    "local-units": 1e-7,
+    "tiles": 1e-6,
+}  # their weights cancel, so that another processor's digits differ as much
 
 CASES = {
     "chebyshev": (LAYERED, "fdm", {}),
@@ -119,6 +128,7 @@ CASES = {
     "shallow": (TABLES, "ann", {"optimizer": "lm", "hidden": "5", "steps": 3, "points": 6}),
     "windows": (BACKWARD, "ann", LOOSE),
     "local-units": (HOLE, "ann", {"accuracy": 1e-2}),
+    "tiles": (STOKES, "ann", {"accuracy": 0.1}),
     "materials": (CORE, "ann", {"optimizer": "adam", "hidden": "4", "steps": 3}),
     "marched-periodic": (WAVE | {"domain": {"x": [0, 1], "t": [0, 1]}}, "ann", {"accuracy": 1e-2}),
     "marched-layer": (KINKED, "ann", {"accuracy": 1e-2}),

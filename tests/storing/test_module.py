@@ -19,7 +19,7 @@ def test_a_module_has_the_values_and_their_slopes(name):
     points = solution.problem.interior.sample(6, seed=4).points
     x = torch.tensor(points, requires_grad=True)
     values = solution.module()(x)
-    np.testing.assert_allclose(values.detach(), solution.evaluate(points), rtol=1e-11, atol=1e-11)
+    np.testing.assert_allclose(values.detach(), solution.evaluate(points), rtol=0, atol=ROUND_OFF.get(name, 1e-11))
     slopes = torch.autograd.grad(values[:, -1].sum(), x)[0]
     for d, h in enumerate(1e-5 * np.eye(points.shape[1])):
         differences = (solution.rung.evaluate(points + h) - solution.rung.evaluate(points - h))[:, -1] / 2e-5

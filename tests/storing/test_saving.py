@@ -19,6 +19,7 @@ from tests.helpers import TESTS
 from tests.storing.cases import CASES, FIXTURES, FLOATING, ROUND_OFF, points_of, seen, solved
 
 SLOW = {
+    "tiles",
     "reduced-basis",
     "network-fit",
     "local-units",
@@ -52,7 +53,7 @@ def test_a_solution_comes_back_the_same(name, tmp_path):
     before, after = seen(solution, points), seen(loaded, points)
     np.testing.assert_allclose(after.pop("values"), before.pop("values"), rtol=1e-14, atol=1e-14)
     for key, numbers in before.items():
-        np.testing.assert_allclose(after[key], numbers, rtol=1e-10, atol=1e-10)
+        np.testing.assert_allclose(after[key], numbers, rtol=1e-10, atol=ROUND_OFF.get(name, 1e-10))
 
 
 @pytest.mark.parametrize(
