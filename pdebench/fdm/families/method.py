@@ -21,8 +21,7 @@ def rungs(problem: Problem, options: FdmOptions, goal: Goal, first_mesh: FirstMe
     with suppress(SolveError):  # stencils may take a shape that patches do not
         mesh = None if problem.has_fronts else first_mesh(posing.typical)
     is_spectral = options.order in (None, "spectral") and not (options.solver or options.points)
-    # Along one parameter a polynomial needs hardly more members, and is quicker to ask.
-    suits_basis = is_spectral and problem.linear and not problem.evolution and len(problem.family.axes) > 1
+    suits_basis = is_spectral and problem.linear and not problem.evolution
     if mesh and suits_basis and (affine := affine_form(problem, problem.family)):
         with suppress(NotAffine):
             return (yield from Projection(posing, affine, goal).rungs(mesh))
