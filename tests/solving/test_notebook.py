@@ -1,5 +1,7 @@
 """A solution as a notebook uses it: formulas at many points, figures, and what is shown."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,16 @@ def test_many_points_and_few_get_the_same_values():
     for points in (scattered, lattice, scattered[:9]):
         np.testing.assert_allclose(function(points) * [1, 1e9], smooth(points) * [1, 1e9], rtol=0, atol=1e-11)
     assert Train(function.values).size < function.values.size / 4
+
+
+def test_a_long_line_of_points_takes_little_memory():
+    line, x = Chebyshev([0, 1], [300]), np.linspace(0, 1, 40_000)[:, None]
+    function = GridFunction([line], np.tile(np.sin(line.nodes), (6, 1)))
+    tracemalloc.start()
+    values, peak = function(x), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.abs(values - np.sin(x)).max() < 1e-13
+    assert peak < 8 * 300 * len(x) / 4
 
 
 def test_a_train_of_noise_loses_nothing():

@@ -22,6 +22,7 @@ _PRODUCT_SPEED = 30  # of a matrix product over all nodes, for each node, agains
 _COSTLY = 50  # gathered nodes for each point, past which sorting the points, or compressing the values, is cheap
 _MANY = 1000  # points: fewer are not looked at for a pattern
 _SPARSEST = 4  # nodes of a tensor grid for each point that is wanted
+_MOST_WEIGHTS = 2**22  # along one axis of such a grid, which are held at once
 _TRAIN_COST, _TRAIN_START = 15, 1e8  # compressing takes as long as this times size^1.5, plus that many, products
 
 
@@ -79,7 +80,8 @@ class GridFunction:
         if len(points) < _MANY or prod(len(np.unique(x[:_MANY])) for x in points.T) > _SPARSEST * len(points):
             return None
         lines, places = zip(*(np.unique(x, return_inverse=True) for x in points.T), strict=True)
-        if prod(map(len, lines)) > _SPARSEST * len(points):
+        weights = max(len(x) * line.width for x, line in zip(lines, self.grid, strict=True))
+        if prod(map(len, lines)) > _SPARSEST * len(points) or weights > _MOST_WEIGHTS:
             return None
         values = self.values
         for d in sorted(range(len(lines)), key=lambda d: len(lines[d]) / self.grid[d].size):  # shrinking ones first
