@@ -1,8 +1,8 @@
 """Shapes against NGSolve, at equal true error and with meshing on both clocks.
 
 Errors are shares of the solution's range, or of the drag. Each side is timed at one size. The peer's is the fastest of
-its SETTINGS that meets the target. Ours is the first rung that meets it, at the best of a few tolerances: its outline
-is traced, meshed and refined anew. A flow starts on the first mesh, on the clock. The time through `solve` holds all
+its SETTINGS that meets the target. Ours is the first rung that meets it, the smallest under a few tolerances:
+its outline is traced, meshed and refined anew. A flow starts on the first mesh, on the clock. The time through `solve` holds all
 rungs, the one that confirms, and the audit, but not the tracing, which is done on reading the file.
 """
 
@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
+from time import perf_counter
 
 import numpy as np
 
@@ -26,8 +27,8 @@ from pdebench.problem.gauge import Fields
 from pdebench.reading.loader import loads
 from pdebench.solving.goal import Goal
 
-_LOOSER = (1000, 300, 100, 30, 10, 3, 1)  # times the target: the tolerances that guide our ladder
-_MOST_RUNGS = 5
+_LOOSER = (1, 3, 10, 30, 100, 300, 1000)  # times the target: the tolerances that guide our ladder
+_MOST_RUNGS = 4
 
 
 @dataclass(frozen=True)
@@ -70,30 +71,38 @@ def _tracing(problem: pdebench.Problem) -> float:
     return seconds(lambda: survey(problem.axes, problem.shape.test, rules, equations))
 
 
-def _one_size(contest: Contest, accuracy: float) -> float:
-    """By patches. The rungs before only choose the size, as the search does for the peer."""
-    problem = contest.problem
+def _first_size(contest: Contest, accuracy: float, most_nodes: float) -> tuple[Patches, float] | None:
+    """The first rung that meets the target, and the seconds of the refinements that led to it."""
+    problem, refining = contest.problem, 0.0
     engine, mesh = Steady(problem, "auto", Goal(relative=accuracy)), Patches.first(Plane(problem))
-    refining = 0.0
     for _ in range(_MOST_RUNGS):
         if contest.error(engine.stage(mesh).fields) <= contest.target:
-            break
-        refining += seconds(engine.next_mesh, repeats=1)
+            return mesh, refining
+        start = perf_counter()
         mesh = engine.next_mesh()
-    else:
-        return inf
-
-    def solved() -> Fields:
-        fresh, first = Steady(problem, "auto", Goal(relative=accuracy)), Patches.first(Plane(problem))
-        if not problem.linear:
-            fresh.stage(first)
-        return fresh.stage(replace(first, tiling=replace(mesh.tiling), degree=mesh.degree)).fields
-
-    return refining + seconds(solved) if contest.error(solved()) <= contest.target else inf
+        refining += perf_counter() - start
+        if mesh is None or mesh.nodes >= most_nodes:
+            break
+    return None
 
 
 def _by_patches(contest: Contest) -> float:
-    return _tracing(contest.problem) + min(_one_size(contest, looser * contest.target) for looser in _LOOSER)
+    """The rungs before only choose the size, as the search does for the peer."""
+    problem, best = contest.problem, None
+    for accuracy in contest.target * np.array(_LOOSER):
+        if found := _first_size(contest, accuracy, best[0].nodes if best else inf):
+            best = (*found, accuracy)
+    if not best:
+        return inf
+    mesh, refining, accuracy = best
+
+    def solved() -> Fields:
+        engine, first = Steady(problem, "auto", Goal(relative=accuracy)), Patches.first(Plane(problem))
+        if not problem.linear:
+            engine.stage(first)
+        return engine.stage(replace(first, tiling=replace(mesh.tiling), degree=mesh.degree)).fields
+
+    return _tracing(problem) + refining + seconds(solved) if contest.error(solved()) <= contest.target else inf
 
 
 def _by_network(contest: Contest, case: Case) -> float:

@@ -95,8 +95,8 @@ def outline(shape: Shape, rules: Sequence[tuple[Expr, Expr]] = (), data: Sequenc
     curves = [(k, curve) for k, curve in curves if k < len(own)]
     met = _crossings([curve for _, curve in curves], levels, samples)
     cuts = [_cuts(curve, s, levels.lengths) for (_, curve), s in zip(curves, met, strict=True)]
-    stretches = _Classifier(shape, levels, rules, data)(curves, cuts)
-    by_curve = [(curve, list(islice(stretches, len(s) - 1))) for (_, curve), s in zip(curves, cuts, strict=True)]
+    classified = _Classifier(shape, levels, rules, data)(curves, cuts)
+    by_curve = [(curve, list(islice(classified, len(s) - 1))) for (_, curve), s in zip(curves, cuts, strict=True)]
     ends = [(id(c), end) for c, stretches in by_curve for s in stretches if s.kind for end in s.ends]
     found = []
     for curve, stretches in by_curve:
