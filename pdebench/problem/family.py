@@ -30,6 +30,11 @@ def spans_decades(axis: Coordinate) -> bool:
     return axis.lo * axis.hi > 0 and most >= _DECADE * least
 
 
+def spaced(axis: Coordinate, count: int) -> Array:
+    """Evenly from end to end; for a parameter over decades, evenly in its logarithm."""
+    return (np.geomspace if axis.is_parameter and spans_decades(axis) else np.linspace)(axis.lo, axis.hi, count)
+
+
 @dataclass(frozen=True)
 class Scale:
     """Between a box of parameter values and the unit cube. Arrays have a column for each parameter."""

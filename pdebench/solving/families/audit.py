@@ -31,6 +31,7 @@ _SEED = 1848  # no method draws values with this seed
 _PROBES = 256  # for each axis of a member
 _FINER = 1 / 4  # of the tolerance, for a member that is solved afresh
 _SLACK = 1.5  # times the tolerance, as for a single problem
+_OVERTIME = 1.1  # of the time limit: a method that has used it all up should still get its estimate
 _BISECTIONS = 10  # that confirm a singular operator between two members, and place it to three digits
 _ROUGHLY = 1e-4  # of the range: the accuracy of a solution about which an operator is linearised
 
@@ -64,7 +65,8 @@ class FamilyAuditor:
     """It answers as `Auditor` does."""
 
     def __init__(self, problem: Problem, family: Family, goal: Goal) -> None:
-        self.problem, self.family, self.goal = problem, family, goal
+        self.problem, self.family = problem, family
+        self.goal = replace(goal, time_limit=_OVERTIME * goal.time_limit)
         self._cases: list[_Case] = []
         self._is_regular = not _may_be_singular(problem)
 
@@ -88,7 +90,7 @@ class FamilyAuditor:
         distance, states = np.zeros(len(tolerances)), []
         for case in self._members(fronts):
             own = replace(rung, evaluate=of_member(rung.evaluate, case.values), nodes=None, derivative=None)
-            verdict = self._afresh(case, own.evaluate, tolerances)
+            verdict = self._afresh(case, own.evaluate, tolerances, fixed)
             if fault := verdict.fault or case.auditor(own, own.evaluate(case.probes), tolerances, fronts, fixed).fault:
                 return Verdict(f"With {self.family.in_words(case.values)}: {fault}")
             distance = np.maximum(distance, verdict.distance)
@@ -97,7 +99,7 @@ class FamilyAuditor:
             self._check_regular(states)
         return Verdict(None, distance)
 
-    def _afresh(self, case: _Case, fields: Fields, tolerances: Array) -> Verdict:
+    def _afresh(self, case: _Case, fields: Fields, tolerances: Array, fixed: bool) -> Verdict:
         known = case.testimony
         if known is None or (known.status == "converged" and (_errors(known) > tolerances).any()):
             case.testimony = known = solve_member(
@@ -105,9 +107,11 @@ class FamilyAuditor:
             )
         if known.ill_posed:
             raise IllPosed(f"With {self.family.in_words(case.values)}: {known.message}")
-        if not known.applies:
-            return Verdict()
         if not (_errors(known) <= tolerances).all():
+            if fixed or not known.applies:
+                return Verdict()
+            if known.out_of_time:
+                raise OutOfTime
             return Verdict(f"No solve of this member alone could confirm the solution. {known.message}")
         gaps = np.abs(known.evaluate(case.probes) - fields(case.probes))
         distance = gaps.mean(axis=0) if case.fronts else gaps.max(axis=0)
