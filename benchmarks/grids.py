@@ -1,6 +1,8 @@
 """The finite-difference back end against pyamg, findiff, py-pde and bare kernels, on the same discrete problems."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyamg
 from scipy import fft, sparse
 
 import pdebench
-from benchmarks.measure import Row, faster, peak_bytes, seconds, within
+from benchmarks.measure import Row, faster, inner_call, peak_bytes, seconds, show, within
 from pdebench.bench.truth import establish
 from pdebench.reading.loader import loads
 
@@ -41,7 +43,7 @@ def _at_equal_error(solve: Callable[[float], np.ndarray], exact: np.ndarray, err
     """The peer's time at the loosest tolerance that leaves its error within 10% of its best, or of ours."""
     enough = 1.1 * max(error, np.abs(solve(1e-13) - exact).max())
     tol = next(t for t in 10.0 ** -np.arange(5, 14) if np.abs(solve(t) - exact).max() <= enough)
-    return seconds(lambda: solve(tol), 3)
+    return seconds(lambda: solve(tol))
 
 
 def _amg(matrix: sparse.sparray, b: np.ndarray, tol: float, accel: str = "cg") -> np.ndarray:
@@ -85,11 +87,14 @@ def poisson() -> Iterator[Row]:
         pde.solve_poisson_equation(source, {side: {"value": value} for side, value in sides.items()})
 
     ours = _ours(problem, points=257)[0]
-    yield faster("Five-point Poisson, 257²", ours, "findiff", seconds(with_findiff, 3), 200)
-    yield faster("Five-point Poisson, 257²", ours, "py-pde", seconds(with_pde, 3), 200)
+    for name, work, home in (("findiff", with_findiff, findiff.pde), ("py-pde", with_pde, sparse.linalg)):
+        alone = seconds(inner_call(work, home, "spsolve"))  # the rest of their time builds the matrix
+        row = faster("Five-point Poisson, 257²", ours, name, seconds(work), 200)
+        peer, result = f"{row.peer}; without assembly: {show(alone)}", f"{row.result}; {alone / ours:.3g}x without"
+        yield replace(row, peer=peer, result=result)
 
     b = np.ones((4095, 4095))
-    bare = seconds(lambda: fft.idstn(fft.dstn(b, 1) / b, 1), 3)
+    bare = seconds(lambda: fft.idstn(fft.dstn(b, 1) / b, 1))
     yield within("Five-point Poisson, 4097²", _ours(problem, points=4097)[0], "bare sine transforms", bare, 2)
     memory = peak_bytes(lambda: pdebench.solve(problem, "fdm", points=4097))
     yield Row("Five-point Poisson, 4097², memory", f"{memory / 1e9:.2f} GB", "", "", "2 GB or less", memory < 2e9)
@@ -131,8 +136,8 @@ def variable_coefficients() -> Iterator[Row]:
 
 
 def gauss_seidel() -> Iterator[Row]:
-    solution = pdebench.solve(pdebench.load("problem5"), "fdm", solver="gauss-seidel", points=129)
-    matrix, sweeps = pyamg.gallery.poisson((127, 127), format="csr"), solution.rung.steps
+    solve = partial(pdebench.solve, pdebench.load("problem5"), "fdm", solver="gauss-seidel", points=129)
+    matrix, sweeps = pyamg.gallery.poisson((127, 127), format="csr"), solve().rung.steps
     x, b = np.zeros(127**2), np.ones(127**2)
-    bare = seconds(lambda: pyamg.relaxation.relaxation.gauss_seidel(matrix, x, b, iterations=sweeps), 3)
-    yield within(f"Gauss–Seidel, 129², {sweeps:,} sweeps", solution.seconds, "pyamg's bare sweeps", bare, 1.3)
+    bare = seconds(lambda: pyamg.relaxation.relaxation.gauss_seidel(matrix, x, b, iterations=sweeps))
+    yield within(f"Gauss–Seidel, 129², {sweeps:,} sweeps", seconds(solve), "pyamg's bare sweeps", bare, 1.3)

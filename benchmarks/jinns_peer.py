@@ -1,10 +1,6 @@
 """Lagaris's problems 5 and 8 in jinns: natural gradient descent with a line search, hard constraints, float64."""
 
-import io
-import re
-from contextlib import redirect_stdout
 from math import inf
-from time import perf_counter
 
 import jax
 
@@ -16,6 +12,7 @@ import jinns  # noqa: E402
 import numpy as np  # noqa: E402
 import optax  # noqa: E402
 
+from benchmarks.measure import inner_call, seconds  # noqa: E402
 from pdebench.bench.truth import Truth  # noqa: E402
 from pdebench.geometry.points import tensor, toward_faces  # noqa: E402
 
@@ -55,9 +52,9 @@ class Equation(jinns.loss.PDEStatio):
         return (laplacian + value(p) * along(value, dy)(p) - sine * (2 - jnp.pi**2 * y**2 + 2 * y**3 * sine))[None]
 
 
-def _train(number: int, seed: int, steps: int, track: bool) -> tuple[object, tuple, float, float]:
+def _train(number: int, seed: int, steps: int, track: bool) -> tuple[object, tuple]:
     units, side, ridge, _ = SETTINGS[number]
-    start, key = perf_counter(), jax.random.PRNGKey(seed)
+    key = jax.random.PRNGKey(seed)
     layers = ((eqx.nn.Linear, 2, units), (jnp.tanh,), (eqx.nn.Linear, units, 1))
     u, weights = jinns.nn.PINN_MLP.create(key=key, eqx_list=layers, eq_type="PDEStatio")
     params = jinns.parameters.Params(nn_params=weights, eq_params={})
@@ -70,24 +67,23 @@ def _train(number: int, seed: int, steps: int, track: bool) -> tuple[object, tup
         loss_weights=jinns.loss.LossWeightsPDEStatio(dyn_loss=1.0),
     )
     search = optax.scale_by_backtracking_linesearch(max_backtracking_steps=15)
-    with redirect_stdout(io.StringIO()) as log:
-        result = jinns.solve(
-            n_iter=steps,
-            init_params=params,
-            data=data,
-            loss=loss,
-            optimizer=jinns.optimizers.vanilla_ngd(gram_reg=ridge, linesearch=search),
-            tracked_params=jax.tree.map(lambda _: True, params) if track else None,
-            print_loss_every=10**6,
-        )
-    return u, result, perf_counter() - start, float(re.findall(r"Training took\s*([0-9.e-]+)", log.getvalue())[0])
+    result = jinns.solve(
+        n_iter=steps,
+        init_params=params,
+        data=data,
+        loss=loss,
+        optimizer=jinns.optimizers.vanilla_ngd(gram_reg=ridge, linesearch=search),
+        tracked_params=jax.tree.map(lambda _: True, params) if track else None,
+        verbose=False,
+    )
+    return u, jax.block_until_ready(result)
 
 
 def times_to(error: float, number: int, truth: Truth, seeds: int) -> tuple[float, float]:
     """Seconds with compilation and after it, for the seed that needs the median number of steps."""
     needed = []
     for seed in range(seeds):
-        u, result, _, _ = _train(number, seed, SETTINGS[number][-1], track=True)
+        u, result = _train(number, seed, SETTINGS[number][-1], track=True)
 
         def worst(params: object, u: object = u) -> jax.Array:
             return jnp.abs(jax.vmap(lambda p: trial(number, u, p, params))(truth.points) - truth.values[:, 0]).max()
@@ -95,5 +91,12 @@ def times_to(error: float, number: int, truth: Truth, seeds: int) -> tuple[float
         reached = np.flatnonzero(jax.lax.map(worst, result[6]) <= error)
         needed.append((reached[0] + 1 if len(reached) else inf, seed))
     steps, seed = sorted(needed)[seeds // 2]
-    jax.clear_caches()
-    return _train(number, seed, int(steps), track=False)[2:] if steps < inf else (inf, inf)
+    if steps == inf:
+        return inf, inf
+
+    def whole() -> None:
+        jax.clear_caches()  # as for a new problem: our side keeps nothing from one call to the next either
+        _train(number, seed, int(steps), track=False)
+
+    loop = inner_call(whole, jax.stages.Compiled, "__call__")
+    return seconds(whole), seconds(lambda: jax.block_until_ready(loop()))

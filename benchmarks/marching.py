@@ -31,7 +31,6 @@ conditions:
   - u(x, 1, t) = 0
   - u(x, y, 0) = sin(pi*x)*sin(pi*y) + sin(2*pi*x)*sin(3*pi*y)/2
 """
-_REPEATS = 9
 
 
 def _heat(x: np.ndarray, y: np.ndarray, t: np.ndarray) -> np.ndarray:
@@ -43,8 +42,8 @@ def _row(work: str, case: Case, l2: bool, peer: str, theirs: float, target: floa
     for tol in TOLERANCES:
         solution = pdebench.solve(case.problem, "fdm", tol=tol)
         if solution.status == "converged" and case.errors(solution.evaluate(case.points))[l2] <= TARGET:
-            ours = seconds(partial(pdebench.solve, case.problem, "fdm", tol=tol), _REPEATS)
-            first = typical(partial(time_to, TARGET, case, "fdm", case.problem, l2, tol=tol), _REPEATS)
+            ours = seconds(partial(pdebench.solve, case.problem, "fdm", tol=tol))
+            first = typical(partial(time_to, TARGET, case, "fdm", case.problem, l2, tol=tol))
             row = faster(work, ours, peer, theirs, target)
             return replace(row, ours=f"{row.ours} at tol = {tol:g}; first rung that meets it: {show(first)}")
     return faster(work, inf, peer, theirs, target)
@@ -68,7 +67,7 @@ def _py_pde(case: Case, equation: Any, n: int, step: float, l2: bool) -> float:
         return np.array(frames)
 
     assert case.errors(np.moveaxis(march(), 0, -1).reshape(-1, 1))[l2] <= TARGET
-    return seconds(march, _REPEATS)
+    return seconds(march)
 
 
 def _exponax(case: Case) -> tuple[float, float]:
@@ -96,7 +95,7 @@ def _exponax(case: Case) -> tuple[float, float]:
         march = compiled(n, steps)
         values = np.fft.irfft(np.fft.rfft(march(), norm="forward"), count, norm="forward")
         if case.errors(values.T.reshape(-1, 1))[0] <= TARGET:
-            after = seconds(march, _REPEATS)
+            after = seconds(march)
             return seconds(partial(cold, n, steps)), after
     return inf, inf
 

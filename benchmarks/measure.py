@@ -1,13 +1,15 @@
-"""Timing and memory, shared by the benchmarks."""
+"""Timing and memory. Both sides of a row are timed by the same routine: `seconds`, or `time_to` for a climb."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from benchmarks.truths import Case
 from pdebench.bench.truth import Truth
 
 _ENOUGH = 5  # seconds of samples
+_REPEATS = 9
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Row:
     met: bool
 
 
-def typical(measure: Callable[[], float], repeats: int = 5) -> float:
+def typical(measure: Callable[[], float], repeats: int = _REPEATS) -> float:
     """The median of some times. Work that takes seconds is repeated less."""
     samples = [measure()]
     while len(samples) < repeats and sum(samples) < _ENOUGH:
@@ -36,13 +39,21 @@ def typical(measure: Callable[[], float], repeats: int = 5) -> float:
     return median(samples)
 
 
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
+def seconds(work: Callable[[], object], repeats: int = _REPEATS) -> float:
     def once() -> float:
         start = perf_counter()
         work()
         return perf_counter() - start
 
     return typical(once, repeats)
+
+
+def inner_call(work: Callable[[], object], owner: object, name: str) -> Callable[[], Any]:
+    """The last call of `owner.name` that the work makes, to be repeated without what surrounds it."""
+    function = getattr(owner, name)
+    with patch.object(owner, name, autospec=True, side_effect=function) as spy:
+        work()
+    return partial(function, *spy.call_args.args, **spy.call_args.kwargs)
 
 
 def peak_bytes(work: Callable[[], object]) -> float:

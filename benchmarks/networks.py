@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from math import inf
 from statistics import median
+from typing import Any
 
 import numpy as np
 import torch
 
 import pdebench
-from benchmarks.measure import Row, faster, seconds, time_to
+from benchmarks.measure import Row, faster, seconds, time_to, typical
 from pdebench.ann.budget import Budget
 from pdebench.ann.fitting.elm import fit_outputs, fixed_model, natural_range
 from pdebench.ann.fitting.initial import initial_model, projected
@@ -30,20 +31,24 @@ def _lagaris(number: int) -> tuple[pdebench.Problem, Truth]:
     return problem, establish(problem, 0)
 
 
+def _load_and_solve(number: int, seed: int) -> None:
+    pdebench.solve(pdebench.load(f"problem{number}"), "ann", tol=1e-7, seed=seed)
+
+
 def against_jinns() -> Iterator[Row]:
     from benchmarks.jinns_peer import times_to
 
     for number, units in ((5, 28), (8, 56)):
         problem, truth = _lagaris(number)
-        whole = median(seconds(lambda p=problem, s=s: pdebench.solve(p, "ann", tol=1e-7, seed=s)) for s in SEEDS)
+        whole = median(seconds(partial(_load_and_solve, number, s)) for s in SEEDS)
         best, trained = (
             median(_training(problem, truth, seed, optimizer=name, hidden=units) for seed in SEEDS)
             for name in ("elm", "lm")
         )
         total, compiled = times_to(1e-7, number, truth, len(SEEDS))
         yield faster(f"Network, tol = 1e-7, problem {number}, everything included", whole, "jinns", total, 40)
-        yield faster(f"Training to 1e-7, problem {number}, elm", best, "jinns, compiled", compiled, 10)
-        yield faster(f"Training to 1e-7, problem {number}, lm (all weights)", trained, "jinns, compiled", compiled, 2)
+        yield faster(f"Training to 1e-7, problem {number}, elm", best, "jinns, warm", compiled, 10)
+        yield faster(f"Training to 1e-7, problem {number}, lm (all weights)", trained, "jinns, warm", compiled, 2)
 
 
 def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str, hidden: int) -> float:
@@ -65,7 +70,7 @@ def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str
 
     for steps in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100, 200):
         if truth.errors(ansatz.fields(train(steps))(truth.points))[0] <= 1e-7:
-            return seconds(partial(train, steps), 9)
+            return seconds(partial(train, steps))
     return inf
 
 
@@ -84,9 +89,11 @@ def against_deepxde() -> Iterator[Row]:
 
     problem, truth = _lagaris(8)
     pdebench.solve(problem, DeepXDE(), time_limit=0.1)
-    ours = median(pdebench.solve(problem, "ann", tol=1e-5, seed=seed).seconds for seed in SEEDS)
     settings, limit = {"hidden": "12x12", "side": 12}, 40  # these do better here than 16 sine units
-    theirs = median(time_to(1e-5, truth, DeepXDE(), problem, seed=s, time_limit=limit, **settings) for s in range(3))
+    ours, theirs = (
+        median(time_to(1e-5, truth, method, problem, seed=seed, time_limit=limit, **options) for seed in range(3))
+        for method, options in (("ann", {}), (DeepXDE(), settings))
+    )
     yield faster("Network to 1e-5, problem 8, set-up included", ours, "DeepXDE", theirs, 100, limit)
 
 
@@ -95,9 +102,14 @@ def shock_against_deepxde() -> Iterator[Row]:
 
     problem = pdebench.load("burgers-shock")
     truth, limit = establish(problem, 10), 120
-    marched = time_to(1e-3, truth, "ann", problem, l2=True)
-    trained = median(time_to(1e-3, truth, "ann", problem, l2=True, seed=s, optimizer="lm") for s in range(3))
-    settings = {"hidden": "20x20x20", "scattered": 2540, "adam": 1000, "stride": 100}
-    theirs = time_to(1e-3, truth, DeepXDE(), problem, l2=True, time_limit=limit, **settings)
+
+    def timed(method: Any, **options: Any) -> float:
+        seeds = count()
+        return typical(
+            lambda: time_to(1e-3, truth, method, problem, True, seed=next(seeds), time_limit=limit, **options)
+        )
+
+    marched, trained = timed("ann"), timed("ann", optimizer="lm")
+    theirs = timed(DeepXDE(), hidden="20x20x20", scattered=2540, adam=1000, stride=100)
     for how, ours in (("marched", marched), ("lm (all weights)", trained)):
         yield faster(f"Network, Burgers shock to relative L2 1e-3, {how}", ours, "DeepXDE", theirs, 10, limit)
