@@ -1,0 +1,1 @@
+"""Inverse problems by networks: the weights and what is sought, fitted together."""
