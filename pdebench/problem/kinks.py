@@ -1,12 +1,10 @@
 """Where tables of the coordinates kink, and how far the meshes follow that.
 
 Few kinks become breakpoints. Many need no conditions of their own, as the data are continuous: a march stops at each,
-and a spectral mesh has a cut at each while that is affordable. Beyond that they are left to refinement.
+and a spectral mesh on one axis has a cut at each. On more axes they are left to refinement.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from math import prod
 
 import numpy as np
 
@@ -21,11 +19,7 @@ from pdebench.symbolic.program import Array, Program
 from pdebench.symbolic.tables import Gridded
 
 _FEW_EACH = {1: FEW, 2: 15, 3: 5}  # by the number of axes with kinks, so that there are at most 256 cells
-_MOST_PIECES = {
-    (1, False): 20_000,
-    (1, True): 300,
-    (2, False): 1200,
-}  # by axes of space, and with time: seconds of work
+_MOST_CUTS = {False: 20_000, True: 300}  # of a lone axis of space, by whether there is a march: seconds of work
 _MOST_CROSSINGS = 5_000_000  # of knots by one argument, which may oscillate
 _SAMPLES = 4096  # intervals of an axis, on each of which an argument is taken to be monotone
 _BISECTIONS = 44  # from there to the last bit
@@ -81,18 +75,31 @@ def table_breaks(formulas: Sequence[Expr], box: Box, d: int) -> list[float]:
     return []
 
 
+def _is_loose(node: Expr, box: Box, axes: Sequence[int]) -> bool:
+    """Whether a table of the coordinates has kinks across these axes that are no breakpoints."""
+    if not isinstance(node.value.table, Gridded) or any(z.axes.bit_count() > 1 for z in node.args):
+        return True
+    return any(len(_new(_positions([node], box, d), box[d])) for d in axes)
+
+
 def loose_tables(problem: Problem) -> list[Expr]:
-    """The tables of space whose kinks are not all breakpoints."""
+    """The tables of space whose kinks are neither breakpoints nor curves that a mesh can follow."""
+    box, tables = problem.axes, (node for node in lookups(problem.residuals) if not node.has_field)
+    return [n for n in tables if _is_loose(n, box, space_axes(box)) and (n.axes.bit_count() < 2 or written_out(n) is n)]
 
-    def is_loose(node: Expr) -> bool:
-        box, own = problem.axes, [node]
-        if not isinstance(node.value.table, Gridded):
-            return True
-        if any(z.axes.bit_count() > 1 for z in node.args):
-            return written_out(node) is node
-        return any(len(_positions(own, box, d)) > len(box[d].breaks) for d in space_axes(box))
 
-    return [node for node in lookups(problem.residuals) if not node.has_field and is_loose(node)]
+def can_be_lifted(formula: Expr, problem: Problem) -> bool:
+    """A lift carries the kinks of its data through the region, where their second derivatives would go unseen."""
+    axes = [d for d in range(len(problem.axes)) if d != problem.time or any(own[d] > 1 for own in problem.orders)]
+    return not any(_is_loose(node, problem.axes, axes) for node in lookups([formula]) if not node.has_field)
+
+
+def jumps_anywhere(problem: Problem) -> bool:
+    """Whether a table, or a kink in an unknown, makes an equation rough at places that no breakpoint marks."""
+    tables = lookups(equation.expanded for equation in problem.equations)
+    if any(node.has_field or _is_loose(node, problem.axes, range(len(problem.axes))) for node in tables):
+        return True
+    return not problem.linear and bool(kinked_coefficients(problem))
 
 
 def converges_erratically(problem: Problem) -> bool:
@@ -108,17 +115,14 @@ def converges_erratically(problem: Problem) -> bool:
     return bool(others - {node.value.table for node in lookups(coefficients.values())}) or not leaves_no_kinks(problem)
 
 
-@lru_cache(maxsize=8)
 def table_cuts(problem: Problem, d: int) -> Array:
     """The kinks along axis d at which a march stops or a spectral mesh is cut, other than breakpoints."""
     box, marched = problem.axes, problem.evolution.time if problem.evolution else problem.time
     if not lookups(problem.residuals):
         return np.empty(0)
-    if d == marched:
-        return _new(_positions(problem.residuals, box, d, "marked"), box[d])
-    found = {k: _positions(problem.residuals, box, k, "marked") for k in range(len(box)) if k != marched}
-    most = _MOST_PIECES.get((len(found), marched is not None), 0) * problem.is_box
-    return _new(found[d], box[d]) if prod(len(x) + 1 for x in found.values()) <= most else np.empty(0)
+    found = _new(_positions(problem.residuals, box, d, "marked"), box[d])
+    is_lone = len(box) - (marched is not None) == 1
+    return found if d == marched or (is_lone and len(found) <= _MOST_CUTS[marched is not None]) else np.empty(0)
 
 
 def _new(positions: Array, axis: Coordinate) -> Array:

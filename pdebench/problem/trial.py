@@ -22,6 +22,7 @@ from numpy.polynomial import polynomial as poly
 from pdebench.geometry.box import Box, faces, sample
 from pdebench.geometry.coordinates import Coordinate
 from pdebench.problem.corners import robin_form
+from pdebench.problem.kinks import can_be_lifted
 from pdebench.problem.model import Condition, Problem
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import ZERO, Expr, add, const, coord
@@ -117,7 +118,7 @@ class Trial:
 def trial_functions(problem: Problem, exact: bool = True) -> list[Trial]:
     """One for each unknown. Without `exact`, only u = N."""
     clashing = [problem.conditions[i] for clash in problem.clashes for i in clash.conditions]
-    usable = [c for c in problem.conditions if exact and c not in clashing]
+    usable = [c for c in problem.conditions if exact and c not in clashing and can_be_lifted(c.residual, problem)]
     return [_verified(problem, m, usable, exact) for m in range(len(problem.unknowns))]
 
 

@@ -175,3 +175,17 @@ def test_an_enthalpy_table_carries_a_melting_front_at_its_speed():
     made = with_rows(text("{x: [0, 1], t: [0, 0.5]}", "diff(H, t) = T_xx", conditions, parameters=parameters), s, wave)
     solution, x = solved(made, accuracy=1e-3), np.linspace(0, 1, 201)
     assert solution["T"](x=x, t=0.4) == pytest.approx(np.interp(1.4 - x, s, wave), abs=solution.tol)
+
+
+def test_a_network_does_not_carry_a_long_table_inward():
+    """A lift of it has no second derivative between the rows, and so no residual."""
+    x = np.linspace(0, 1, 200)
+    conditions = ["u(x, 0) = interp(x, 'f.csv')", "u(0, t) = 0", "u(1, t) = 0"]
+    made = with_rows(text("{x: [0, 1], t: [0, 0.1]}", "u_t = u_xx", conditions), x, np.sin(np.pi * x))
+    assert solved(made, "ann", accuracy=1e-3)["u"](x=0.5, t=0.1) == pytest.approx(np.exp(-0.1 * np.pi**2), abs=1e-3)
+
+
+def test_a_kink_that_the_solution_barely_passes_is_not_blamed():
+    made = problem("{x: [0, 1]}", "diff(interp(u, [0, 0.1, 1], [1, 2, 1])*u_x, x) = -1.29999", ["u(0) = 0", "u(1) = 0"])
+    rise = 1.29999 / 8 - 0.15  # of the potential above the kink, where k = 2 - (u - 0.1)/0.9
+    assert solved(made)["u"](x=0.5) == pytest.approx(0.1 + 0.9 * (2 - np.sqrt(4 - 2 * rise / 0.9)))

@@ -7,14 +7,18 @@ Its mean over a node's own cell, (k(x + h/2) - k(x - h/2)) / h, makes the scheme
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from pdebench.fdm.assembly.terms import Formula
 from pdebench.geometry.box import space_axes
 from pdebench.problem.kinks import loose_tables, table_cuts
 from pdebench.problem.model import Problem
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import Expr, add, given, transform
-from pdebench.symbolic.kinks import lookups
+from pdebench.symbolic.kinks import FEW, kinks_of, lookups
+from pdebench.symbolic.tables import Gridded
 
+_RAGGED = 0.01  # of a table's range: many kinks this deep leave polynomials no faster than stencils
 _LEAST = 1e-9  # of a table's span: the least width of a cell, where its argument stands still
 
 
@@ -22,9 +26,16 @@ def _slopes(problem: Problem) -> list[Expr]:
     return [node for node in loose_tables(problem) if sum(node.value.orders) == 1]
 
 
+def _is_ragged(node: Expr) -> bool:
+    table = node.value.table
+    depths = (kinks_of(table, k).depths for k in range(len(node.args)) if isinstance(table, Gridded))
+    return any(np.count_nonzero(own > _RAGGED) > FEW for own in depths)
+
+
 def prefers_stencils(problem: Problem) -> bool:
-    """Whether the slope of a table enters, and a spectral mesh cannot afford a cut at each of its kinks."""
-    return bool(_slopes(problem)) and not any(len(table_cuts(problem, d)) for d in space_axes(problem.axes))
+    """Whether a table's slope enters, or its values are ragged, and a spectral mesh cannot be cut at each kink."""
+    is_rough = _slopes(problem) or any(map(_is_ragged, loose_tables(problem)))
+    return bool(is_rough) and not any(len(table_cuts(problem, d)) for d in space_axes(problem.axes))
 
 
 def with_mean_slopes(

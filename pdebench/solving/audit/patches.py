@@ -22,7 +22,7 @@ from pdebench.numerics.tensors import along
 from pdebench.problem.cells import Cells, spread_over
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields
-from pdebench.problem.kinks import table_cuts
+from pdebench.problem.kinks import jumps_anywhere
 from pdebench.problem.model import Equation, Problem
 from pdebench.problem.scaling import term_size
 from pdebench.solving.audit.stencils import lobatto
@@ -58,6 +58,8 @@ class WeakResiduals:
         self.rule = lobatto(NODES[self.dimension])
         self.most = max(2, min(16, _VALUES // len(self.rule.nodes) ** self.dimension))
         self.unit, self.tests, self.norms = _reference_patch(self.dimension, max(2, *map(max, problem.orders)))
+        # The modes of a residual that jumps inside a patch are noise, and any two of them may be small by chance.
+        self.noisy_modes = len(self.rule.nodes) // 3 if jumps_anywhere(problem) else _TAIL_MODES
         self.programs = [_with_slopes(equation) for equation in problem.equations]
 
     def findings(self, fields: Fields, tolerances: Array, ranges: Array) -> Iterator[Finding]:
@@ -135,10 +137,10 @@ class WeakResiduals:
     def _transformed(self, matrix: Array, values: Array) -> Array:
         return np.abs(reduce(lambda v, d: along(matrix, v, d + 1), range(self.dimension), values))
 
-    def _tails(self, modes: Array) -> Array:
+    def _tails(self, modes: Array, count: int = _TAIL_MODES) -> Array:
         """The largest of the highest modes, by patch and axis."""
         axes = tuple(range(1, modes.ndim))
-        return np.array([modes.swapaxes(1, d)[:, -_TAIL_MODES:].max(axis=axes) for d in axes]).T
+        return np.array([modes.swapaxes(1, d)[:, -count:].max(axis=axes) for d in axes]).T
 
     def _excess(
         self, equation: Equation, program: Program, patches: Cells, points: Array, u: Array, errors: Array
@@ -156,7 +158,9 @@ class WeakResiduals:
             errors[v.unknown].reshape(column) * scales[v] * reduce(np.multiply.outer, [self.norms[k] for k in v.alpha])
             for v in variables
         ]
-        allowed = term_size(coefficients, changes) + _DISTRUST * self._tails(moments).max(axis=1).reshape(column)
+        allowed = term_size(coefficients, changes) + _DISTRUST * self._tails(moments, self.noisy_modes).max(
+            axis=1
+        ).reshape(column)
         ratios = moments[(slice(None), *[slice(_TEST_MODES)] * self.dimension)] / allowed
         return np.asarray(np.fmax(ratios, 0).reshape(len(patches), -1).max(axis=1))
 
@@ -184,10 +188,10 @@ def _all(flags: Any, patches: Cells) -> Any:
 
 
 def pieces_at(problem: Problem, points: Array) -> Cells:
-    """For each point, the box between breakpoints and kinks that holds it, drawn in so that its data are its own."""
+    """For each point, the box between breakpoints that holds it, drawn in so that its data are its own."""
     lo, hi = np.empty_like(points), np.empty_like(points)
     for d, axis in enumerate(problem.axes):
-        gap, breaks = switch_gap(axis.lo, axis.hi), np.union1d(axis.breaks, table_cuts(problem, d))
+        gap, breaks = switch_gap(axis.lo, axis.hi), np.array(axis.breaks)
         piece = np.searchsorted(breaks, points[:, d])
         lo[:, d], hi[:, d] = np.append(axis.lo, breaks + gap)[piece], np.append(breaks - gap, axis.hi)[piece]
     return Cells(lo, hi)
