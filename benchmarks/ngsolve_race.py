@@ -1,9 +1,9 @@
 """Shapes against NGSolve, at equal true error and with meshing on both clocks.
 
 Errors are shares of the solution's range, or of the drag. Each side is timed at one size. The peer's is the fastest of
-its SETTINGS that meets the target. Ours is the first rung that meets it, the smallest under a few tolerances:
-its outline is traced, meshed and refined anew. A flow starts on the first mesh, on the clock. The time through `solve` holds all
-rungs, the one that confirms, and the audit, but not the tracing, which is done on reading the file.
+its settings that meets the target. Ours is the first rung that meets it, the smallest under a few tolerances: its
+outline is traced, meshed and refined anew, and a flow starts on the first mesh, on the clock. The time through `solve`
+holds all rungs, the one that confirms, and the audit, but not the tracing, which is done on reading the file.
 """
 
 from collections.abc import Callable, Iterator, Sequence
