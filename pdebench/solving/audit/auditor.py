@@ -10,6 +10,7 @@ from pdebench.errors import IllPosed
 from pdebench.geometry.box import lengths
 from pdebench.geometry.regions import Region
 from pdebench.problem.gauge import Fields
+from pdebench.problem.kinks import can_be_lifted
 from pdebench.problem.model import Constraint, Modes, Problem
 from pdebench.problem.pieces import needed_spacing
 from pdebench.problem.symbol import modes_about
@@ -65,8 +66,14 @@ class Auditor:
             return Verdict()
         if self._testimony is None:
             self._testimony = self.witness(self.problem, rung.evaluate, modes)
-        required = not fixed and (self.problem.has_curves or (rung.doubt is None and (unseen or self.problem.features)))
+        required = not fixed and (self.problem.has_curves or (rung.doubt is None and (unseen or self._has_narrow_data)))
         return self._against(self._testimony, values, tolerances, bool(required))
+
+    @property
+    def _has_narrow_data(self) -> bool:
+        """A candidate that carries a long table's kinks inward is too rough for its residuals to prove anything."""
+        problem = self.problem
+        return bool(problem.features) or not all(can_be_lifted(c.residual, problem) for c in problem.all_conditions)
 
     def _is_doubtful_size(self, rung: Rung) -> bool:
         """A single steady equation is stable on any grid that sees its data. Of all else, one size tells little."""
