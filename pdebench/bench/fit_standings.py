@@ -15,6 +15,8 @@ from pdebench.symbolic.program import Array
 EQUAL = 2
 """Errors within this factor of each other are equal: seeds differ by as much, and noise by two standard errors."""
 
+_LATE = 1.5  # budgets: a last step may overrun, but an answer that came later than this does not count
+
 
 def found_errors(record: Record, truth: TruthSummary) -> Array:
     """Relative ones, by name; infinite where nothing was found."""
@@ -28,6 +30,8 @@ class FitStanding(Standing):
 
     def share(self, scored: Record | Step) -> float:
         """The worst relative error of what was found. If only the solution is sought, that of the solution."""
+        if isinstance(scored, Record) and (scored.seconds or 0) > _LATE * scored.options.get("time_limit", inf):
+            return inf
         if isinstance(scored, Record) and self.targets.truth.found:
             return float(found_errors(scored, self.targets.truth).max())
         return super().share(scored) if self.targets.measurable else inf
@@ -60,8 +64,8 @@ class Ranking:
 
     def excess(self, standing: Standing) -> float:
         """How many times its typical error lies above the floor; at least 1."""
-        record = standing.typical
-        errors = found_errors(record, self.truth) if self.truth.found else np.array([standing.share(record)])
+        share = standing.share(standing.typical)
+        errors = found_errors(standing.typical, self.truth) if self.truth.found and share < inf else np.array([share])
         return float(max((errors / self.floors).max(), 1))
 
     def best(self, side: Sequence[Standing]) -> Standing:

@@ -20,6 +20,7 @@ _SHORT = 0.1  # of the budget: such runs are noisy, and cheap to repeat
 _EXTRA_SAMPLES = 2  # for those
 _REFERENCE_BUDGETS, _LEAST_REFERENCE_SECONDS = 4, 5.0  # a reference must get further than any contender
 _SUITE_REFERENCE_BUDGETS = 2  # its budgets are long, and each hard case uses up all that it gets
+_FAR = 3  # times the loosest target: seeds seldom differ by more
 _LONGEST_BUDGET = 1e7  # seconds, or four months: more must be a slip
 _MOST_SEEDS = 100
 
@@ -31,6 +32,7 @@ class Race:
     seeds: int
     threads: int
     is_suite: bool = False  # then each contender runs to its own end, as it would for a user
+    is_brisk: bool = False  # then a contender whose first sample was hopeless gets no other
 
     def __post_init__(self) -> None:
         if not 0 < self.budget < _LONGEST_BUDGET:
@@ -60,6 +62,7 @@ class Race:
                 heats.append([_Lane(self._first_task(study, problem, truth, c), []) for c in entered])
         lanes = [lane for heat in heats for lane in heat]
         for sample in range(self.seeds + _EXTRA_SAMPLES):
+            lanes = [lane for lane in lanes if not (self.is_brisk and lane.is_hopeless)]
             planned = [(lane, task) for lane in lanes if (task := lane.next_task(sample, sample < self.seeds))]
             for (lane, _), record in zip(planned, study.perform([task for _, task in planned]), strict=True):
                 lane.samples.append(record)
@@ -93,6 +96,13 @@ class _Lane:
     @property
     def targets(self) -> Targets:
         return Targets(self.task.truth.summary)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether its first sample ran out of time: in a fit, or else so far from each target that no seed would do."""
+        if not (self.samples and (first := self.samples[0]).out_of_time):
+            return False
+        return self.task.target is None or self.targets.share(first.judged_errors) > _FAR * self.targets.values[0]
 
     def next_task(self, sample: int, due: bool) -> Task | None:
         """None if there is no need for one. It goes by the name that the first sample has given itself."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from pdebench.bench.findings import has_readings, set_true_values
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Norm, Rules, TruthSummary, finite, named
+from pdebench.bench.references import TEST_SEED, member_by_member, rounding_of, scored_points
 from pdebench.geometry.coordinates import END_SLACK, Role
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
@@ -25,14 +26,12 @@ from pdebench.solving.solution import Solution, masked
 from pdebench.solving.solve import solve
 from pdebench.symbolic.program import Array, Program
 
-_TEST_POINTS, _FRONT_TEST_POINTS = 4000, 40_000  # a front's error lies in a thin strip, which must get its share
-_TEST_SEED = 2020  # no solver draws points with this seed
 _UNSCORED_POINTS = 64  # with no truth, points serve only to tell solutions apart
 
 _REFERENCE_ACCURACY = 1e-11  # well below the last target
 _FRONT_REFERENCE_ACCURACY = 1e-4  # well below the first: at a front, errors fall no faster than the mesh width
 _USEFUL_ACCURACY = 0.01  # a reference that is coarser could only bound the errors of useless solutions
-_MEMBER_SHARES = 3  # of a family's time for a reference, that one member may take: most need less than theirs
+_FAMILY_MARGIN = 20  # below the last target: just enough to measure it, since there are many members to solve
 _SAFETY = 2  # a reference's own error is stated as this many times its estimate
 
 _VIEW_POINTS = {1: (801,), 2: (129, 129), 3: (65, 65, 3)}  # finer than a panel's eye, yet small on disk
@@ -40,9 +39,6 @@ _MANY_AXES, _COARSE_VIEW = 6, (33, 33, 3)  # from so many on, one value of a gri
 _STRETCH = 16  # of a shape's view at most, between its counts of points across and up
 _MOST_SWITCHES = 6  # that get a snapshot of their own: with the start and the end, two rows of panels
 SLICES = _MOST_SWITCHES + 2  # at most, along one coordinate
-
-_TYPED_DIGITS, _MOST_DIGITS = 3, 12  # data with fewer digits are round numbers, and with more are unrounded
-_DIGIT_SAMPLE = 1000  # values that are looked at to count the digits
 
 
 @dataclass(frozen=True)
@@ -201,13 +197,14 @@ def _source(problem: LoadedProblem, seconds: float, rules: Rules, racing: bool) 
         return _from_data(problem, problem.reference, norm), None
     accuracy = _FRONT_REFERENCE_ACCURACY if problem.has_fronts else _REFERENCE_ACCURACY
     if problem.family:
-        return _refined(problem, _members(problem, accuracy, seconds, rules.memory), rules), None
+        accuracy = max(accuracy, min(rules.targets[-1], _USEFUL_ACCURACY) / _FAMILY_MARGIN)
+        return _refined(problem, member_by_member(problem, accuracy, seconds, rules.memory), rules), None
     solution = solve(problem, "fdm", accuracy=accuracy, **limits)
     return _refined(problem, solution, rules), solution
 
 
 def no_truth(problem: LoadedProblem, cause: str) -> Truth:
-    return Truth(TruthSummary(kind="none", description=cause), probe_points(problem, _UNSCORED_POINTS, _TEST_SEED))
+    return Truth(TruthSummary(kind="none", description=cause), probe_points(problem, _UNSCORED_POINTS, TEST_SEED))
 
 
 def _norm(rules: Rules, has_fronts: bool) -> Norm:
@@ -219,36 +216,8 @@ def _tolerances(problem: LoadedProblem, values: Array, accuracy: float) -> Array
     return Goal(relative=accuracy, driven=driven_ranges(problem)).tolerances(values.T)
 
 
-def _test_points(problem: LoadedProblem, has_fronts: bool) -> tuple[Array, int]:
-    """And how many of the first are spread evenly. Those of a family lie at a few values that no method saw."""
-    count = _FRONT_TEST_POINTS if has_fronts else _TEST_POINTS
-    if not problem.family:
-        return probe_points(problem, count, _TEST_SEED), count // 2
-    from pdebench.solving.families.afresh import unseen_points  # which single problems never load
-
-    return unseen_points(problem, count, _TEST_SEED)
-
-
-def _members(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:
-    """A family's reference: each member that is tested, solved by itself. Its estimates are the worst of theirs."""
-    from pdebench.solving.families.afresh import Afresh  # which single problems never load
-
-    assert problem.family
-    tested = np.unique(problem.family.split(_test_points(problem, problem.has_fronts)[0])[1], axis=0)
-    members = Afresh(problem, accuracy=accuracy, time_limit=_MEMBER_SHARES * seconds / len(tested), memory=memory)
-    for values in tested:
-        if not (last := members.at(values)).estimates:
-            return replace(last, message=f"With {problem.family.in_words(values)}: {last.message}")
-    estimates = {name: max(own.estimates[name] for _, own in members.solutions) for name in problem.unknowns}
-    rung = Rung(members, size=0, scheme="each member by itself", shape=f"{len(tested)} members")
-    norm: Any = "mean" if problem.has_fronts else "max"
-    return Solution(
-        problem, "converged", "", 0.0, rung, estimate=max(estimates.values()), estimates=estimates, norm=norm
-    )
-
-
 def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary, has_fronts: bool) -> Truth:
-    points, evenly = _test_points(problem, has_fronts)
+    points, evenly = scored_points(problem, has_fronts)
     values = fields(points)
     keep = np.flatnonzero(np.isfinite(values).all(axis=1))  # an exact formula may be 0/0 on a face
     is_drawn = not (problem.family and summary.kind == "refinement")  # that would take many more members
@@ -259,7 +228,7 @@ def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary, has_
 def _from_data(problem: LoadedProblem, data: Reference, norm: Norm) -> Truth:
     keep = judged(problem, data.points)
     values = data.values[keep]
-    rounding = dict(zip(problem.unknowns, map(_rounding, values.T), strict=True))
+    rounding = dict(zip(problem.unknowns, map(rounding_of, values.T), strict=True))
     description = f"the {len(values):,} points of {data.name}"
     summary = TruthSummary(kind="data", description=description, errors=rounding, norm=norm)
     if problem.gauge and len(values) < 2:
@@ -285,12 +254,3 @@ def _refined(problem: LoadedProblem, solution: Solution, rules: Rules) -> Truth:
         errors = np.sqrt(errors * np.maximum(errors, np.ptp(truth.values, axis=0)))
     summary.errors = dict(zip(problem.unknowns, errors.tolist(), strict=True))
     return truth
-
-
-def _rounding(values: Array) -> float:
-    """Half a unit of the last digit, for data that were rounded on saving."""
-    some = values[:_DIGIT_SAMPLE].tolist()
-    digits = next((n for n in range(1, _MOST_DIGITS + 1) if all(float(f"{v:.{n}g}") == v for v in some)), 0)
-    if digits <= _TYPED_DIGITS:
-        return 0.0
-    return float(0.5 * 10.0 ** (np.floor(np.log10(np.abs(values).max())) + 1 - digits))

@@ -189,7 +189,7 @@ def compare(
         is_fitting = any(is_fit(problem) or problem.family for problem in problems)
         budget = _BUDGET_FOR_ALL if every else _BUDGET_FOR_FITTING if is_fitting else _BUDGET
     entries = [(problem, contenders(problem, only, plugins)) for problem in problems]
-    race = Race(entries, budget, seeds or _SEEDS, threads, is_suite=bool(suite))
+    race = Race(entries, budget, seeds or _SEEDS, threads, is_suite=bool(suite), is_brisk=every and not seeds)
     manifest = new_manifest("compare", _command(), race.plan, budget, setup.rules)
     manifest.suite = suite
     count = max(len(entered) for _, entered in race.entries)

@@ -45,7 +45,7 @@ class FitComparison(Comparison):
             return f"Neither had an answer in {self.budget:g} s."
         leader, error = leader_name(d.leader), scientific(d.leader.share(d.leader.typical))
         if d.rival is None or d.outcome == "alone":
-            return f"Only {leader} had an answer, with an error of {error}."
+            return f"Only {leader} had an answer in {self.budget:g} s, with an error of {error}."
         errors = f"{error}, against {scientific(d.rival.share(d.rival.typical))} by {d.rival.label}"
         if d.outcome == "closer":
             return (

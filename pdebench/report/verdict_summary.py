@@ -64,6 +64,7 @@ def _forward_tables(comparisons: Sequence[Comparison]) -> list[Table]:
 def _fits_table(comparisons: Sequence[Comparison]) -> Table:
     contests = {name: list(map(fit_cell, chain(*own))) for name, own in _contests(comparisons).items()}
     notes = ["Each fit runs to its own end. The side that comes closer wins, and at equal errors the faster."]
+    notes += mark_notes([[name, *cells] for name, cells in contests.items()])
     if len(comparisons) == 1:
         rows = [[name, *cells] for name, cells in contests.items()]
         return Table(f"{comparisons[0].case.name}: who finds it best", ["contest", "winner"], rows, notes, _FITS)
@@ -115,6 +116,9 @@ def _scope(comparisons: Sequence[Comparison]) -> Iterator[str]:
         scale = measured[0].scale_name.replace("the ", "each unknown's ")
         yield f"Targets and errors are {norms} errors as a share of {scale}. Times include earlier rungs."
     yield "Times and errors are medians over seeds or repeats. A ratio is between the best contenders of two sides."
+    seeded = [len(s.samples) for s in field if s.first.method != "fdm" and s.ending == "budget"]
+    if 1 in seeded and max(seeded) > 1:
+        yield "To save time, a contender that ran out of it far from every target got one seed only. --seeds gives all."
     if any(record.parallel for record in samples):
         yield "These runs were timed in parallel, so their times disturb each other."
 

@@ -17,7 +17,7 @@ NO_WINNER = {
     "unopposed": "no rival",
 }
 MARKS = {
-    "†": "The budget decided: one side ran out of time, so the figure is a lower bound.",
+    "†": "The budget decided: one side ran out of time. A figure with > is a lower bound.",
     "‡": "Memory decided: a contender of the other side ran out of it. --memory allows more.",
 }
 
@@ -50,7 +50,9 @@ def cell(decision: Decision) -> str:
 
 def fit_cell(decision: Decision) -> str:
     """Such as: spectral 30x closer."""
-    return cell(decision) + {"closer": " closer", "won": " faster"}.get(decision.outcome, "")
+    words = cell(decision) + {"closer": " closer", "won": " faster"}.get(decision.outcome, "")
+    is_cut_off = decision.outcome in ("closer", "alone") and decision.rival and decision.rival.ending == "budget"
+    return words + " †" * bool(is_cut_off)
 
 
 def duel_cell(decision: Decision, own: Standing) -> str:

@@ -76,7 +76,8 @@ def fit(method, error, seconds, uncertainty=0.01, status="converged"):
         (fit("fdm", 0.1, 1), fit("ann", 0.02, 9), "networks 5.0x closer"),
         (fit("fdm", 0.015, 1), fit("ann", 1e-5, 4), "spectral 4.0x faster"),  # a lucky hit within the noise
         (fit("fdm", 0.01, 4), fit("ann", 0.5, 1, uncertainty=1), "spectral 50x closer"),  # vagueness is no excuse
-        (fit("fdm", 0.01, 1), record("ann", status="failed", out_of_time=True), "spectral only"),
+        (fit("fdm", 0.01, 1), record("ann", status="failed", out_of_time=True), "spectral only †"),
+        (fit("fdm", 0.01, 9).model_copy(update={"options": {"time_limit": 2}}), fit("ann", 0.5, 1), "networks only"),
     ],
 )
 def test_fits_rank_by_error_and_then_by_time(fdm, ann, expected):

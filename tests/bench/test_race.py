@@ -33,6 +33,11 @@ class Near:
 class Broken(Near):
     def rungs(self, problem, options, goal):
         yield np.ones(2) @ np.ones(3)
+
+class Late(Near):
+    def rungs(self, problem, options, goal):
+        yield from super().rungs(problem, options, goal)
+        goal.check_time(needed=1e9)
 """
 
 
@@ -117,6 +122,17 @@ def test_plugins_race_under_their_labels_and_a_crash_gives_its_line(command, fol
     assert rows == pytest.approx({"My net": 1, "Other, gap 0.1": 0.2, "Other, gap 0.2": 0.4}, rel=1e-3)
     (broken,) = [run for run in document["runs"] if run["status"] == "failed"]
     assert "at nets.py, line 15 (`yield np.ones(2) @ np.ones(3)`): ValueError" in broken["message"]
+
+
+@pytest.mark.parametrize(("flags", "samples"), [([], [1, 3]), (["--seeds=2"], [2, 2])])
+def test_all_spends_no_more_seeds_on_a_hopeless_contender(command, folder, monkeypatch, flags, samples):
+    monkeypatch.setattr("pdebench.cli.studies.bundled", lambda: {"p": folder / "p.yaml"})
+    monkeypatch.setattr("pdebench.report.verdict_files._figures", lambda *given: {})
+    sweep = "--method=nets:Late", "--only=Late", "--set=Late.gap=[0.5, 2e-3]", f"--budget={AMPLE}"
+    finished = command("compare", "--all", *sweep, *flags)
+    labels = [json.loads(path.read_bytes())["label"] for path in folder.glob("results/compare/records/*")]
+    assert [labels.count(f"Late, gap {gap}") for gap in (0.5, 0.002)] == samples
+    assert ("one seed only" in " ".join(finished.out.split())) == (not flags)
 
 
 def test_a_syntax_error_in_a_plugin_gives_its_line(command, folder):
