@@ -143,3 +143,10 @@ def test_two_marches_of_an_ode_share_no_panels():
         assert pdebench.solve(switched, tol=1e-9).status == "converged"
     assert len(histories) > 1
     assert not any(first & second for first, second in pairwise(histories))
+
+
+def test_diffusion_far_from_separable_is_iterated():
+    equation, exact = "u_t = exp(3*cos(3*x)*cos(4*y))*laplace(u)", "sin(6*x + 1)*sin(14*y)*cos(t)"
+    solution = pdebench.solve(manufactured("{x: [0, 1], y: [0, 1], t: [0, 1]}", equation, exact), accuracy=1e-3)
+    assert (solution.status, solution.rung.scheme) == ("converged", "spectral, GMRES, Radau")
+    assert error(solution) < 3 * solution.tol

@@ -53,7 +53,8 @@ class Jacobian:
             raise SolveError("A coefficient is not finite on the grid. Check the formulas, or give a 'guess'.")
 
     def __call__(self, v: Array) -> Array:
-        result = np.zeros(self.system.shape)
+        """`v` may have an axis of its own after that of the unknowns."""
+        result = np.zeros(v.shape, v.dtype)
         for p in self.products:
             result[p.block.unknown][p.block.nodes.key] += p.coefficient * p.derivative(v)
         return result

@@ -106,7 +106,7 @@ class _Run:
         self.time, self.count = self.problem.axes[self.form.time], len(self.problem.unknowns)
         self.stops = cuts(self.problem, self.form.time, clashes=False)[:: -1 if self.form.backward else 1]
         self.clock = Clock(self.form.time, len(mesh.all_nodes().shape))
-        self.first_step = 0.0
+        self.first_step, self.reached = 0.0, self.stops[0]
         self.trajectory, self.steps = Trajectory(self.form.time), 0
 
     def march(self) -> None:
@@ -216,6 +216,7 @@ class _Run:
 
     def _keep(self, panel: Panel, mesh: Discretisation) -> None:
         self.trajectory.add(panel, mesh)
+        self.reached = panel.end
         self.steps, self.first_step = self.steps + 1, self.first_step or abs(panel.end - panel.start)
         self.goal.report(f"{self.mesh.shape} nodes, time {panel.end:.4g}")
         if 2 * self.trajectory.history.nbytes > self.goal.memory:  # the march before is still held
@@ -234,7 +235,8 @@ class _Run:
 
     def _check(self) -> None:
         self.goal.check_time()
-        if self.goal.elapsed() > self.engine.deadline:
+        elapsed, done = self.goal.elapsed(), abs(self.reached - self.stops[0]) / self.time.length
+        if elapsed > self.engine.deadline and elapsed > done * self.goal.time_limit:  # at this pace it would not end
             raise Unresolved("A spectral grid is too slow on this solution.")
 
     def _cross(self, march: March, t: float, end: float) -> None:

@@ -9,10 +9,12 @@ import numpy as np
 
 from pdebench.errors import SolveError
 from pdebench.fdm.discretisation import Condensing, Cut, Discretisation
+from pdebench.fdm.grids.meshes import Mesh
 from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.condensed import Condensed
 from pdebench.fdm.time.nodal import Nodal, Reduced
 from pdebench.fdm.time.periodic import Periodic, split_linear
+from pdebench.fdm.time.preconditioned import Preconditioned
 from pdebench.numerics.consistency import consistent
 from pdebench.numerics.explicit import Explicit
 from pdebench.numerics.exponential import Exponential
@@ -32,6 +34,7 @@ _FACTORS = 8  # the cost of one step's complex factorisations, in real ones
 _PROJECTION = 1e8  # over the span, in its place where multipliers would grow with it and swamp the rest
 _SHORT = 3e-4  # of the span: if the separable part cannot carry even such steps, the whole Jacobian is factored
 _DEAR_LU = 2.0  # seconds for one step's factors, above which short steps are cheaper all the same
+_CHEAP_LU = 0.05  # seconds for them, below which they beat an iteration
 _BY_FFT = "FFT, semi-implicit Radau"
 
 Implicit = Callable[..., Radau]
@@ -71,7 +74,10 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
             nodal = Nodal(mesh, form, clock, u, fast=True)
             nodal.linearise(clock.start, nodal.state(u))
             step, is_dear = _SHORT * (clock.end - clock.start), _FACTORS * mesh.lu_cost(len(u))[1] > _DEAR_LU
-            if nodal.exact or is_dear or nodal.contraction(clock.start, nodal.state(u), step) < 1:
+            contraction = 0 if nodal.exact else nodal.contraction(clock.start, nodal.state(u), step)
+            if contraction >= 1 and isinstance(mesh, Mesh) and _FACTORS * mesh.lu_cost(len(u))[1] > _CHEAP_LU:
+                return _implicit(Preconditioned(mesh, form, clock, u, goal.check_time), "GMRES, Radau", radau)
+            if is_dear or contraction < 1:
                 return _implicit(nodal, "diagonalised, semi-implicit Radau", radau)
         except np.linalg.LinAlgError:
             pass
