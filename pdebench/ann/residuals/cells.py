@@ -16,7 +16,7 @@ from pdebench.geometry.box import faces
 from pdebench.geometry.coordinates import Coordinate, just_inside, switch_gap
 from pdebench.problem.model import Constraint, Problem
 from pdebench.problem.switches import restrict
-from pdebench.problem.trial import trial_functions
+from pdebench.problem.trial import Trial, trial_functions
 from pdebench.symbolic.calculus import derivative
 from pdebench.symbolic.expression import ONE, Alpha, Expr, field
 from pdebench.symbolic.program import Array, Program
@@ -25,6 +25,7 @@ Anchor = int | None
 """Where N is taken along an axis: at its lower or upper end (0 or 1), or at the point itself (None)."""
 
 MOST_CELLS = 256  # the networks of all cells are fitted in one dense system
+_MOST_PROJECTIONS = 3**5  # with more, penalties reach any accuracy sooner
 _BESIDE_BREAK = 1e-12  # of the length: a clash at a breakpoint is recorded just off it, and belongs to both sides
 
 
@@ -43,6 +44,8 @@ class Cell:
         """With `scaled`, the network's inputs span [-1, 1]; without, they are the coordinates."""
         self.problem, self.box = problem, problem.axes
         self.trials = trial_functions(problem, exact)
+        if max(map(_projections, self.trials)) > _MOST_PROJECTIONS:
+            self.trials = trial_functions(problem, False)
         self.values = [field(m, [0] * len(self.box)) for m in range(len(problem.unknowns))]
         self.centre = np.array([(a.lo + a.hi) / 2 * scaled for a in self.box])
         self.radius = np.array([a.length / 2 if scaled else 1.0 for a in self.box])
@@ -97,6 +100,11 @@ class Cell:
             (anchor, j, reduce(lambda value, c: value * s + c, p[::-1] / self.radius[d] ** j))
             for (anchor, j), p in self._terms[key].items()
         ]
+
+
+def _projections(trial: Trial) -> int:
+    """The points at which N is taken for one value: a condition on a derivative takes it on its face too."""
+    return prod(len({anchor for anchor, _ in form.terms(0)}) for form in trial.forms)
 
 
 def subdivide(problem: Problem, edges: Sequence[Sequence[float]]) -> list[Problem]:

@@ -108,7 +108,7 @@ def _sine_and_cosine(count: int) -> Array:
     return np.resize([0, np.pi / 2], count)
 
 
-def _directions(unit: Array) -> Array:
+def directions(unit: Array) -> Array:
     """Unit vectors with as many components as there are columns."""
     if unit.shape[1] == 2:
         return np.column_stack([np.cos(2 * np.pi * unit[:, 0]), np.sin(2 * np.pi * unit[:, 0])])
@@ -202,7 +202,7 @@ class Hole(Chart):
         return groups
 
     def cloud(self, unit: Array) -> Array:
-        return np.asarray(self.reach ** (unit[:, :1] ** 2) * _directions(unit[:, 1:]))
+        return np.asarray(self.reach ** (unit[:, :1] ** 2) * directions(unit[:, 1:]))
 
 
 class Bump(Chart):
@@ -228,4 +228,4 @@ class Bump(Chart):
     def cloud(self, unit: Array) -> Array:
         beyond = np.exp(np.interp(unit[:, 0], [_IN_CORE, 1], np.log([_BUMP_CORE, self.reach])))
         r = np.where(unit[:, 0] < _IN_CORE, unit[:, 0] / _IN_CORE * _BUMP_CORE, beyond)
-        return np.asarray(r[:, None] * _directions(unit[:, 1:]))
+        return np.asarray(r[:, None] * directions(unit[:, 1:]))

@@ -8,14 +8,15 @@ from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
 from pdebench.ann.shapes.edges import Edge, Opening, openings
 from pdebench.ann.shapes.flow import FlowWedge
 from pdebench.ann.shapes.harmonics import HarmonicHole, Harmonics, is_laplace
-from pdebench.ann.shapes.materials import Materials
+from pdebench.ann.shapes.materials import SEEN, Materials
 from pdebench.ann.shapes.peaks import Peak, inner_peaks, poles_behind
+from pdebench.ann.shapes.walls import Wall
 from pdebench.geometry.box import lengths
 from pdebench.geometry.regions import Flags
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers
 from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import field, fields_in
+from pdebench.symbolic.expression import coord, field, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
 _CUSP = 0.02  # radians: in a narrower wedge all exponents are huge, and a narrower notch has no room for a cut
@@ -46,12 +47,17 @@ class Locator:
         peaks = inner_peaks(self.problem, self.shape)
         poles += map(self._placed, poles_behind(self.problem, self.shape, peaks))
         singular = [*wedges, *self._ends()] * corners
-        return [*self._holes([*self._centres(), *poles]), *map(self._bump, peaks), *singular, *self._harmonics()]
+        return [*self._holes([*self._centres(), *poles]), *map(self._bump, peaks), *singular, *self._whole()]
 
-    def _harmonics(self) -> Iterator[Harmonics]:
+    def _whole(self) -> Iterator[Chart]:
+        """The charts that cover all the material."""
+        frame = self.axes[self.space] / np.linalg.norm((self.rim - self.middle)[:, self.space], axis=1).max()
         if is_laplace(self.problem):
-            radius = np.linalg.norm(self.rim - self.middle, axis=1).max()
-            yield Harmonics(self.middle, self.axes / radius, self._plain(self.space), 1.0)
+            yield Harmonics(self.middle, frame, self._plain(self.space), 1.0)
+        moved = {coord(d): coord(d) + x for d, x in enumerate(self.middle.tolist())}
+        for level in dict.fromkeys(p.level for p in self.problem.parts if len(self.space) > 3 and not p.face):
+            deepest = float(np.abs(evaluate([level], self.shape.sample(SEEN).points)).max())
+            yield Wall(self.middle, frame, self._plain(self.space), 1.0, substitute(-level / deepest, moved))
 
     def _ends(self) -> Iterator[End]:
         for points, normals in self.rims if len(self.axes) == 1 else ():

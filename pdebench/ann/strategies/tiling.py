@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from pdebench.ann.fitting.elm import width_for
 from pdebench.ann.strategies.localising import suits_local_units
 from pdebench.ann.strategies.marching import may_be_smooth
 from pdebench.ann.strategies.monitor import Monitor
 from pdebench.ann.strategies.widening import Detour
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import space_axes
+from pdebench.geometry.box import lengths, space_axes
 from pdebench.problem.evolution import first_order
 from pdebench.problem.model import Problem
 from pdebench.problem.states import prescribed, start_of
@@ -42,6 +45,10 @@ def comes_first(problem: Problem) -> bool:
     """Whether the data already show that one layer would stall."""
     if problem.evolution:
         return not may_be_smooth(problem)
+    if not problem.is_box:
+        waves = lengths(problem.axes) / 2 * np.maximum(problem.wavenumbers or 0.0, problem.modes.wavenumbers)
+        if 2 * width_for(waves) > _COSTLY[len(waves)]:  # then local units and a wider layer to confirm it are too many
+            return True
     return bool(multipliers(problem) and (problem.clashes or not problem.is_box))
 
 

@@ -39,6 +39,7 @@ class TileLadder:
     def rungs(self) -> Iterator[Rung]:
         tree, refinement, best, slow = first_tree(self.terrain), Refinement(), np.inf, 0
         while slow < _PATIENCE:
+            self.monitor.goal.check_time()
             layers = Layers(Tiling(self.terrain, tree), self.seed)
             try:
                 fit = self._fitted(layers)

@@ -107,4 +107,6 @@ def _rough_axes(layers: Layers, theta: Array, i: int) -> Flags:
             if m not in terrain.multipliers
         ]
         roughness *= np.max(by_unknown, axis=0)
+    if len(terrain.space) > 2:  # eight tiles for one would cost sixty times as much
+        return np.asarray(np.arange(len(roughness)) == roughness.argmax())
     return np.asarray((roughness >= _MINOR * roughness.max()) & layers.in_space)

@@ -19,7 +19,8 @@ from pdebench.problem.structure import multipliers
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
-_TRACE = np.union1d(TRACE_STEPS, np.linspace(0, 1, 3000))  # along a curve, fine enough for any tile and any chart
+_TRACE = np.union1d(TRACE_STEPS, np.linspace(0, 1, 2000))  # along a curve, fine enough for any tile and any chart
+_OUTLINE = 100  # points of a trace so many apart show which charts are near it
 _RIM_DENSITY = 2.0  # points across a tile, for each polynomial on its face
 _BLUNT = 0.02  # added to 1 - ξ² in Chebyshev's density, which would be infinite along a tile's own faces
 _PER_E_FOLD = 0.15  # points along a curve for each local unit, while the distance from its chart grows by e
@@ -80,10 +81,12 @@ class Terrain:
         angles = np.linalg.norm((steps / radii / np.sqrt(1 + _BLUNT - inner**2))[:, self.space], axis=1)
         degree = int(tree.degrees[leaves].max())
         counts, near = _RIM_DENSITY * (degree + 1) * angles / np.pi, np.zeros(len(steps))
-        for chart in (chart for own in self.charts for chart in own):
+        reach, outline = radii[:, self.space].max(axis=1), trace[::_OUTLINE]
+        slack = np.linalg.norm(np.diff(outline, axis=0), axis=1).max() + reach.max()
+        for chart in (chart for own in self.charts for chart in own if chart.lengths(outline).min() < slack):
             lengths = chart.lengths(middles)
             density = _PER_E_FOLD * chart.units(polynomials(degree, 2)) / lengths
-            near = np.maximum(near, density * (lengths < radii[:, self.space].max(axis=1)))
+            near = np.maximum(near, density * (lengths < reach))
         total = np.append(0, (counts + near * np.linalg.norm(steps, axis=1)).cumsum())
         return curve.at(np.interp(total[-1] * spread(max(int(total[-1]), degree), seed), total, _TRACE))
 
