@@ -34,6 +34,9 @@ class NeuralNetwork:
     def is_fixed(self, problem: Problem, options: AnnOptions) -> bool:
         return options.optimizer == "paper" or _has_size(options)
 
+    def fitted(self, problem: Problem, options: AnnOptions, goal: Goal) -> Rungs:
+        return self.rungs(problem, options, goal)
+
     @torch.inference_mode()  # all derivatives are in closed form
     def rungs(self, problem: Problem, options: AnnOptions, goal: Goal) -> Rungs:
         optimizer = _optimizer(options)
@@ -46,6 +49,13 @@ class NeuralNetwork:
 
             is_open = optimizer in ("auto", "elm") and not _has_size(options)
             rungs = of_family(problem, options, goal, device, None if is_open else strategy)
+        elif problem.inverse:
+            from pdebench.ann.inverse.strategy import rungs as of_inverse  # likewise
+
+            def forward(member: Problem, own: Goal) -> Rungs:
+                return self.rungs(member, options, own)
+
+            rungs = of_inverse(problem, options, optimizer, _has_size(options), forward, goal, device)
         else:
             rungs = strategy(Monitor(problem, goal))
         while True:
