@@ -14,6 +14,7 @@ import numpy as np
 
 from pdebench.ann.residuals.cells import Cell, Projection
 from pdebench.geometry.shape import compiled
+from pdebench.problem.kinks import can_be_lifted
 from pdebench.problem.model import PartCondition, Problem
 from pdebench.problem.states import prescribed, values_of
 from pdebench.symbolic.calculus import derivative
@@ -46,6 +47,7 @@ def factored(problem: Problem) -> dict[int, Factored]:
         carried = [c for c in problem.part_conditions if fields_in(c.residual) == [u] and u in prescribed([c])]
         held = {(c.region.level, prescribed([c])[u]): None for c in carried}
         is_uniform = not any(g.depends_on(d) for _, g in held for d in problem.shape.space)
+        is_uniform = is_uniform and all(can_be_lifted(g, problem) for _, g in held)
         if is_uniform and len(carried) == len(problem.parts) and len(held) == len(levels):
             others = {g: mul(ONE, *(distances[z] for z, other in held if other is not g)) for _, g in held}
             lift = add(*(g * weight for g, weight in others.items())) / add(*others.values())
