@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run tables compare test test-slow lint bench reliability shapes fuzz paper clean
+.PHONY: run tables compare pinnacle test test-slow lint bench reliability shapes fuzz paper clean
 
 run: $(READY)
 	$(BIN)/pdebench run configs/problem5.yaml
@@ -12,6 +12,9 @@ tables: $(READY)
 
 compare: $(READY)
 	$(BIN)/pdebench compare --all
+
+pinnacle: $(READY)
+	$(BIN)/pdebench compare --suite pinnacle --resume
 
 test: $(READY)
 	$(BIN)/pytest -q

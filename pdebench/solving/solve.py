@@ -83,8 +83,10 @@ def solve(
 
 
 def _is_trivial(solution: Solution) -> bool:
+    """An evolution that starts at rest surprises nobody."""
     problem = solution.problem
-    return solution.status == "converged" and problem.linear and is_homogeneous(problem)
+    is_unique = solution.status == "converged" and problem.linear and not problem.gauge
+    return is_unique and not problem.evolution and is_homogeneous(problem)
 
 
 def _fitted(

@@ -8,7 +8,7 @@ import pytest
 
 import pdebench
 from pdebench.fdm.time.trajectory import Trajectory
-from tests.helpers import error, problem
+from tests.helpers import error, manufactured, problem
 
 TORUS = "{x: [0, 2*pi], y: [0, 2*pi], t: [0, 1]}"
 
@@ -145,8 +145,9 @@ def test_two_marches_of_an_ode_share_no_panels():
     assert not any(first & second for first, second in pairwise(histories))
 
 
+@pytest.mark.slow
 def test_diffusion_far_from_separable_is_iterated():
-    equation, exact = "u_t = exp(3*cos(3*x)*cos(4*y))*laplace(u)", "sin(6*x + 1)*sin(14*y)*cos(t)"
+    equation, exact = "u_t = exp(3*cos(3*x)*cos(4*y))*laplace(u)", "sin(12*x + 1)*sin(24*y)*cos(t)"
     solution = pdebench.solve(manufactured("{x: [0, 1], y: [0, 1], t: [0, 1]}", equation, exact), accuracy=1e-3)
     assert (solution.status, solution.rung.scheme) == ("converged", "spectral, GMRES, Radau")
     assert error(solution) < 3 * solution.tol
