@@ -1,14 +1,17 @@
 """Everything that is found out about a problem before any method sees it."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from pdebench.geometry.box import Box, lengths, space_axes
 from pdebench.geometry.regions import Region
 from pdebench.problem.boundary import find_boundary_layers, find_singular_faces
+from pdebench.problem.cells import Enclosure
 from pdebench.problem.corners import find_clashes
 from pdebench.problem.features import NARROW, around, find_peaks, find_wavenumbers
 from pdebench.problem.fronts import has_fronts
@@ -16,12 +19,19 @@ from pdebench.problem.model import Feature, Problem
 from pdebench.problem.structure import find_interfaces, multipliers
 from pdebench.problem.switches import between_curves, find_breaks, find_curves
 from pdebench.problem.symbol import modes_at_start
-from pdebench.symbolic.expression import Expr
+from pdebench.symbolic.expression import ONE, Expr, const, substitute, walk
 from pdebench.symbolic.program import Array
+
+if TYPE_CHECKING:  # boxes never load it
+    from pdebench.geometry.parts import Part
 
 AnyProblem = TypeVar("AnyProblem", bound=Problem)
 
 _ON_FEATURE = 256  # points, of which one must lie in the region
+
+
+class Strip(Feature):
+    """A small shape or thin strip between curves of the outline. A mesh that follows those sees it at any spacing."""
 
 
 def with_data_located(problem: AnyProblem) -> AnyProblem:
@@ -30,6 +40,8 @@ def with_data_located(problem: AnyProblem) -> AnyProblem:
     box = tuple(replace(axis, breaks=find_breaks(formulas, problem.axes, d)) for d, axis in enumerate(problem.axes))
     curves = find_curves(formulas, box)
     thin = [feature for feature in between_curves(curves, box) if (feature.spacing < NARROW * lengths(box)).any()]
+    if thin and _are_traced(curves, problem, box):
+        thin = [Strip(**vars(feature)) for feature in thin]
     problem = replace(
         problem,
         axes=box,
@@ -40,19 +52,32 @@ def with_data_located(problem: AnyProblem) -> AnyProblem:
     return replace(problem, interfaces=find_interfaces(problem))
 
 
+def _are_traced(curves: Iterable[Enclosure], problem: Problem, box: Box) -> bool:
+    """An outline has the curves that stand still, but not those of the initial values."""
+    moves = any(curve.z.depends_on(d) for curve in curves for d, axis in enumerate(box) if not axis.is_space)
+    return not moves and not find_curves([c.residual for c in problem.conditions], box)
+
+
 def _on_shape(problem: Problem, formulas: Sequence[Expr], thin: Sequence[Feature], box: Box) -> tuple[Feature, ...]:
     """Only the features that lie where their formula holds: data may peak in a hole, or far from their part."""
-    holders: dict[Expr, list[Region]] = {}
+    holders: dict[Expr, list[Part]] = {}
     for condition in problem.part_conditions:
         holders.setdefault(condition.residual, []).append(condition.region)
-    inner = [formula for formula in formulas if formula not in holders]
+    across = {contact.residual for contact in problem.contacts}  # they hold the equations' own data, and a normal
+    inner = [formula for formula in formulas if formula not in holders and formula not in across]
     found = [f for f in (*find_peaks(inner, box), *thin) if problem.interior.contains(_points_on(f, box)).any()]
     for formula, parts in holders.items():
-        for feature in find_peaks([formula], box):
+        for feature in find_peaks([_without_normals(formula, parts)], box):
             is_known = any(np.array_equal(feature.landmarks, other.landmarks) for other in found)
             if not is_known and any(_meets(feature, part, box) for part in parts):
                 found.append(feature)
     return tuple(found)
+
+
+def _without_normals(formula: Expr, parts: Sequence[Part]) -> Expr:
+    """A normal's 1/|∇φ| peaks wherever φ is flat, which is off the part, and no feature of the data."""
+    roots = [node for node in walk(n for part in parts for n in part.normal) if node.op == "pow"]
+    return substitute(formula, {node: ONE for node in roots if node.args[1] is const(-0.5)})
 
 
 def _points_on(feature: Feature, box: Box) -> Array:

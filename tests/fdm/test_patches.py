@@ -8,6 +8,8 @@ import yaml
 from scipy import special
 
 import pdebench
+from pdebench.fdm.patches.mesh import Patches
+from pdebench.fdm.patches.plane import Plane
 from pdebench.solving.probes import probe_points
 from pdebench.symbolic.program import evaluate
 from tests.helpers import SQUARE, TESTS, case, manufactured, problem
@@ -266,3 +268,27 @@ def test_patches_offer_their_own_derivatives(region):
     assert rung.derivative(0, (1, 0), points) == pytest.approx(2 * np.cos(2 * x) * np.exp(2 * y), abs=1e-5)
     x, y = (points := posed.interior.sample(300).points).T
     assert rung.derivative(0, (1, 1), points) == pytest.approx(4 * np.cos(2 * x) * np.exp(2 * y), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("equation", "conditions"),
+    [
+        ("laplace(u) = where(abs(x - y/3) < 0.001, 1, 0)", ["u = 0 on boundary"]),
+        (conduction("where(cos(3*x)*cos(2*y) + x/3 > 0.4, 12, 1)"), ["u = x on boundary"]),
+    ],
+    ids=["thin strip", "wavy interface"],
+)
+def test_curves_that_the_outline_follows_do_not_refine_the_first_mesh(equation, conditions):
+    plane = Plane(problem(CENTRED, equation, conditions, region=DISC))
+    assert len(Patches.first(plane).tiling) == len(plane.charts)
+
+
+@slow
+def test_a_thin_ring_of_sources():
+    """A source of 1000 between the radii a and b, in the unit disc."""
+    a, b = 0.5, 0.502
+    equation = f"-laplace(u) = where(disc(0, 0, {b}) and not disc(0, 0, {a}), 1000, 0)"
+    solution = pdebench.solve(problem(CENTRED, equation, ["u = 0 on boundary"], region=DISC), "fdm", time_limit=600)
+    assert solution.status == "converged"
+    at_centre = 1000 * ((b**2 - a**2) / 4 - (b**2 * np.log(b) - a**2 * np.log(a)) / 2)
+    assert solution["u"](x=0, y=0) == pytest.approx(at_centre, abs=solution.tol)

@@ -24,6 +24,7 @@ from pdebench.fdm.patches.skeleton import Skeleton
 from pdebench.fdm.patches.square import square
 from pdebench.fdm.patches.tiling import Tiling
 from pdebench.numerics.pencils import Solve
+from pdebench.problem.analysis import Strip
 from pdebench.problem.features import around
 from pdebench.problem.governing import Governing
 from pdebench.problem.model import Problem
@@ -57,7 +58,7 @@ class Patches:
         problem, mesh = plane.problem, Patches(plane, Tiling.of(plane.charts), degree)
         wavenumbers = np.maximum(problem.wavenumbers or 0, problem.modes.wavenumbers)
         watched = []
-        for feature in problem.features:
+        for feature in (feature for feature in problem.features if not isinstance(feature, Strip)):
             points = np.concatenate(
                 [feature.landmarks, around([feature], problem.axes, _ON_FEATURES // len(problem.features))]
             )
