@@ -125,7 +125,7 @@ class Mesh:
 
     def lu_cost(self, unknowns: int) -> tuple[float, float]:
         """Nested dissection: the largest dense front is a cut across the grid, as thick as a stencil."""
-        sizes, size = sorted(shape_of(self.grid)), unknowns * prod(shape_of(self.grid))
+        sizes, size = sorted(n for n in shape_of(self.grid) if n > 1) or [1], unknowns * prod(shape_of(self.grid))
         reach = self.order or max(max(partition.counts) for partition in self.partitions)
         front = min(size, unknowns * prod(sizes[:-1]) * reach)
         fill = min(size**2, 3 * size * reach + 16 * front**2 * sizes[-1] / sizes[-2:][0])
