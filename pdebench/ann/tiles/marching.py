@@ -10,7 +10,8 @@ from pdebench.ann.marching.steps import longest_step
 from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.forms import marched_form
 from pdebench.ann.tiles.layers import Layers
-from pdebench.ann.tiles.rows import Rows, probes
+from pdebench.ann.tiles.probes import Probes
+from pdebench.ann.tiles.rows import Rows
 from pdebench.ann.tiles.sites import Sites
 from pdebench.ann.tiles.stepper import Stepper
 from pdebench.forms.form import Storable
@@ -65,7 +66,7 @@ class _Run:
         self.layers, self.goal, self.problem = layers, goal, layers.tiling.terrain.problem
         self.time = time_of(self.problem)
         self.sites, self.fresh_sites = Sites(layers, seed), Sites(layers, seed + 1)
-        self.stepper = Stepper(Rows(layers, self.sites.constraints(), goal), probes(self.sites, goal), share)
+        self.stepper = Stepper(Rows(layers, self.sites.constraints(), goal), Probes(self.sites, goal), share)
         self.fresh = Rows(layers, self.fresh_sites.constraints(), goal)
         self.history, self.residuals, self.steps = History(), np.zeros(len(layers.networks)), 0
         self.opening = 0.0

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from pdebench.ann.marching.sides import Compiled
 from pdebench.ann.tiles.layers import Layers
-from pdebench.ann.tiles.sites import Sides, Site, Sites
+from pdebench.ann.tiles.sites import Sides, Site
 from pdebench.ann.tiles.tree import Numbers
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.calculus import partial
@@ -24,8 +24,6 @@ Block = tuple[Numbers, Array]
 """The rows that a tile's weights enter, and the Jacobian there."""
 
 _LEAST_SLOPE = 1e-3  # of its median: where all coefficients vanish together, a row must not weigh without bound
-_PROBE_STRIDE = 3  # of the points inside, so many apart show the size of a change
-_DEEP = 40  # a wavenumber times the tile's radius: nearer to a corner, rows count too little to settle the values
 _TABLE_COPIES = 3  # the tables, and those of the fresh points and of the rung before
 
 
@@ -59,7 +57,7 @@ class Rows:
         width = layers.size / len(layers.networks) / layers.count
         goal.afford(f"A network of {layers.size:,} weights", _TABLE_COPIES * self.size * width * 8)
         self._tables = [self._tabulated(i) for i in range(len(layers.networks))]
-        self.weights = np.ones(self.count)
+        self.weights, self.sizes = np.ones(self.count), self.terrain.sizes  # the unknowns' usual ones
 
     def _side(self, formula: Expr, site: Site, rows: slice) -> _Side:
         slots, variables, places = self._slots.setdefault(site, {}), fields_in(formula), []
@@ -124,6 +122,7 @@ class Rows:
         slopes = [np.abs(np.concatenate(side.slopes(times, side.fields(jets)))) for side in self.sides]
         typical = [np.median(np.nan_to_num(own, posinf=0), axis=1) for own in slopes]
         stiffness = np.zeros(self.count)
+        self.sizes = np.array([np.median(size) for size in self._sizes(self.sides[0].site, typical, rate)])
         for side, own, usual in zip(self.sides, slopes, typical, strict=True):
             sizes = self._sizes(side.site, typical, rate)
             changes = np.array([sizes[v.unknown] * self._factor(v, side.site, rate) for v in side.variables])
@@ -177,14 +176,3 @@ class Rows:
             sums += np.bincount(side.site.owners, np.abs(residual[side.rows]), len(sums))
             counts += np.bincount(side.site.owners, minlength=len(counts))
         return np.asarray(np.nan_to_num(sums / counts, nan=np.inf))
-
-
-def probes(sites: Sites, goal: Goal) -> Rows:
-    """Rows that are the unknowns at some points inside, over their sizes. A multiplier follows from the others."""
-    terrain, inner = sites.terrain, sites.inner
-    is_clear = (inner.wavenumbers * sites.tiling.radii[inner.owners])[:, terrain.space].max(axis=1) < _DEEP
-    site = sites.site(inner.points[is_clear][::_PROBE_STRIDE], inner.owners[is_clear][::_PROBE_STRIDE])
-    values = [
-        u / float(terrain.sizes[u.unknown]) for u in terrain.ansatz.values if u.unknown not in terrain.multipliers
-    ]
-    return Rows(sites.layers, [[(u, site)] for u in values], goal)

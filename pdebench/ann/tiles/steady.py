@@ -10,7 +10,8 @@ from pdebench.ann.budget import Budget
 from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.forms import steady_form
 from pdebench.ann.tiles.layers import Layers
-from pdebench.ann.tiles.rows import Rows, probes
+from pdebench.ann.tiles.probes import Probes
+from pdebench.ann.tiles.rows import Rows
 from pdebench.ann.tiles.sites import Sites
 from pdebench.errors import SolveError
 from pdebench.forms.form import Form
@@ -63,7 +64,7 @@ class _Equations:
     The merit is the size of the correction. That of the residual has a floor, near which it tells nothing.
     """
 
-    def __init__(self, rows: Rows, probes: Rows) -> None:
+    def __init__(self, rows: Rows, probes: Probes) -> None:
         self.rows, self.probes, self.budget = rows, probes, Budget(rows.goal)
         self.loss: list[float] = []
         self.dw: list[float] = []
@@ -97,7 +98,7 @@ class _Equations:
     def _step(self, f: Array) -> tuple[Array, float]:
         if self._last is None or self._last[0] is not f:
             delta = self.factors.solve(f[None])[0]
-            changes = self.probes.residual(_NOW, self.probes.jets(delta[None, None]))
+            changes = self.probes(delta[None], self.rows.sizes)
             self._last = f, delta, float(np.nan_to_num(np.abs(changes).max(), nan=np.inf))
         return self._last[1:]
 
@@ -134,7 +135,7 @@ def fit_steady(layers: Layers, start: Derivatives, goal: Goal, seed: int) -> Ste
     rows = Rows(layers, sites.constraints(), goal)
     about = np.nan_to_num(rows.jets_of(start)) if not terrain.problem.linear else np.zeros(rows.size)
     rows.weigh(_NOW, about[None, None], 0.0)
-    equations, is_settled = _Equations(rows, probes(sites, goal)), False
+    equations, is_settled = _Equations(rows, Probes(sites, goal)), False
     with suppress(SolveError):
         equations.root(1.0, equations.begin(about))
         is_settled = True

@@ -11,6 +11,7 @@ The rows are met only in the least squares, so the conditions, a constraint and 
 import numpy as np
 
 from pdebench.ann.tiles.inverses import AllStages, StageByStage
+from pdebench.ann.tiles.probes import Probes
 from pdebench.ann.tiles.rows import Rows
 from pdebench.numerics.anderson import Anderson
 from pdebench.numerics.marching import Tolerance
@@ -33,7 +34,7 @@ class Stepper:
 
     name, degree = "Radau", _STAGES
 
-    def __init__(self, rows: Rows, probes: Rows, share: float) -> None:
+    def __init__(self, rows: Rows, probes: Probes, share: float) -> None:
         """`share` is the error allowed in a step, as a share of each unknown's size."""
         self.rows, self.probes, self.share, self.size = rows, probes, share, rows.layers.size
         problem = rows.terrain.problem
@@ -51,12 +52,10 @@ class Stepper:
         """Short steps gain nothing beside a larger error in space, and would only follow its noise."""
         return np.array(max(self.share, _NOISE * self.residual, self._jump))
 
-    def _probed(self, changes: Array) -> Array:
-        """The values of some changes of the state."""
-        return self.probes.residual(np.zeros(len(changes)), self.probes.jets(changes[None, :, : self.size]))
-
     def norm(self, changes: Array) -> float:
-        return float(np.abs(self._probed(changes)).max())
+        """A multiplier jumps with every small jump of the others, and is as good as they are."""
+        values = self.probes(changes[:, : self.size], self.rows.sizes)
+        return float(np.abs(np.delete(values, self.rows.terrain.multipliers, axis=1)).max())
 
     def attempt(self, t: float, y: Array, h: float, tolerance: Tolerance, before: Panel | None) -> Array | None:
         matrix, shifts, _, _ = tableau(self.degree, True)
@@ -98,7 +97,7 @@ class Stepper:
             for level, state in zip(levels, states, strict=False):
                 deltas.append(mixing @ (level - state + step))
                 step = rates @ step
-            changes = self._probed(np.vstack([delta / self.rate**k for k, delta in enumerate(deltas)]))
+            changes = self.probes(np.vstack([delta / self.rate**k for k, delta in enumerate(deltas)]), self.rows.sizes)
             size, self.residual = float(np.abs(changes).max()), float(self.rows.by_tile(residual[-1]).max())
             if size < (_ITERATION_SHARE if iteration < _SLOW else 1) * max(self.share, self.residual):
                 self._is_due, self.levels = iteration >= _SLOW, np.array(levels)[:, -1:]
