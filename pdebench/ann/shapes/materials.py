@@ -81,7 +81,7 @@ class Materials:
 
 def _within(box: Box, lo: Array, hi: Array) -> Box:
     return tuple(
-        replace(a, lo=a.lo if a.is_time else start, hi=a.hi if a.is_time else end, periodic=False, breaks=())
+        replace(a, lo=start if a.is_space else a.lo, hi=end if a.is_space else a.hi, periodic=False, breaks=())
         for a, start, end in zip(box, lo.tolist(), hi.tolist(), strict=True)
     )
 

@@ -95,10 +95,10 @@ class Scatter:
         return np.asarray(points[shape.inside(points)])
 
     def _timed(self, points: Array, seed: int) -> Array:
-        """With times of Chebyshev's density."""
-        if (time := self.problem.time) is not None:
-            unit = quasi_random(len(points), 1, seed)
-            points[:, [time]] = from_unit([self.problem.axes[time]], toward_faces(unit))
+        """With times, and values of a family's parameters, of Chebyshev's density."""
+        if others := [d for d in range(points.shape[1]) if d not in self.space]:
+            unit = quasi_random(len(points), len(others), seed)
+            points[:, others] = from_unit([self.problem.axes[d] for d in others], toward_faces(unit))
         return points
 
     def _along(self, curve: Curve, owners: Sequence[int], on_rim: int, count: int, seed: int) -> Array:
