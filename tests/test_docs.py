@@ -23,7 +23,7 @@ BLOCK = re.compile(r"(?:`([\w-]+\.\w+)`:\s+)?```(\w*)\n(.*?)```", re.DOTALL)
 EXAMPLES = {name: blocks for name, path in sorted(PAGES.items()) if (blocks := BLOCK.findall(path.read_text("utf-8")))}
 
 
-SLOW = {"plugins.md", "walkthroughs/network.md"}  # they train networks in new processes
+SLOW = {"plugins.md", "walkthroughs/network.md", "walkthroughs/engineer.md"}  # each takes over five seconds
 
 
 @pytest.mark.parametrize("page", [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW)) for page in EXAMPLES])
