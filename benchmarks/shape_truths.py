@@ -6,7 +6,7 @@ from benchmarks.truths import Case
 from pdebench.reading.loader import loads
 
 HOLES = 0.3 * (1 + 1j) * 1j ** np.arange(4)
-DRAG = 5.57953523384  # Nabh (1998), as Schäfer and Turek's benchmark 2D-1 is usually quoted
+DRAG = 5.57953523384  # the accepted value for Schäfer and Turek's benchmark 2D-1
 _POINTS = 3000
 
 FOUR_HOLES = """

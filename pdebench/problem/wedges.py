@@ -1,7 +1,7 @@
 """The corners of a plane flow at which its pressure has no bound.
 
 In a wedge the velocity goes as r^λ and the pressure as r^(λ - 1), where λ depends on the angle and on the kinds of
-condition (Dean and Montagnon, 1949; Moffatt, 1964). So the pressure is bounded only in a wedge narrow enough for λ ≥ 1.
+condition: between two walls, sin(λα) = ±λ sin α. So the pressure is bounded only in a wedge narrow enough for λ ≥ 1.
 Even there it goes as log r if the velocity's slopes along the two sides contradict the constraint.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import lengths, sample, space_axes
 from pdebench.geometry.levels import frozen
-from pdebench.geometry.outline import Arc, Corner
+from pdebench.geometry.outline import SAME_VERTEX, Arc, Corner
 from pdebench.problem.model import Clash, Constraint, Problem
 from pdebench.problem.outline import outline_of
 from pdebench.problem.states import prescribed, slopes_of, values_of
@@ -36,13 +36,12 @@ def find_pressure_corners(problem: Problem) -> Iterator[Clash]:
         arcs, corners = outline_of(problem)
     except ProblemError:  # a box needs no outline; a solve then stops at such a corner
         return
-    space, known = space_axes(problem.axes), [c.position for c in problem.clashes if c.jump and not c.edge]
+    space = space_axes(problem.axes)
+    known = [[c.position[d] for d in space] for c in problem.clashes if c.jump and set(c.position) == set(space)]
     for corner in corners:
         position = {d: float(corner.point[d]) for d in space}
         sides = [problem.conditions_on(part) if (part := arcs[k].part) else [] for k in (corner.first, corner.second)]
-        is_known = any(
-            list(other) == space and np.allclose(list(other.values()), corner.point[space]) for other in known
-        )
+        is_known = any((abs(corner.point[space] - x) < SAME_VERTEX * lengths(problem.axes)[space]).all() for x in known)
         if is_known or not all(sides):  # an interface or a periodic end has no conditions
             continue
         if corner.angle > _widest(sides, problem) + _WIDER or _slopes_clash(problem, corner, arcs):
@@ -56,9 +55,8 @@ def _widest(sides: Sequence[Sequence[Constraint[Any]]], problem: Problem) -> flo
     velocity = set(_velocity(problem))
     if held[0] & velocity == held[1] & velocity:
         return _LIKE
-    return (
-        _FREE if any(sheared and not own & velocity for sheared, own in zip(has_shear, held, strict=True)) else _UNLIKE
-    )
+    is_free = any(sheared and not own & velocity for sheared, own in zip(has_shear, held, strict=True))
+    return _FREE if is_free else _UNLIKE
 
 
 def _constraint(problem: Problem) -> Expr:
