@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 import pdebench
 from pdebench.fdm.families.joining import Together
 from pdebench.numerics import leja
-from pdebench.solving.families.afresh import Afresh, unseen_points
+from pdebench.solving.families.afresh import Afresh, gauged_by_member, unseen_points
 from pdebench.solving.protocol import Rung
 from pdebench.symbolic.program import evaluate
 from tests.helpers import SQUARE, case, error, problem
@@ -173,6 +173,14 @@ def test_the_audit_looks_at_the_corners_of_the_range():
     solution = solve(problem(LINE, "u'' = a", ENDS, family="{a: [1, 2]}"), _WrongAtACorner())
     assert solution.status == "stopped"
     assert solution.message.startswith("With a = 2: ")
+
+
+def test_each_member_has_its_own_zero_mean():
+    family = problem(LINE, "u'' = 2*a", ["u'(0) = 0", "u'(1) = 2*a"], family="{a: [1, 2]}", exact="a*x^2")
+    points = family.interior.sample(9).points
+    right = points[:, 1:] * (points[:, :1] ** 2 - 1 / 3)
+    assert gauged_by_member(family, lambda x: evaluate(family.exact, x))(points) == pytest.approx(right)
+    assert solve(family).evaluate(points) == pytest.approx(right, abs=1e-6)
 
 
 def test_members_solved_afresh():

@@ -1,14 +1,17 @@
 """Measuring a family's solution: the points to judge it at, members solved afresh, and the time of a query."""
 
+from collections.abc import Callable
+from functools import partial
 from statistics import median
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from pdebench.problem.family import at_values
+from pdebench.problem.family import at_values, of_member
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
+from pdebench.problem.posing import Posing
 from pdebench.solving.families.members import member_at
 from pdebench.solving.families.reduced import distinct_rows
 from pdebench.solving.probes import probe_points
@@ -55,13 +58,34 @@ class Afresh:
         return solution
 
     def __call__(self, points: Array) -> Array:
-        own, values = self.family.split(points)
-        distinct, owners = distinct_rows(values)
-        result = np.full((len(points), len(self.problem.unknowns)), np.nan)
-        for k, solution in enumerate(map(self.at, distinct)):
-            if solution.rung and solution.status != "failed":
-                result[owners == k] = solution.rung.evaluate(own[owners == k])
-        return result
+        return _by_member(self.problem, self._fields, points)
+
+    def _fields(self, values: Array) -> Fields | None:
+        solution = self.at(values)
+        return solution.rung.evaluate if solution.rung and solution.status != "failed" else None
+
+
+def gauged_by_member(problem: Problem, fields: Fields) -> Fields:
+    """The same functions, with the free constants fixed in each member by itself, as they are in a solution."""
+    assert problem.family
+    posing = Posing(problem, problem.family)
+
+    def fixed(values: Array) -> Fields:
+        member = posing(values)
+        return member.gauge.fixed(of_member(fields, values), member.interior)
+
+    return partial(_by_member, problem, fixed)
+
+
+def _by_member(problem: Problem, fields_at: Callable[[Array], Fields | None], points: Array) -> Array:
+    assert problem.family
+    own, values = problem.family.split(points)
+    distinct, owners = distinct_rows(values)
+    result = np.full((len(points), len(problem.unknowns)), np.nan)
+    for k, fields in enumerate(map(fields_at, distinct)):
+        if fields:
+            result[owners == k] = fields(own[owners == k])
+    return result
 
 
 def query_seconds(problem: Problem, fields: Fields) -> float:

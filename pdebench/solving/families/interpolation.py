@@ -25,12 +25,13 @@ _PROBED_MEMBERS = 4  # inside the range, beside its two extreme corners, whose n
 _FALL, _GROWTH = 4, 1.1  # of the largest surplus, and of the number of members, from rung to rung at least
 _ABOVE_NOISE = 2  # times the members' errors: smaller surpluses may be those errors
 _DROPPED = 1 / 100  # of the largest surplus: the root mean square of what the basis may leave out
-_JOINED = 1 / 10  # likewise, the largest error that one form for all members may add
+_JOINED = 1 / 10  # of that surplus or of the tolerance: the largest error that one form for all members may add
 _COMPARED = 64  # values inside each piece at which rungs are compared, beside its corners
 _GAIN = 2.0  # a fall of 4 leaves a third of the difference
 _SETTLED = 1e-3  # of the tolerance: no more members are solved below this surplus
 _AUDIT_SECONDS = 1.5  # times a member's, that are kept back for each one of the audit
 _MOST_KEPT_BACK = 0.3  # of the time limit
+_BROKEN = "The solution is not continuous in its parameters."
 
 
 class Interpolation:
@@ -49,12 +50,10 @@ class Interpolation:
         self._last: tuple[Reduced, Array] | None = None  # and its basis at the probes
 
     def _check_time(self) -> None:
-        if self._last is None:
-            return self.goal.check_time()
+        """Once there is a rung, time is kept back for its audit."""
         kept = min(_AUDIT_SECONDS * self._audited * self.members.seconds, _MOST_KEPT_BACK * self.goal.time_limit)
-        if self.goal.remaining() <= kept:
+        if self.goal.remaining() <= (kept if self._last else 0):
             raise OutOfTime
-        return None
 
     def rungs(self) -> Generator[Rung, None, str]:
         sampling, was_settled = self.sampling, False
@@ -64,15 +63,12 @@ class Interpolation:
             error, count = sampling.error(), self._count()
             if error < (_SETTLED if self.goal.refines else 1) and (was_settled or not self.goal.refines):
                 return "More members no longer change the solution."
-            was_settled = error < _SETTLED
-            is_noise = max(error / _FALL, _SETTLED) < _ABOVE_NOISE * sampling.noise()
-            if self.goal.refines and is_noise and not sampling.tighten():
+            was_settled, wanted = error < _SETTLED, max(error / _FALL, _SETTLED / _FALL)
+            if self.goal.refines and max(wanted, _SETTLED) < _ABOVE_NOISE * sampling.noise() and not sampling.tighten():
                 shortfalls = (member.shortfall for piece in sampling.pieces for member in piece.members)
                 return next(filter(None, shortfalls), "The members cannot be solved more accurately. Raise 'tol'.")
             try:
-                while sampling.singular is None and (
-                    sampling.error() > error / _FALL or self._count() < _GROWTH * count
-                ):
+                while sampling.singular is None and (sampling.error() > wanted or self._count() < _GROWTH * count):
                     sampling.refine()
             except OutOfTime:
                 if sampling.error() < error and self._count() > count:
@@ -109,24 +105,19 @@ class Interpolation:
             joined or Apart(tuple(member.rung.evaluate for member in basis)),
             len(basis),
         )
+        pieces = f", on {len(weights)} pieces of the range" * (len(weights) > 1)
         largest = max(basis, key=lambda member: member.rung.size).rung
         return Rung(
             reduced,
             size=sum(member.rung.size for member in members),
             scheme=largest.scheme,
             shape=f"{largest.shape}, {len(members)} members",
-            notes=[
-                f"{len(basis)} of the members make the basis"
-                + f", on {len(weights)} pieces of the range" * (len(weights) > 1)
-                + "."
-            ],
+            notes=[f"{len(basis)} of the members make the basis{pieces}."],
             gain=_GAIN,
             floor=self._floor(reduced, np.array([member.snapshot for member in basis]), members),
             solved=all(member.rung.solved for member in members),
             fronts=any(member.rung.fronts for member in members),
-            doubt=None
-            if sampling.singular is None
-            else lambda tol: "The solution is not continuous in its parameters.",
+            doubt=None if sampling.singular is None else lambda tol: _BROKEN,
         )
 
     def _floor(self, reduced: Reduced, snapshots: Array, members: Sequence[Member]) -> Array:

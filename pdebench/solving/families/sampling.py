@@ -131,10 +131,9 @@ class Sampling:
         """Solve the members again, more accurately. False if that gained nothing."""
         assert self.fineness
         before, wanted = self.noise(), self.fineness / _TIGHTENING
-        self.fineness = (
-            self.fineness / _BEYOND if self.fineness <= _FINAL else wanted if wanted > 2 * _FINAL else _FINAL
-        )
-        self.fineness = min(self.fineness, before / 4)
+        if wanted < 2 * _FINAL:  # too close to the last step to be one of its own
+            wanted = _FINAL if self.fineness > _FINAL else self.fineness / _BEYOND
+        self.fineness = min(wanted, before / 4)
         for piece in self.pieces:
             piece.renew(partial(self.members, aim=self._aim(piece)))
         self._largest.clear()
