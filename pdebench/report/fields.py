@@ -88,7 +88,10 @@ def _maps_with_profiles(case: Case, arrays: Arrays, stepped: str) -> Figure:
     """For two coordinates, of which one is time or a parameter: the map, and curves at a few of its values."""
     d, line = case.coordinates.index(stepped), arrays[stepped]
     along, wanted = case.coordinates[1 - d], np.linspace(line[0], line[-1], _PROFILES)
-    wanted = np.append(wanted, case.switches if stepped == case.time else [])
+    if stepped == case.time:
+        wanted = np.append(wanted, case.switches)
+    else:  # a parameter's line is even in its own scale
+        wanted = line[np.linspace(0, len(line) - 1, _PROFILES).astype(int)]
     chosen = np.unique(np.abs(line[:, None] - wanted).argmin(axis=0))
     colours = colormaps["viridis"](np.linspace(0, _LIGHTEST, len(chosen)))
     figure, axes = panels(len(case.unknowns), 2, _ALONE, gaps=(BAR_ROOM + 0.85, 0.7))

@@ -50,6 +50,8 @@ def curves_figure(case: Case, named: Mapping[str, Record]) -> Figure | None:
                 (handles[label],) = ax.plot(x, y, **style | {"marker": None}, label=label, linewidth=1)
                 ax.fill_between(x, y - error, y + error, color=style["color"], alpha=0.2, linewidth=0)
                 ax.set(xlabel=plain(next(iter(readings[0].at))), title=plain(name))
+                if x[0] > 0 and not np.allclose(np.diff(x), x[1] - x[0], atol=0):  # a parameter over decades
+                    ax.set_xscale("log")
     legend(axes[0, -1], list(handles.values()))
     for ax in axes.ravel()[len(curves) :]:
         ax.remove()
