@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 import yaml
+from yaml._yaml import CParser
 
 from pdebench import limits
 from pdebench.errors import ProblemError, suggest
@@ -69,11 +70,30 @@ class _Loader(yaml.BaseLoader):
         super().fetch_more_tokens()
 
 
+class _QuickLoader(yaml.composer.Composer, CParser, yaml.resolver.BaseResolver):
+    """libyaml's scanner, five times as fast. Its own composer would overflow the C stack on deep nesting."""
+
+    def __init__(self, text: str) -> None:
+        CParser.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+        yaml.resolver.BaseResolver.__init__(self)
+
+
+def _compose(content: bytes | str) -> tuple[yaml.Node | None, str]:
+    """libyaml refuses some texts that PyYAML takes, such as {x:[0, 1]}, and its messages do not name the character."""
+    loader = _Loader(content)
+    text = loader.buffer.rstrip("\0")
+    try:
+        return _QuickLoader(text).get_single_node(), text
+    except (yaml.YAMLError, RecursionError):
+        return loader.get_single_node(), text
+
+
 def read(content: bytes | str) -> tuple[Entry, str]:
     """The document, and its text as the YAML library decoded it."""
     limits.enforce(len(content), limits.FILE_BYTES, "The file's size in bytes", "Put data in a 'reference' file.")
     try:
-        root = yaml.compose(content, Loader=_Loader)
+        root, text = _compose(content)
     except ProblemError:
         raise
     except yaml.reader.ReaderError as error:
@@ -89,7 +109,7 @@ def read(content: bytes | str) -> tuple[Entry, str]:
         ) from None
     if root is None:
         return Entry(""), ""
-    return _entry(root, root.start_mark.line + 1, 0, count(1)), str(root.end_mark.buffer).rstrip("\0")
+    return _entry(root, root.start_mark.line + 1, 0, count(1)), text
 
 
 def _entry(node: yaml.Node, line: int, depth: int, seen: Iterator[int]) -> Entry:
