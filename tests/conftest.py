@@ -26,6 +26,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "path", list(sys.path))
     # Each figure is drawn once: its PDF would take as long again, and has a test of its own.
     monkeypatch.setattr("pdebench.report.render.encode", lambda figure, form: encode(figure) if form == "png" else b"")
+    monkeypatch.setattr("pdebench.report.painter._cores", lambda: 1)  # a second process would not see what tests patch
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["pdebench", *map(str, arguments)])

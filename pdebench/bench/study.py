@@ -39,6 +39,7 @@ class Study:
     runner: Runner
     earlier: Store | None = None  # whose finished work may be taken over; it may be `store` itself
     progress: Progress = lambda done, total, text: None
+    prepare: Callable[[Sequence[Task]], None] = lambda tasks: None  # before tasks that run in this process
     reused: int = 0
     _done: int = 0
     _truths: dict[str, Truth] = field(default_factory=dict)  # by case
@@ -96,6 +97,8 @@ class Study:
 
         if missing:
             report()
+        if self.runner.workers is None:
+            self.prepare(missing)
         for outcome in self.runner.outcomes(missing, report):
             records[outcome.record.key] = outcome.record
             self.store.save_record(outcome.record, outcome.arrays)

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from pdebench.bench.folders import InUse, locked
 from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.errors import printable
+from pdebench.report.painter import Painter, importing
 
 if TYPE_CHECKING:
     from pdebench.report.render import Report
@@ -38,11 +40,13 @@ def report(folder: Path, as_json: bool) -> None:
         present(Store.open(folder), as_json)
 
 
-def present(store: Store, as_json: bool, saving: bool = True) -> None:
-    results = Results.read(store)
+def present(store: Store, as_json: bool, saving: bool = True, painter: Painter | None = None) -> None:
+    results, painter = Results.read(store), painter or Painter()
+    painter.begin(results)
     if results.missing:
         say(f"{results.missing} record(s) are missing: repeat the command with --resume to complete the study.")
-    build, write = _renderers(results.manifest.kind)
+    with importing():
+        build, write = _renderers(results.manifest.kind, painter)
     built = build(results)
     try:  # the tables come first, so that they can be read while the figures are drawn
         if as_json:
@@ -60,7 +64,9 @@ def present(store: Store, as_json: bool, saving: bool = True) -> None:
         say(f"Saved in {store.folder}" + f": open {page}" * (results.manifest.kind == "compare"))
 
 
-def _renderers(kind: str) -> tuple[Callable[[Results], "Report"], Callable[[Results, "Report"], None]]:
+def _renderers(
+    kind: str, painter: Painter
+) -> tuple[Callable[[Results], "Report"], Callable[[Results, "Report"], None]]:
     """Imported late: matplotlib and scipy.stats are slow to load, and wrong input should be refused at once."""
     if kind == "tables":
         from pdebench.paper.render import paper_report, write_paper
@@ -72,4 +78,4 @@ def _renderers(kind: str) -> tuple[Callable[[Results], "Report"], Callable[[Resu
         return compare_report, write_compare
     from pdebench.report.render import run_report, write_run
 
-    return run_report, write_run
+    return run_report, partial(write_run, shared=painter.paint)

@@ -1,7 +1,8 @@
 """From a stored study to the files beside its records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pdebench.bench.records import FORMAT, Case, Record
 from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.bench.targets import Targets
-from pdebench.report.canvas import encode, styled
+from pdebench.report.canvas import encode, panels, styled
 from pdebench.report.colours import colour_of
 from pdebench.report.curves import history_figure
 from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
@@ -30,8 +31,13 @@ from pdebench.report.values import values_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Figures = Mapping[str, "Figure | None"]
+Files = dict[str, bytes]
+Painted = dict[int, Files]  # by the number of the drawing
+
 MOST_ILLUSTRATED = 30  # problems of one study: drawing more would take longer than solving them
 _MOST_SEARCHED = 100  # rows among which histories are looked for
+_FORMS = "png", "pdf"
 _HISTORIES = {
     "loss": ("step", "loss (not the error)"),
     "dw": ("step", "max Δw"),
@@ -101,10 +107,14 @@ def field_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict
     return figures
 
 
-def publish_figure(store: Store, name: str, figure: "Figure") -> None:
+def _files(name: str, figure: "Figure") -> Files:
     """`name` is that of the PNG file, and the PDF goes beside it."""
-    for form in ("png", "pdf"):
-        store.publish(name.removesuffix("png") + form, encode(figure, form))
+    return {name.removesuffix("png") + form: encode(figure, form) for form in _FORMS}
+
+
+def publish_figure(store: Store, name: str, figure: "Figure") -> None:
+    for file, content in _files(name, figure).items():
+        store.publish(file, content)
 
 
 def save_figures(results: Results, case: Case, figures: Mapping[str, "Figure"]) -> None:
@@ -112,32 +122,56 @@ def save_figures(results: Results, case: Case, figures: Mapping[str, "Figure"]) 
         publish_figure(results.store, figure_file(results.manifest, case, name), figure)
 
 
-def _history_figures(store: Store, case: Case, named: Mapping[str, Record]) -> Iterator[tuple[str, "Figure"]]:
-    searched = list(named.items())[:_MOST_SEARCHED]
-    kept = {name: store.arrays(r.key) for name, r in searched if r.loss is not None or r.omega}
-    for key, labels in _HISTORIES.items():
-        histories = {}
-        for name, arrays in kept.items():
-            values = arrays.get(f"history.{key}", np.zeros(0))
-            if key == "residual" and len(values) and values[0]:
-                histories[name] = arrays["history.sweeps"], values / values[0]
-            elif (values > 0).any():
-                histories[name] = np.arange(1.0, len(values) + 1), values
-        if histories:
-            yield key, history_figure(case.name, labels, named, histories)
+def _history_figures(key: str, store: Store, case: Case, named: Mapping[str, Record]) -> Figures:
+    histories = {}
+    for name, record in list(named.items())[:_MOST_SEARCHED]:
+        arrays = store.arrays(record.key) if record.loss is not None or record.omega else {}
+        values = arrays.get(f"history.{key}", np.zeros(0))
+        if key == "residual" and len(values) and values[0]:
+            histories[name] = arrays["history.sweeps"], values / values[0]
+        elif (values > 0).any():
+            histories[name] = np.arange(1.0, len(values) + 1), values
+    return {key: history_figure(case.name, _HISTORIES[key], named, histories)} if histories else {}
 
 
-def write_run(results: Results, report: Report) -> None:
-    write_tables(results, report.tables)
-    store, cases, sweeps = results.store, results.manifest.cases, find_sweeps(results)
+def _output_figures(_: Store, case: Case, named: Mapping[str, Record]) -> Figures:
+    return {"outputs": curves_figure(case, named)}
+
+
+def drawings(results: Results) -> list[Callable[[], Figures]]:
+    """A run's figures by file name, in independent parts. The slow kinds are first, so that shares come out even."""
+    cases, sweeps = results.manifest.cases, find_sweeps(results)
+
+    def of_case(draw: Callable[..., Any], case: Case) -> Figures:
+        figures = dict(draw(results.store, case, numbered(results.records[case.key])))
+        return {figure_file(results.manifest, case, name): figure for name, figure in figures.items()}
+
+    def of_sweeps() -> Figures:
+        return {"figures/study.png": study_figure(cases, sweeps), "figures/sweeps.png": counts_figure(cases, sweeps)}
+
+    kinds: list[Callable[..., Any]] = [field_figures, fit_figures, _output_figures]
+    kinds += [partial(_history_figures, key) for key in _HISTORIES]
+    parts = [partial(of_case, draw, case) for draw in kinds for case in cases[:MOST_ILLUSTRATED]]
+    return [*parts[:1], *[of_sweeps] * bool(sweeps), *parts[1:]]
+
+
+def paint(drawing: Callable[[], Figures]) -> Files:
+    files: Files = {}
     with styled():
-        for name, draw in (("study", study_figure), ("sweeps", counts_figure)):
-            if sweeps and (figure := draw(cases, sweeps)):
-                publish_figure(store, f"figures/{name}.png", figure)
-        for case in cases[:MOST_ILLUSTRATED]:
-            named = numbered(results.records[case.key])
-            figures = field_figures(store, case, named) | dict(_history_figures(store, case, named))
-            figures |= fit_figures(store, case, named)
-            if curves := curves_figure(case, named):
-                figures["outputs"] = curves
-            save_figures(results, case, figures)
+        for name, figure in drawing().items():
+            files |= _files(name, figure) if figure else {}
+    return files
+
+
+def warm_up() -> None:
+    """Load the fonts and the code of each file format."""
+    paint(lambda: {"png": panels(1, 1)[0]})
+
+
+def write_run(results: Results, report: Report, shared: Callable[[Results], Painted] = lambda _: {}) -> None:
+    """`shared` may do the drawings in another way. Those that it leaves out are done here."""
+    write_tables(results, report.tables)
+    painted = shared(results)
+    for number, drawing in enumerate(drawings(results)):
+        for name, content in (painted[number] if number in painted else paint(drawing)).items():
+            results.store.publish(name, content)

@@ -52,8 +52,7 @@ def test_a_given_omega_is_never_replaced():
 def study(command, tmp_path, monkeypatch):
     """The rows of results-study.csv, and the figures by name. Nothing is drawn."""
     figures = {}
-    monkeypatch.setattr("pdebench.report.render.save_figures", lambda *arguments: None)
-    monkeypatch.setattr("pdebench.report.render.publish_figure", lambda _, name, made: figures.update({name: made}))
+    monkeypatch.setattr("pdebench.report.render._files", lambda name, made: figures.update({name: made}) or {})
 
     def run(methods, **keys):
         keys |= {"exact": "exp(a*x)", "source": "from exact", "methods": methods}
