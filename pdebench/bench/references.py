@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pdebench.errors import IllPosed, ProblemError
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.probes import probe_points
 from pdebench.solving.protocol import Rung
@@ -25,7 +26,10 @@ def scored_points(problem: LoadedProblem, has_fronts: bool) -> tuple[Array, int]
         return probe_points(problem, count, TEST_SEED), count // 2
     from pdebench.solving.families.afresh import unseen_points  # which single problems never load
 
-    return unseen_points(problem, count, TEST_SEED)
+    try:
+        return unseen_points(problem, count, TEST_SEED)
+    except IllPosed as error:  # loading reads only a few members
+        raise ProblemError(str(error), "Or narrow the range under 'family'.", problem.name) from None
 
 
 def member_by_member(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:

@@ -56,14 +56,14 @@ def write_compare(results: Results, report: Report) -> None:
     summaries = [table for table in report.tables if table.sheet.startswith(SUMMARY)]
     write_tables(results, [*summaries, *(table for table in report.tables if not table.sheet.startswith(SUMMARY))])
     results.store.publish("report.json", json.dumps(report.document, indent=1) + "\n")
-    sections = []
+    sections, title = [], f"The {suite.title} suite" if (suite := results.manifest.suite) else _TITLE
     with styled():
         for i, comparison in enumerate(comparisons_of(results)):
             figures = _figures(results, comparison) if comparison.field and i < MOST_ILLUSTRATED else {}
             save_figures(results, comparison.case, figures)
             images = {name: encode(figure, "svg") for name, figure in figures.items()}
             sections.append(Section(comparison.case, comparison.tables(), images, comparison.sentences))
-        results.store.publish("report.html", page(_TITLE, summaries, sections, provenance(results.manifest)))
+        results.store.publish("report.html", page(title, summaries, sections, provenance(results.manifest)))
 
 
 def _figures(results: Results, comparison: Comparison) -> dict[str, "Figure"]:

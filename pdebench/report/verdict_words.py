@@ -116,10 +116,10 @@ def _result(d: Decision, budget: float) -> str:
     if d.outcome == "tie":
         return f"it is too close to call between {d.leader.label} and {d.rival.label}"
     if d.outcome == "memory":
-        return f"{leader} won: no other kind got there, and memory ended a climb, so --memory may change this verdict"
+        return f"{leader} won: no rival got there, and memory ended a climb, so --memory may change this verdict"
     if d.ratio is None:
-        return f"{leader} won: every other kind stalled or failed before it"
+        return f"{leader} won: every rival stalled or failed before it"
     if d.outcome == "budget":
-        cause = f"no other kind got there in {budget:g} s, so the budget decided this verdict"
+        cause = f"no rival got there in {budget:g} s, so the budget decided this verdict"
         return f"{leader} won by more than {times(d.ratio[0])}: {cause}"
     return f"{leader} won by {times(d.ratio[0])} ({times(d.ratio[1])} to {times(d.ratio[2])}) over {d.rival.label}"

@@ -112,6 +112,12 @@ def test_a_set_up_that_the_budget_ended_is_not_said_to_lose_for_ever():
     assert str(comparison.overtaking(1e-3, "networks", "afresh")) == ">20 †"
 
 
+def test_a_member_that_cannot_be_read_is_named():
+    posed = problem(LINE, "u'' = log(cos(2*pi*k) + 0.5)", ENDS, family="{k: [-1, 1]}")
+    with pytest.raises(pdebench.ProblemError, match=r"With k = -?0\.[3-6].*not finite"):
+        establish(posed, AMPLE)
+
+
 def test_a_family_is_judged_at_unseen_values_and_set_against_solving_afresh():
     keys = {"family": "{k: [1, 2]}", "outputs": "{half: u(0.5)}"}
     posed = problem(LINE, "u'' = k^2*u", ["u(0) = 0", "u(1) = 1"], **keys)
