@@ -11,7 +11,18 @@ _ON_REQUEST = ("hard", "coverage", "coverage-ann")  # each takes minutes
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # before the imports
-    from benchmarks import audit, dynamics, fitting, grids, hard, inverse_peers, marching, networks, ngsolve_race, scaling
+    from benchmarks import (
+        audit,
+        dynamics,
+        fitting,
+        grids,
+        hard,
+        inverse_peers,
+        marching,
+        networks,
+        ngsolve_race,
+        scaling,
+    )
     from pdebench.bench.machine import machine
     from pdebench.bench.warming import warm_up
     from pdebench.report.table import Table

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from ctypes import c_int
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from pdebench.report.render import Painted
 
 _SPAWN = multiprocessing.get_context("spawn")  # a forked process would inherit locks from threads
+_READY = "ready"
+_MANY_CASES = 6  # their figures take thrice as long as the painter's start
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def _cores() -> int:
 
 
 class Painter:
-    """Starting it takes as long as it saves, so it starts only when the command must wait for torch anyway."""
+    """Its start takes a second, so it is used only if the command must wait for torch anyway, or has much to draw."""
 
     def __init__(self) -> None:
         self._process: multiprocessing.process.BaseProcess | None = None
@@ -55,6 +57,12 @@ class Painter:
     @contextmanager
     def starting(self) -> Iterator[None]:
         """It loads matplotlib during the block, which ends only when it is idle."""
+        self._start()
+        yield
+        with suppress(EOFError, OSError):
+            self._pipe.recv()
+
+    def _start(self) -> None:
         self._pipe, other_end = _SPAWN.Pipe()
         self._taken = _SPAWN.RawValue(c_int, 0)
         self._process = _SPAWN.Process(target=_serve, args=(other_end, self._taken), daemon=True)
@@ -65,9 +73,6 @@ class Painter:
         finally:
             signal.signal(signal.SIGINT, handler)
         other_end.close()
-        yield
-        with suppress(EOFError, OSError):
-            self._pipe.recv()
 
     def begin(self, results: "Results") -> None:
         """It draws while this process loads matplotlib and writes the tables."""
@@ -78,10 +83,16 @@ class Painter:
     def paint(self, results: "Results") -> "Painted":
         """Draw beside it. What it fails to deliver is left out, for `write_run` to draw."""
         if not self._process:
-            return {}
-        painted = _share(results, self._taken)
-        with suppress(EOFError, OSError):
-            painted |= self._pipe.recv()
+            if len(results.manifest.cases) < _MANY_CASES or _cores() == 1:
+                return {}
+            self._start()
+            self.begin(results)
+        with closing(self):
+            painted = _share(results, self._taken)
+            with suppress(EOFError, OSError):
+                while (theirs := self._pipe.recv()) == _READY:
+                    pass
+                painted |= theirs
         return painted
 
     def close(self) -> None:
@@ -107,5 +118,5 @@ def _serve(pipe: Connection, taken: c_int) -> None:
             from pdebench.report.render import warm_up
 
             warm_up()
-        pipe.send("ready")
+        pipe.send(_READY)
         pipe.send(_share(pipe.recv(), taken))
