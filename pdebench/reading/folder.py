@@ -16,6 +16,7 @@ class Folder:
     stored: Mapping[str, bytes] | None = None  # with these, the disk is never touched
     contents: dict[str, bytes] = field(default_factory=dict)  # of all that was read, by the name as typed
     tables: dict[Any, Any] = field(default_factory=dict)  # made of them: a sweep reads its formulas many times
+    trees: dict[Any, Any] = field(default_factory=dict)  # of its formulas, which each member or trial reads again
 
     def path_of(self, name: str) -> Path:
         return self.path / name.replace("\\", "/")

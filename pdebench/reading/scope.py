@@ -58,7 +58,12 @@ class Scope:
         return name in (*self.coordinates, *self.unknowns, *self.parameters, *self.shapes, *self.dummies)
 
     def parsed(self, text: str) -> Syntax:
-        return parse(text, self._vocabulary)
+        names = self.coordinates, self.unknowns, self.dummies, self.parameters, self.shapes
+        key = text, *map(tuple, names), tuple(own.is_function for own in self.parameters.values())
+        if key not in self.folder.trees:
+            self.folder.trees[key] = parse(text, self._vocabulary)
+        tree: Syntax = self.folder.trees[key]
+        return tree
 
     def cut_at_on(self, text: str) -> tuple[str, str | None]:
         return self._vocabulary.cut_at_on(text)
