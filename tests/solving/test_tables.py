@@ -1,4 +1,4 @@
-"""Problems with tables, against Kirchhoff's transform, Duhamel's series, Neumann's front and plain quadrature."""
+"""Problems with tables, against Kirchhoff's transform, Duhamel's series, a travelling wave and plain quadrature."""
 
 from itertools import pairwise
 
@@ -96,6 +96,7 @@ def test_a_heated_pipe_wall():
     assert solved(made)["T"](x=0.6 * r, y=0.8 * r) == pytest.approx(kirchhoff(STEEL)[1](-1.5e4 * np.log(r)), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_two_materials_warm_up_to_their_steady_state():
     k = f"\n  k: where(x < 0.09, {interp(STEEL)}, {interp(BRICK)})"
     steady = solved(problem(WALL, "diff(k*T_x, x) = 0", ["T(0) = 700", "T(0.1) = 300"], parameters=k))
@@ -127,7 +128,7 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("name", SOURCES)
-@pytest.mark.parametrize("options", [{}, {"order": 4, "accuracy": 1e-5}])
+@pytest.mark.parametrize("options", [{}, pytest.param({"order": 4, "accuracy": 1e-5}, marks=pytest.mark.slow)])
 def test_nothing_in_a_long_table_is_missed(name, options):
     made = with_rows(text("{x: [0, 1]}", "u'' = interp(x, 'f.csv')", ["u(0) = 0", "u(1) = 0"]), ROWS, SOURCES[name])
     x = np.linspace(0, 1, 50 * 1999 + 1)
