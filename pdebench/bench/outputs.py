@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pdebench.bench.records import Reading, finite
+from pdebench.problem.family import spaced
 from pdebench.problem.model import Problem
 from pdebench.solving.solution import Solution
 from pdebench.symbolic.program import Array
@@ -40,7 +41,7 @@ def _curves(problem: Problem, free: Sequence[int]) -> Iterator[tuple[str, list[i
         yield "", [], held
     for d in free:
         points = held.repeat(_CURVE_POINTS, axis=0)
-        points[:, d] = np.linspace(problem.axes[d].lo, problem.axes[d].hi, _CURVE_POINTS)
+        points[:, d] = spaced(problem.axes[d], _CURVE_POINTS)
         others = [f"{problem.coordinates[k]} = {held[0, k]:.3g}" for k in free if k != d]
         where = f" at {others[0]}" if len(others) == 1 else f" along {problem.coordinates[d]}" * bool(others)
         yield where, [d], points

@@ -15,6 +15,7 @@ from pdebench.bench.references import TEST_SEED, member_by_member, rounding_of, 
 from pdebench.geometry.coordinates import END_SLACK, Role
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
+from pdebench.problem.family import spaced
 from pdebench.problem.gauge import Fields, Gauge
 from pdebench.problem.scaling import driven_ranges
 from pdebench.problem.trial import trial_functions
@@ -126,7 +127,7 @@ def view_lines(problem: LoadedProblem) -> list[Array]:
     for d, axis in enumerate(problem.axes):
         n = counts.get(d, 1)
         inside = n <= SLICES and not axis.is_time  # a slice on a face would show only the conditions
-        lines.append(np.linspace(axis.lo, axis.hi, n + 2)[1:-1] if inside else np.linspace(axis.lo, axis.hi, n))
+        lines.append(spaced(axis, n + 2)[1:-1] if inside else spaced(axis, n))
         if axis.is_time:
             lines[d] = _with_switches(lines[d], switch_times(problem))
     return lines
@@ -148,6 +149,10 @@ def exact_fields(problem: LoadedProblem) -> Fields | None:
     if problem.exact is None:
         return None
     program = Program(problem.exact)
+    if problem.family and problem.gauge:
+        from pdebench.solving.families.afresh import gauged_by_member  # which other problems never load
+
+        return gauged_by_member(problem, lambda points: program.at(points).T)
     return problem.gauge.fixed(lambda points: program.at(points).T, problem.interior)
 
 
