@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,6 +31,7 @@ from pdebench.errors import ProblemError
 from pdebench.problem.model import Problem
 from pdebench.reading.loaded import MethodSpec
 from pdebench.reading.loader import bundled, load_sweep
+from pdebench.report.painter import Painter
 from pdebench.solving.options import BUILT_IN
 from pdebench.solving.resources import available_memory, gigabytes
 from pdebench.solving.solve import DEFAULT_TIME_LIMIT
@@ -78,6 +79,7 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
     with (
         runner(setup.jobs, setup.scheduler, isolated, say, memory) as where,
         claim(folder, manifest, setup.resume, setup.overwrite) as (store, earlier),
+        closing(Painter()) as painter,
     ):
         line = bar.add_task("", total=None)
 
@@ -87,6 +89,8 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
         if earlier and earlier is not store:
             say(f"The study in {earlier.folder} is another one, and is kept. This one goes to {store.folder}.")
         study = Study(store, where, earlier, progress)
+        if manifest.kind == "run":
+            study.prepare = painter.prepare
         try:
             with bar:
                 yield study
@@ -95,7 +99,7 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
             sys.exit(_INTERRUPTED)
         if study.reused and setup.resume:
             say(f"Reused {study.reused} finished record(s).")
-        present(store, setup.json)
+        present(store, setup.json, painter=painter)
         if compact:
             store.compact()
 
