@@ -15,14 +15,14 @@ from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.problem.family import Family
 from pdebench.problem.members import peaks_along, with_members_analysed
 from pdebench.problem.model import Problem
-from pdebench.reading.builder import assemble, read_draft
+from pdebench.reading.builder import assemble, check_keys, read_draft
 from pdebench.reading.declarations import Entries, check_names, interval, split_key
 from pdebench.reading.document import Entry
 from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.recipe import Recipe
 from pdebench.reading.scope import Scope
-from pdebench.symbolic.expression import const, coord
+from pdebench.symbolic.expression import Expr, const, coord
 from pdebench.symbolic.program import Array
 
 _EXAMPLE = "family: {mu: [0.1, 1]}"
@@ -41,21 +41,26 @@ class _Members:
             member = self.loaded(Family(self.axes, self).apart(np.asarray(values)))
         return member.blind()
 
+    def bound(self, values: Sequence[float] | Array) -> dict[str, Expr]:
+        return {axis.name: const(x) for axis, x in zip(self.axes, values, strict=True)}
+
     def loaded(self, values: Sequence[float] | Array) -> LoadedProblem:
         try:
-            return self.recipe({axis.name: const(x) for axis, x in zip(self.axes, values, strict=True)})
+            return self.recipe(self.bound(values))
         except ProblemError as error:
             words = Family(self.axes, self).in_words(values)
             raise ProblemError(f"With {words}: {error.cause}", error.remedy, error.file, error.line) from None
 
 
 def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder) -> LoadedProblem:
+    check_keys(entries, "domain", "equations", "conditions")
     ranges = entries["family"].mapping(_EXAMPLE)
     axes = _ranges(entries, ranges, parameters, folder)
     declared = {axis.name: Entry(repr(axis.hi), ranges[axis.name].line) for axis in axes} | dict(parameters)
     members = _Members(Recipe(_without(entries, "outputs"), declared, folder), axes)
     family = Family(axes, members)
     first, (second,) = family.typical, family.scale.judged(1, seed=1, corners=0)
+    members.recipe.draft(members.bound(first))  # so that a fault of spelling is not blamed on any values
     typical = members.loaded(first)
     members = replace(members, structure=_structure(typical))
     samples = [(first, typical.blind()), *((v, members(v)) for v in (second, family.scale.lo, family.scale.hi))]

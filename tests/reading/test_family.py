@@ -84,6 +84,8 @@ def test_sums_of_products_are_found_from_the_formulas(equation, terms):
         (SQUARE, "laplace(u) = a", "u = 0 on boundary", {"region": "x + y < 1 + a"}, "'a' changes the domain, a shape"),
         (LINE, "u'' = where(x < a, 1, 0)", ENDS, {}, "'a' moves a jump"),
         (SQUARE, "laplace(u) = where(x + y < a, 1, 0)", "u = 0 on boundary", {}, "'a' moves a jump"),
+        (LINE, "u'' = a*b", ENDS, {}, r"line \d: Unknown name 'b'"),
+        (LINE, "u'' = a", "", {}, "has no 'conditions'"),
         (LINE, "u'' = 1", ENDS, {}, "No equation or condition depends on 'a'"),
         (LINE, "u'' = a", ENDS, {"parameters": "{a: 1}"}, "under both"),
         (LINE, "u'' = a*k", ENDS, {"find": "{k: 1}"}, "both 'family' and 'find'"),

@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.errors import Unsupported
 from pdebench.problem.posing import Posing
 from pdebench.solving.families.audit import judged_values
-from pdebench.solving.families.members import Member, Members
+from pdebench.solving.families.members import Member, Members, SlowMember
 from pdebench.solving.families.reduced import Apart, Basis, Reduced, in_terms_of, polynomials, skeleton
 from pdebench.solving.families.sampling import Sampling
 from pdebench.solving.goal import DEFAULT_ACCURACY, Goal, OutOfTime
@@ -56,6 +56,13 @@ class Interpolation:
             raise OutOfTime
 
     def rungs(self) -> Generator[Rung, None, str]:
+        try:
+            return (yield from self._refined())
+        except SlowMember as slow:
+            self.goal.check_time()
+            return slow.cause
+
+    def _refined(self) -> Generator[Rung, None, str]:
         sampling, was_settled = self.sampling, False
         sampling.start()
         while True:

@@ -51,10 +51,20 @@ def solve_member(
     return toward(own, member, method, options)
 
 
+class SlowMember(OutOfTime):
+    """One member has used up its share of the time limit."""
+
+    def __init__(self, words: str) -> None:
+        super().__init__()
+        self.cause = (
+            f"The member with {words} takes over {_TIME_SHARE:.0%} of the time limit. Raise 'time_limit' or 'tol'."
+        )
+
+
 def failure(family: Family, values: Array, solution: Solution) -> Exception:
     """What a member's lack of a solution means for its family."""
     if solution.out_of_time:
-        return OutOfTime()
+        return SlowMember(family.in_words(values))
     if solution.out_of_memory:
         return MemoryError(f"The member with {family.in_words(values)} does not fit")
     kind = IllPosed if solution.ill_posed else SolveError if solution.applies else Unsupported
