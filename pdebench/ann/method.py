@@ -84,7 +84,7 @@ def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: tor
 
 
 def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, escalate: bool) -> Rungs:
-    """One layer over the whole box while that is cheap; then a march; for fronts, or if that fails, a deep network."""
+    """One layer while that is cheap; then a march, or tiles; for fronts, or if those fail, a deep network."""
     problem = monitor.problem
     ansatz = cache(lambda: plain_ansatz(problem, options, True, device))
     detour = tiling.detour(options, monitor)

@@ -81,11 +81,10 @@ class TileLadder:
         )
         for rung in self.monitor.offer(checkpoint):
             rung = replace(rung, doubt=partial(_doubt, fit, rung))
-            yield (
-                replace(rung, derivative=fit.derivative)
-                if isinstance(fit, SteadyFit)
-                else replace(rung, steps=fit.steps)
-            )
+            if isinstance(fit, SteadyFit):
+                yield replace(rung, derivative=fit.derivative)
+            else:
+                yield replace(rung, steps=fit.steps)
 
 
 def _doubt(fit: SteadyFit | MarchedFit, rung: Rung, tol: float) -> str | None:
