@@ -10,7 +10,7 @@ from pdebench.ann.strategies import ranges
 @pytest.mark.parametrize("options", [{"hidden": 6000}, {"hidden": 1200, "optimizer": "lm"}])
 def test_a_factorisation_that_cannot_finish_is_not_begun(options, monkeypatch):
     monkeypatch.setattr("pdebench.ann.budget._speed", lambda device, threads: 1e8)
-    monkeypatch.setattr("pdebench.solving.solve.available_memory", lambda: 1e12)
+    monkeypatch.setattr("pdebench.solving.solve.available_memory", lambda given: 1e12)
     monkeypatch.setattr(torch, "geqrf", lambda matrix: pytest.fail("it was begun"))
     solution = pdebench.solve(pdebench.load("problem5"), "ann", time_limit=20, **options)
     assert (solution.status, solution.out_of_time) == ("failed", True)
