@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from pdebench.problem.model import Problem
@@ -32,6 +33,8 @@ def warm_up(method: str, options: Mapping[str, Any], like: Problem | None = None
     _warm.add(done)
     if method not in BUILT_IN:  # it may need its own options
         variant = {key: value for key, value in options.items() if key not in Options.model_fields}
+    if like is None or like.evolution or not like.is_box:
+        import_module("scipy.integrate")  # with scipy.optimize: waves, shocks and shapes load them in mid-solve
     for text in texts:
         with suppress(Exception, SystemExit):  # a plug-in need not support this problem
             problem = loads(f"{{{text}, source: from exact, conditions: from exact}}")[0]

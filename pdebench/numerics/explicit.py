@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.integrate import DOP853
 
 from pdebench.numerics.marching import Tolerance
 from pdebench.numerics.panels import Panel, radau_nodes
@@ -31,6 +30,8 @@ class Explicit:
         return float(np.abs(changes).max())
 
     def attempt(self, t: float, y: Any, h: float, tolerance: Tolerance, before: Panel | None) -> Any:
+        from scipy.integrate import DOP853  # slow to import, as it brings scipy.optimize
+
         self._radius = self._radius or self._spectral_radius(t, y)
         longest = min(abs(h), _STABLE / self._radius) if self._radius else abs(h)
         times = t + h * radau_nodes(self.degree).nodes
