@@ -24,6 +24,7 @@ from pdebench.ann.residuals.sampling import Sampler
 from pdebench.bench.truth import Truth, establish
 
 SEEDS = range(5)
+_UNITS = {5: {"elm": 28, "lm": 32}, 8: {"elm": 56, "lm": 56}}  # chosen for each problem, as those of jinns are
 
 
 def _lagaris(number: int) -> tuple[pdebench.Problem, Truth]:
@@ -36,14 +37,15 @@ def _load_and_solve(number: int, seed: int) -> None:
 
 
 def against_jinns() -> Iterator[Row]:
-    from benchmarks.jinns_peer import times_to
+    from benchmarks.jinns_peer import SETTINGS, times_to
 
-    for number, units in ((5, 28), (8, 56)):
+    for number in (5, 8):
         problem, truth = _lagaris(number)
         whole = median(seconds(partial(_load_and_solve, number, s)) for s in SEEDS)
+        points = SETTINGS[number][1] ** 2  # as many as jinns gets
         best, trained = (
-            median(_training(problem, truth, seed, optimizer=name, hidden=units) for seed in SEEDS)
-            for name in ("elm", "lm")
+            median(_training(problem, truth, seed, name, units, points) for seed in SEEDS)
+            for name, units in _UNITS[number].items()
         )
         total, compiled = times_to(1e-7, number, truth, len(SEEDS))
         yield faster(f"Network, tol = 1e-7, problem {number}, everything included", whole, "jinns", total, 40)
@@ -51,12 +53,10 @@ def against_jinns() -> Iterator[Row]:
         yield faster(f"Training to 1e-7, problem {number}, lm (all weights)", trained, "jinns, warm", compiled, 2)
 
 
-def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str, hidden: int) -> float:
+def _training(problem: pdebench.Problem, truth: Truth, seed: int, optimizer: str, hidden: int, points: int) -> float:
     """The optimiser alone, on points that are already laid out, as jinns is timed after it has compiled."""
     ansatz, goal, sine = Ansatz(problem, True, True, torch.device("cpu")), pdebench.Goal(), Activation("sin")
-    collocation = Collocation(
-        ansatz, Sampler((2 if optimizer == "elm" else 8) * hidden + 30, seed=seed), 10.0, Budget(goal)
-    )
+    collocation = Collocation(ansatz, Sampler(points, seed=seed), 10.0, Budget(goal))
     layer = fixed_model(ansatz, hidden, np.full(2, 0.7 * natural_range(hidden, 2, sine)), sine, seed)
     network = initial_model(ansatz, [hidden], sine, seed)
 
