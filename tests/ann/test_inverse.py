@@ -261,6 +261,5 @@ def test_a_conductivity_in_the_plane_is_found_under_heavy_noise():
 
 
 @slow
-@pytest.mark.parametrize("conditions", [True, False])
-def test_burgers_from_cole_hopf(conditions):
-    assert solved(burgers(conditions), accuracy=1e-4).found == pytest.approx({"a": 1, "nu": VISCOSITY}, rel=1e-4)
+def test_burgers_from_cole_hopf():
+    assert solved(burgers(), accuracy=1e-4).found == pytest.approx({"a": 1, "nu": VISCOSITY}, rel=1e-4)

@@ -32,7 +32,7 @@ from pdebench.solving.protocol import Rung
 _FIRST_STIFFNESS = 0.3
 _UNRESOLVED = 3e-3  # of the range: with a larger residual, what a layer found is no start for the next
 _ADEQUATE, _AMPLE = 10, 100  # times the residual: a misfit that is not the network's; and not that of any near it
-_GAINING = 0.8  # of a residual: a wider layer that leaves more is held back by the model
+GAINING = 0.8  # of a residual: a wider layer that leaves more is held back by the model
 _COARSEST = 1e-3  # accuracy, at which steps end and smoothing begins, however poor a layer is
 _FINEST_SLOPES = 1e-7  # relative: those of any network are blurred by its ridge
 _TRAINED_COEFFICIENTS = 60  # with which training starts, at most: beside the weights, they cost nothing
@@ -125,7 +125,7 @@ class ReadingsTask(Task, Fitting):
     def _is_too_narrow(self) -> bool:
         """Whether the layer misses the readings even while they pull hard, and the last widening gained on that."""
         before, self._loosest = self._loosest, float(np.linalg.norm(self.descent.state.rows))
-        return self.may_widen and self._loosest < _GAINING * before and bool(self._misfit())
+        return self.may_widen and self._loosest < GAINING * before and bool(self._misfit())
 
     def widen(self, weights: int) -> bool:
         descent = self.descent

@@ -2,11 +2,12 @@
 
 from collections.abc import Generator, Iterator
 from functools import partial
+from math import inf
 
 import torch
 
 from pdebench.ann.inverse.layers import JointWidening
-from pdebench.ann.inverse.readings import ReadingsTask
+from pdebench.ann.inverse.readings import GAINING, ReadingsTask
 from pdebench.ann.inverse.square import SquareTask
 from pdebench.ann.inverse.tangent import slopes
 from pdebench.ann.inverse.task import Finished, Task
@@ -85,7 +86,7 @@ def _ansatz(task: Task, options: AnnOptions, device: torch.device) -> Ansatz:
 def _trained(task: Task, options: AnnOptions, optimizer: str, device: torch.device, deep: bool = False) -> Rungs:
     ansatz = _ansatz(task, options, device)
     task.take(ansatz, is_trained=True)
-    task.best = float("inf")  # that of a layer did not count the readings
+    task.best = inf  # that of a layer did not count the readings
     sizes = DEEP if deep else architectures(ansatz, options, optimizer, task.goal.refines)
     return (yield from train(ansatz, options, optimizer, task, sizes, KINDS))
 
@@ -93,29 +94,43 @@ def _trained(task: Task, options: AnnOptions, optimizer: str, device: torch.devi
 def _unsized(
     whole: Problem, task: Task, options: AnnOptions, escalate: bool, forward: Forward, device: torch.device
 ) -> Rungs:
-    """One layer while that gains. Then an evolution is marched, if its data are given; all else is trained deep."""
+    """One layer while that gains. Then an evolution is marched, if it can be; all else is trained deep."""
     problem, inverse = task.problem, whole.inverse
     assert inverse
     is_ode = bool(problem.evolution) and len(problem.axes) == 1 and not inverse.is_square
     can_march = marching.suits(problem, options) and not inverse.is_square
     is_open = any(own.is_implied for own in inverse.sought)  # conditions were left out
-    marched = partial(Fitting, whole, partial(_marches, options) if can_march else forward, slopes, task.goal)
-    if is_ode or (can_march and not is_open):
+    # On more axes of space, the implied data have too many coefficients for a march.
+    can_march &= not is_open or len(problem.axes) == 2
+    if is_ode or can_march:
         try:
             if is_ode or marching.may_be_smooth(problem):
                 widening = JointWidening(_ansatz(task, options, device), options, task)
-                yield from widening.rungs(patient=False, yielding=can_march)
+                layers = widening.rungs(patient=False, yielding=can_march and not is_open)
+                yield from _while_gaining(layers) if can_march else layers
         except Finished as end:
             if not end.is_misfit:  # which the earliest readings may yet mend
                 raise
-        return (yield from marched().rungs())
+        return (
+            yield from Fitting(whole, partial(_marches, options) if can_march else forward, slopes, task.goal).rungs()
+        )
     yield from _layers(task, options, not escalate, device)
-    if can_march and len(problem.axes) == 2:  # on more axes, the implied data have too many coefficients
-        return (yield from marched().rungs())
     if task.is_resolved or not escalate:
         return f"{task.fault or ''} {_WIDEST}".lstrip()
     cause = yield from _trained(task, options, "lm", device, deep=True)
     return f"{task.fault or ''} {cause}".lstrip()
+
+
+def _while_gaining(layers: Iterator[Rung]) -> Iterator[Rung]:
+    """Until one that cannot be trusted misses the readings about as far as the one before."""
+    before = inf
+    for rung in layers:
+        yield rung
+        assert rung.fit
+        misfit = max(rung.fit.misfit.values())
+        if not rung.fit.refines and misfit > GAINING * before:
+            return
+        before = misfit
 
 
 def _marches(options: AnnOptions, member: Problem, goal: Goal) -> Iterator[Rung]:
