@@ -38,7 +38,8 @@ _HORIZONS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)  # of the readings, earliest fi
 class Fitting:
     def __init__(self, problem: Problem, forward: Forward, slopes: Slopes | None, goal: Goal) -> None:
         self.problem, self.goal = problem, goal
-        first, self.margin = _AT_FRONTS if problem.has_fronts else (_FIRST_ACCURACY, _MARGIN)
+        first, margin = _AT_FRONTS if problem.has_fronts else (_FIRST_ACCURACY, _MARGIN)
+        self.margin: float = margin
         self.predictor = predictor = Predictor(problem, forward, slopes, goal, first)
         self.readings, self.unknowns = predictor.readings, predictor.cells[1]
         self.residuals: dict[int, Residuals] = {}  # by unknown that was read, after the last descent
