@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 
@@ -37,18 +36,20 @@ EVALUATIONS = [
 ]
 
 
+def _run(command: str, folder: str, peaks: list[int]) -> None:
+    arguments = [sys.executable, "-m", "pdebench", *command.split(), *["--overwrite"] * ("--out" in command)]
+    process = subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    peaks.append(usage.ru_maxrss)
+
+
 def commands() -> Iterator[list[str]]:
     with TemporaryDirectory() as folder:
         for command in COMMANDS:
-            start, arguments = perf_counter(), [sys.executable, "-m", "pdebench", *command.split()]
-            process = subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0, command
-            yield [
-                f"pdebench {command.partition(' --out')[0]}",
-                show(perf_counter() - start),
-                f"{usage.ru_maxrss / 1e3:.0f} MB",
-            ]
+            peaks: list[int] = []
+            time = seconds(partial(_run, command, folder, peaks))
+            yield [f"pdebench {command.partition(' --out')[0]}", show(time), f"{max(peaks) / 1e3:.0f} MB"]
 
 
 def calls() -> Iterator[list[str]]:
@@ -67,7 +68,7 @@ def calls() -> Iterator[list[str]]:
         memory = peak_bytes(work)
         yield [
             f"a million values, {name}, {method} {solution.rung.shape}",
-            show(seconds(work, 3)),
+            show(seconds(work)),
             f"{memory / 1e6:.0f} MB",
         ]
 
