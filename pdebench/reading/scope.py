@@ -59,7 +59,8 @@ class Scope:
 
     def parsed(self, text: str) -> Syntax:
         names = self.coordinates, self.unknowns, self.dummies, self.parameters, self.shapes
-        key = text, *map(tuple, names), tuple(own.is_function for own in self.parameters.values())
+        functions = tuple(own.is_function for own in self.parameters.values())
+        key = text, hash((*map(tuple, names), functions))  # the names themselves would take memory as their square
         if key not in self.folder.trees:
             self.folder.trees[key] = parse(text, self._vocabulary)
         tree: Syntax = self.folder.trees[key]

@@ -169,7 +169,9 @@ class Vocabulary:
     def _bracketed(self, text: str) -> str:
         """sin πx cos 2πt, where nothing that follows could belong to the argument; and sin²(x)."""
         function = "|".join(self.unary)
-        factor = "|".join([NUMBER, *(rf"{name}\b" for name in self.factors)])
+        if not re.search(rf"\b(?:{function})\b(?!\()", text):
+            return text  # the patterns below are slow to compile, and would differ with each new parameter
+        factor = "|".join([NUMBER, *(rf"{name}\b" for name in self.factors if name in text)])
         square = r"(?:\s*\^\s*(?:[2-9]\b|\([2-9] ?\)))?"
         bare = rf"\b((?:{function})\b(?>{square}))\s*((?>(?:(?:{factor})\s*)+))(?=$|[-+=),]|(?:{function})\b)"
         text = re.sub(bare, lambda m: m[0] if "sqrt" in m[1] and len(m[2].split()) > 1 else f"{m[1]}({m[2]})", text)
