@@ -155,6 +155,28 @@ def test_a_resonance_or_a_fold_is_never_converged(domain, equation, conditions, 
 
 
 @pytest.mark.slow
+def test_a_free_constant_is_no_resonance():
+    equation, conditions = "diff((a + u_x^2)*u_x, x) = cos(pi*x)", ["u'(0) = 0", "u'(1) = 0"]
+    assert solve(problem(LINE, equation, conditions, family="{a: [1, 2]}"), accuracy=1e-4).status == "converged"
+
+
+@pytest.mark.slow
+def test_kovasznay_flow_for_any_reynolds_number():
+    flow = problem(
+        "{x: [-0.5, 1], y: [-0.5, 0.5]}",
+        ["u*u_x + v*u_y + p_x = laplace(u)/Re", "u*v_x + v*v_y + p_y = laplace(v)/Re", "u_x + v_y = 0"],
+        family="{Re: [10, 40]}",
+        unknowns="[u, v, p]",
+        parameters="{l: Re/2 - sqrt(Re^2/4 + 4*pi^2)}",
+        exact="{u: 1 - exp(l*x)*cos(2*pi*y), v: l/(2*pi)*exp(l*x)*sin(2*pi*y), p: (1 - exp(2*l*x))/2}",
+    )
+    solution, points = solve(flow, accuracy=1e-3), unseen_points(flow, 300, seed=9)[0]
+    right = gauged_by_member(flow, lambda x: evaluate(flow.exact, x))(points)
+    assert solution.status == "converged", solution.message
+    assert (np.abs(solution.evaluate(points) - right) < 3 * np.array(list(solution.tols.values()))).all()
+
+
+@pytest.mark.slow
 def test_a_jump_between_branches_is_never_converged():
     """The solution tends to 1 or to -1 as it starts above or below 0."""
     solution = solve(problem("{t: [0, 40]}", "u' = u - u^3", "u(0) = a", family="{a: [-0.5, 0.7]}"), accuracy=1e-3)

@@ -11,11 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from pdebench.errors import SolveError, Stagnation
+from pdebench.errors import Stagnation
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.families.joining import FirstMesh, on_nodes, resolving
-from pdebench.fdm.solvers.linear import SOLVERS, Setting, candidates
+from pdebench.fdm.solvers.linear import SOLVERS, Setting, Singular, candidates
 from pdebench.problem.gauge import Fields
 from pdebench.problem.governing import governing
 from pdebench.problem.model import Modes
@@ -26,6 +26,7 @@ from pdebench.symbolic.program import Array
 _STEPS = 24  # of Arnoldi's iteration
 _INVARIANT = 1e-9  # of a vector's length: with less outside the span of the others, that span holds all there is
 _REAL = 1e-6  # of an eigenvalue: rounding splits a double one by about this
+_CLEAR = 0.5  # A⁻¹B or B⁻¹A has it at -1 or below, while a free constant leaves a 0 of either sign
 _FOUND = 0.01  # of an eigenvalue: with a smaller residual, it is one
 _REDUCTION = 1e-9  # asked of an iterative solver
 _RESOLVED = 1e-3  # of a solution's size, for the one about which an operator is linearised
@@ -55,15 +56,13 @@ def _tabulated(solutions: Sequence[Fields], mesh: Discretisation) -> Array:
 
 
 def _has_negative(a: Jacobian, setting: Setting, b: Jacobian) -> bool:
-    """Whether A⁻¹B has a negative eigenvalue."""
+    """Whether A⁻¹B has a clearly negative eigenvalue."""
     shape = a.system.shape
     for name in candidates("auto", setting.mesh, shape[0]):
         with suppress(Stagnation):
             try:
                 solver = SOLVERS[name](a, setting)
-            except Stagnation:
-                continue
-            except SolveError:
+            except Singular:
                 return True
 
             def product(v: Array) -> Array:
@@ -71,7 +70,9 @@ def _has_negative(a: Jacobian, setting: Setting, b: Jacobian) -> bool:
 
             values, residuals = _ritz_values(product, a.system.size)
             size = np.abs(values)
-            return bool(((values.real < 0) & (np.abs(values.imag) < _REAL * size) & (residuals < _FOUND * size)).any())
+            return bool(
+                ((values.real < -_CLEAR) & (np.abs(values.imag) < _REAL * size) & (residuals < _FOUND * size)).any()
+            )
     return False
 
 

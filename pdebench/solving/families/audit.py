@@ -139,6 +139,8 @@ class FamilyAuditor:
         member, fields = member_at(self.family, values), None
         if not member.linear:
             solution = solve_member(member, "fdm", FdmOptions(), self.goal, _ROUGHLY, one[1][1])
+            if solution.out_of_time:
+                raise OutOfTime
             if solution.rung is None or solution.status == "failed":
                 return values
             fields = solution.rung.evaluate

@@ -13,7 +13,7 @@ from pdebench.problem.family import Family, Scale, at_values
 from pdebench.problem.model import Problem
 from pdebench.solving.families.members import Members
 from pdebench.solving.families.pieces import Piece
-from pdebench.solving.goal import ROUND_OFF, Goal
+from pdebench.solving.goal import FRONT_ACCURACY, ROUND_OFF, Goal
 from pdebench.symbolic.expression import walk
 from pdebench.symbolic.program import Array, evaluate
 
@@ -32,6 +32,7 @@ class Sampling:
 
     def __init__(self, problem: Problem, family: Family, members: Members, goal: Goal) -> None:
         self.problem, self.family, self.members, self.goal = problem, family, members, goal
+        self._first = FRONT_ACCURACY if problem.has_fronts else _FIRST_ACCURACY
         self.pieces: list[Piece] = []
         self.fineness: float | None = None  # the error that members may have; None until a tolerance is known
         self.singular: Array | None = None  # values at which the solution jumps or has no bound
@@ -45,14 +46,14 @@ class Sampling:
         ]
         self.pieces = [part for piece in pieces for part in self._opened(piece)]
         ranges = np.ptp(self._extremes, axis=0)
-        self.fineness = max(_FINAL, float((_FIRST_ACCURACY * ranges / self.tolerances()).max()))
+        self.fineness = max(_FINAL, float((self._first * ranges / self.tolerances()).max()))
 
     def _scale(self) -> Scale:
         """Logarithmic over decades, unless the solution is nearly linear in the parameter, as in a load."""
         scale, logarithmic = self.family.scale, self.family.scale.logarithmic.copy()
         piece = Piece(scale, np.array([scale.lo, scale.hi]), False)
         for d in np.flatnonzero(logarithmic).tolist():
-            middle, one, other = (self.members(piece.values(piece.along(d, k)), _FIRST_ACCURACY) for k in range(3))
+            middle, one, other = (self.members(piece.values(piece.along(d, k)), self._first) for k in range(3))
             errors = []
             for warp in (np.positive, np.log):
                 m, a, b = (warp(abs(member.values[d])) for member in (middle, one, other))
@@ -70,7 +71,7 @@ class Sampling:
 
     def _aim(self, piece: Piece) -> Array | float:
         if self.fineness is None or not piece.members:
-            return _FIRST_ACCURACY if self.fineness is None else self._floored(self.tolerances())
+            return self._first if self.fineness is None else self._floored(self.tolerances())
         return self._floored(self.tolerances(piece))
 
     def _floored(self, tolerances: Array) -> Array:
