@@ -148,7 +148,9 @@ def error_figure(case: Case, named: Mapping[str, Record], solutions: Mapping[str
     else:
         figure = _error_maps(case, truth, errors, floor, quantity)
     over = ", greatest over the slices" * (len(case.coordinates) > 2)
-    entitle(figure, f"{case.name}: error{over}{_held(case, truth)}")
+    is_blank = not any((error > floor).any() for error in errors.values())
+    blank = f"\ntoo small to measure: below {floor:.1e} everywhere" * is_blank
+    entitle(figure, f"{case.name}: error{over}{_held(case, truth)}{blank}")
     return figure
 
 
