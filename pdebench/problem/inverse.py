@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pdebench.problem.quantities import Quantity
-from pdebench.problem.series import Series, with_series
+from pdebench.problem.series import Series, series_in, with_numbers, with_series
 from pdebench.problem.structure import multipliers
-from pdebench.symbolic.expression import ONE, ZERO, Expr, const, coord, given, substitute
+from pdebench.symbolic.expression import ONE, ZERO, Expr, const, coord, given, substitute, walk
 from pdebench.symbolic.program import Array, evaluate
 
 if TYPE_CHECKING:
@@ -107,9 +107,15 @@ class Inverse:
     def bound(self, values: Values, symbolic: bool = False) -> dict[str, Expr]:
         return {own.name: own.formula(series, symbolic) for own, series in zip(self.sought, values, strict=True)}
 
-    def member(self, values: Values) -> Problem:
-        """The forward problem for these values, checked and analysed. Raises `ProblemError` if it is ill posed."""
-        member = self.recipe(self.bound(values)).blind()
+    def member(self, values: Values, like: Problem | None = None) -> Problem:
+        """The forward problem for these values, checked and analysed. Raises `ProblemError` if it is ill posed.
+
+        With `like`, a member nearby, it may take over that one's analysis, which costs more than a coarse solve.
+        """
+        if like and self._are_factors:
+            member = self._filled(like, lambda formula: with_numbers(with_series(formula, values)))
+        else:
+            member = self.recipe(self.bound(values)).blind()
         waves = np.array(member.wavenumbers)  # a grid must hold each polynomial, for its slopes if not yet for itself
         for own, series in zip(self.sought, values, strict=True):
             for variable, count in zip(own.variables, series.coefficients.shape, strict=True):
@@ -117,10 +123,21 @@ class Inverse:
                     waves[d] = max(waves[d], 2 * count / member.axes[d].length)
         return replace(member, wavenumbers=tuple(waves.tolist()))
 
-    def symbolic(self, values: Values, analysed: Problem) -> Problem:
-        """The same from the template, with what analysis has found in `analysed`. It costs next to nothing."""
-        template = self.template
-        assert template
-        formulas = template.mapped(lambda formula: with_series(formula, values))
+    def symbolic(self, values: Values, like: Problem) -> Problem:
+        """The same with the constants symbolic, and with the analysis of `like`."""
+        return self._filled(like, lambda formula: with_series(formula, values))
+
+    def _filled(self, like: Problem, fill: Callable[[Expr], Expr]) -> Problem:
+        assert self.template
+        formulas = self.template.mapped(fill)
         kinds = ("equations", "conditions", "interfaces", "part_conditions", "contacts", "pins", "parts", "outline")
-        return replace(analysed.blind(), inverse=None, **{kind: getattr(formulas, kind) for kind in kinds})
+        return replace(like.blind(), inverse=None, **{kind: getattr(formulas, kind) for kind in kinds})
+
+    @cached_property
+    def _are_factors(self) -> bool:
+        """Whether the sought move no peak or wave of the data, and make no corner clash."""
+        template = self.template
+        if template is None or series_in(*(c.residual for c in (*template.all_conditions, *template.pins))):
+            return False
+        nodes = walk(equation.residual for equation in template.equations)
+        return not series_in(*(node for node in nodes if node.op in ("call", "pow") and node.axes))

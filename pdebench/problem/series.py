@@ -14,7 +14,7 @@ from numpy.polynomial import legendre
 
 from pdebench.geometry.coordinates import END_SLACK
 from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import ZERO, Expr, substitute, transform, walk
+from pdebench.symbolic.expression import ZERO, Expr, const, substitute, transform, walk
 from pdebench.symbolic.expression import field as variable
 from pdebench.symbolic.program import Array
 
@@ -131,3 +131,13 @@ def with_series(formula: Expr, values: Sequence[Series]) -> Expr:
         return Expr("given", node.args, reduce(Series.slope, node.value.along, by_name[node.value.name]))
 
     return transform(formula, renewed)
+
+
+def with_numbers(formula: Expr) -> Expr:
+    """With each sought constant as a plain number."""
+
+    def number(node: Expr) -> Expr:
+        is_constant = isinstance(node.value, Series) and node.value.is_constant
+        return const(float(node.value.coefficients)) if is_constant else node
+
+    return transform(formula, number)

@@ -47,7 +47,7 @@ class Descent:
     def sharpen(self, accuracy: float, precision: float) -> None:
         kept = self.sensitivities
         self.predictor.accuracy, self.precision = accuracy, precision
-        self.state = self.predictor.state(self.state.values, self.state)
+        self.state = self.predictor.state(self.state.values, self.state, anew=True)
         self.sensitivities = kept if kept and kept.precision <= SOLVER_ERROR * precision else None
 
     @property

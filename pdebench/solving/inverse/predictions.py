@@ -53,10 +53,10 @@ class Predictor:
         self.functionals = Functionals(problem, self.inverse.requirements)
         self.cells: tuple[Any, Any] = self.readings.cells if self.readings else (np.zeros(0, int), np.zeros(0, int))
 
-    def state(self, values: Values, near: State | None = None, seconds: float = np.inf) -> State:
-        """`near` gives a nonlinear solve its start."""
+    def state(self, values: Values, near: State | None = None, seconds: float = np.inf, anew: bool = False) -> State:
+        """`near` gives a nonlinear solve its start; and its analysis, unless the problem is to be read `anew`."""
         started, start = self.goal.elapsed(), near.simulation.fields if near else None
-        member = near.simulation.problem if near and near.values is values else self.inverse.member(values)
+        member = self.inverse.member(values, None if anew else near.simulation.problem if near else self.problem)
         simulation = Simulation(self.forward, member, self.goal, self.accuracy, start, seconds)
         return replace(self.observed(values, simulation), seconds=self.goal.elapsed() - started)
 
