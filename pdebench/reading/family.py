@@ -69,7 +69,7 @@ def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder
     bound = {axis.name: coord(len(typical.axes) + k) for k, axis in enumerate(axes)}
     problem = assemble(name, read_draft(entries, declared, folder, bound, typical.time, axes), entries)
     if not any("exact" in str(entries[key].plain()).lower() for key in ("source", "conditions") if key in entries):
-        members = replace(members, recipe=replace(members.recipe, entries=_without(entries, "outputs", "exact")))
+        members = replace(members, recipe=members.recipe.without_exact())
     with located(line=entries["family"].line):
         problem = with_members_analysed(problem, samples)
     _check_used(problem, ranges)

@@ -1,7 +1,7 @@
 """A file's problem, read again with other values for some of its names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class Recipe:
         """With these parameters bound to these formulas. Unless `checked`, only their structure is looked at."""
         with bounded_work(), np.errstate(all="ignore"):
             return assemble("", self.draft(bound), self.entries, self.truth, checked)
+
+    def without_exact(self) -> "Recipe":
+        """For a method to hold: not even the parsed text of `exact` is left in it."""
+        entries = {key: entry for key, entry in self.entries.items() if key != "exact"}
+        return replace(self, entries=entries, folder=replace(self.folder, trees={}))
 
     def draft(self, bound: Mapping[str, Expr]) -> Draft:
         return read_draft(self.entries, self.parameters, self.folder, bound, by_name=self.by_name)

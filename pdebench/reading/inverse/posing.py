@@ -73,7 +73,7 @@ class Posing:
         """It knows `exact` only if data are derived from that."""
         derives = "source" in self.entries or any(is_from_exact(c.text("")) for c in self.conditions.entries())
         if not (derives and "exact" in self.entries):
-            return self._recipe(self.parameters, (*without, "exact"))
+            return self._recipe(self.parameters, without).without_exact()
         return replace(self._recipe(self.parameters, without), truth=self._recipe(self.true_parameters).draft({}))
 
     def _template(self) -> LoadedProblem:
