@@ -35,6 +35,7 @@ _PROJECTION = 1e8  # over the span, in its place where multipliers would grow wi
 _SHORT = 3e-4  # of the span: if the separable part cannot carry even such steps, the whole Jacobian is factored
 _DEAR_LU = 2.0  # seconds for one step's factors, above which short steps are cheaper all the same
 _CHEAP_LU = 0.05  # seconds for them, below which they beat an iteration
+_WAVE_LEEWAY = 10  # times the highest modes in space, for those in time
 _BY_FFT = "FFT, semi-implicit Radau"
 
 Implicit = Callable[..., Radau]
@@ -151,6 +152,11 @@ def _condensed(mesh: Condensing, form: FirstOrder, clock: Clock, u: Array, radau
     goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
     system, bound = Condensed(mesh, form, clock, u), list(form.multipliers)
     scheme = _of_index_two(system, bound, "Radau", radau) if bound else _implicit(system, "Radau", radau)
+    if any(j for _, j in form.components):
+        # The patches' highest modes grow slowly, and only steps too long to follow them damp them. So the control
+        # must not chase that noise, which is largest in the velocities.
+        leeway, spread = np.array([np.inf if j else _WAVE_LEEWAY for _, j in form.components]), scheme.spread
+        scheme = replace(scheme, spread=lambda allowed: spread(leeway * allowed))
     return replace(scheme, rates=lambda t, y: system.mass * system.rates(np.array([t]), y[None])[0])
 
 
