@@ -14,7 +14,7 @@ _TARGETS = {"fdm": (1e-6, 10), "ann": (1e-4, 60)}  # relative error, and seconds
 _SEEDS, _HELD = 100, (90, 99)
 _Z = 1.96
 
-_HEAT = {
+HEAT = {
     "domain": {"x": [0, 1], "t": [0, 1]},
     "find": {"D": 0.3},
     "equation": "u_t = D*u_xx",
@@ -76,7 +76,7 @@ def constants_of_burgers() -> Iterator[Row]:
 def tenfold_readings() -> Iterator[Row]:
     """Both are past the size at which the solves outweigh the readings."""
     for method in _TARGETS:
-        problems = (_made(_HEAT, points, 0.01) for points in (20_000, 200_000))
+        problems = (_made(HEAT, points, 0.01) for points in (20_000, 200_000))
         few, many = (seconds(lambda p=p, m=method: pdebench.solve(p, m), 3) for p in problems)
         work = f"20,000 to 200,000 readings, {method}"
         yield Row(work, f"{show(few)} to {show(many)}", "", f"{many / few:.1f}x time", "15x", many <= 15 * few)
@@ -85,7 +85,7 @@ def tenfold_readings() -> Iterator[Row]:
 def coverage(method: str) -> Iterator[Row]:
     """A fit that does not converge counts as a miss."""
     cases = [
-        ("heat in 1D", lambda seed: _made(_HEAT, 100, 0.02, seed), {"D": 0.1}),
+        ("heat in 1D", lambda seed: _made(HEAT, 100, 0.02, seed), {"D": 0.1}),
         ("logistic growth", _logistic, {"r": 0.8, "K": 2}),
         ("plate with a hole", lambda seed: _made(_PLATE, 80, 0.003, seed), {"h": 3, "q": 4}),
     ]

@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 
 import pdebench
+from benchmarks.fitting import HEAT
 from benchmarks.measure import Row, faster, show, typical
 from pdebench.geometry.points import tensor
 from pdebench.symbolic.calculus import differentiate
@@ -94,13 +95,6 @@ def _grid(side: int) -> np.ndarray:
     return tensor([np.linspace(0, 1, side)] * 2)
 
 
-_HEAT = {
-    "domain": {"x": [0, 1], "t": [0, 1]},
-    "find": {"D": 0.3},
-    "equation": "u_t = D*u_xx",
-    "conditions": ["u = 0 on boundary", "u(x, 0) = sin(pi*x)"],
-    "exact": {"u": "exp(-D*pi^2*t)*sin(pi*x)", "D": 0.1},
-}
 _PLATE = {
     "domain": {"x": [0, 1], "y": [0, 1]},
     "find": {"a(x, y)": 1},
@@ -110,7 +104,7 @@ _PLATE = {
     "exact": {"u": "sin(pi*x)*sin(pi*y)", "a": "1 + 8*x*(1 - x)*y*(1 - y)*exp(x - y)"},
 }
 CASES = [
-    _Case("constant", "A diffusivity to 1e-4", 1e-4, _HEAT),
+    _Case("constant", "A diffusivity to 1e-4", 1e-4, HEAT),
     _Case("function", "A conductivity a(x, y) to 1e-3", 1e-3, _PLATE),
 ]
 

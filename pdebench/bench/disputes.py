@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pdebench.bench.records import TARGETS, Record
+from pdebench.bench.manifest import TARGETS
+from pdebench.bench.records import Record
 from pdebench.bench.study import Study
 from pdebench.bench.tasks import Task
 from pdebench.bench.truth import Truth

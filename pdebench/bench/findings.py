@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pdebench.bench.records import Finding, Record, TrueValues, TruthSummary, finite, named
+from pdebench.bench.manifest import TruthSummary
+from pdebench.bench.records import Finding, Record, TrueValues, finite, named
 from pdebench.geometry.points import tensor
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.goal import ROUND_OFF

@@ -7,7 +7,8 @@ from statistics import median
 
 import numpy as np
 
-from pdebench.bench.records import Record, Step, TruthSummary
+from pdebench.bench.manifest import TruthSummary
+from pdebench.bench.records import Record, Step
 from pdebench.bench.standings import Standing, Timing
 from pdebench.bench.verdicts import Decision, by_time
 from pdebench.symbolic.program import Array

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pdebench.bench.manifest import Manifest
 from pdebench.bench.names import COMPACT, LOCK, MANIFEST, STEMS
-from pdebench.bench.records import Manifest
 from pdebench.bench.store import Store, holds_study
 from pdebench.errors import ProblemError
 

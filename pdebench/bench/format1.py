@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from pdebench.bench.manifest import Case, Manifest
 from pdebench.bench.names import STEMS, figure_file
-from pdebench.bench.records import Case, Manifest, Record
+from pdebench.bench.records import Record
 
 _PLATES = ("figure2", "figure3", "figure4", "figure5c", "figure5d", "tutorial")
 _ILLUSTRATED = 30  # the problems that got figures

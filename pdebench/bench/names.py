@@ -3,7 +3,7 @@
 import re
 
 from pdebench.bench.machine import digest
-from pdebench.bench.records import Case, Manifest
+from pdebench.bench.manifest import Case, Manifest
 
 MANIFEST = "study.json"
 COMPACT = "study.json.gz"  # the manifest with the records inside

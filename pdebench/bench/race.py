@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pdebench.bench.contenders import Contender
 from pdebench.bench.disputes import audited, settle
 from pdebench.bench.findings import is_fit
-from pdebench.bench.records import TARGETS, Record
+from pdebench.bench.manifest import TARGETS
+from pdebench.bench.records import Record
 from pdebench.bench.standings import Standing, seconds_to
 from pdebench.bench.study import Study
 from pdebench.bench.targets import Targets

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from pdebench.bench.records import TARGETS, Rules
+from pdebench.bench.manifest import TARGETS, Rules
 from pdebench.errors import ProblemError
 from pdebench.numerals import decimal_point
 from pdebench.solving.goal import ROUND_OFF

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdebench.bench.records import Record, finite, named
+from pdebench.bench.snapshots import named_fields, on_view
 from pdebench.bench.targets import Targets
-from pdebench.bench.truth import Truth, exact_fields, named_fields, on_view
+from pdebench.bench.truth import Truth, exact_fields
 from pdebench.geometry.points import tensor
 from pdebench.problem.corners import judged
 from pdebench.reading.loaded import LoadedProblem

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 
 from pdebench.bench.kinds import kind_of
-from pdebench.bench.records import TARGETS, Case, Record, Step
+from pdebench.bench.manifest import TARGETS, Case
+from pdebench.bench.records import Record, Step
 from pdebench.bench.targets import MARGIN, Targets
 from pdebench.solving.goal import ROUND_OFF
 from pdebench.solving.options import BUILT_IN

@@ -17,8 +17,9 @@ from zipfile import ZipFile
 import numpy as np
 
 from pdebench.bench.format1 import report_files
+from pdebench.bench.manifest import Manifest
 from pdebench.bench.names import COMPACT, MANIFEST, fields_file, input_file, record_file
-from pdebench.bench.records import Manifest, Record, Stored
+from pdebench.bench.records import Record, Stored
 from pdebench.errors import ProblemError
 from pdebench.streams import whole_file
 from pdebench.symbolic.program import Array

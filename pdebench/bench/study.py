@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from pdebench.bench.executors import Runner
 from pdebench.bench.machine import digest, machine, versions
-from pdebench.bench.records import Case, Manifest, Record, Rules, TruthSummary
+from pdebench.bench.manifest import Case, Manifest, Rules, TruthSummary
+from pdebench.bench.records import Record
 from pdebench.bench.store import Store
 from pdebench.bench.tasks import Task, problem_key
 from pdebench.bench.truth import Truth, establish, no_truth

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pdebench.bench.records import Suite
+from pdebench.bench.manifest import Suite
 from pdebench.errors import ProblemError, suggest
 from pdebench.reading.document import read
 from pdebench.reading.loader import configs

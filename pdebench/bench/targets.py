@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdebench.bench.records import TARGETS, Step, TruthSummary
+from pdebench.bench.manifest import TARGETS, TruthSummary
+from pdebench.bench.records import Step
 from pdebench.solving.goal import DEFAULT_ACCURACY
 from pdebench.symbolic.program import Array
 

@@ -11,7 +11,8 @@ from typing import Literal
 import numpy as np
 
 from pdebench.bench.kinds import KINDS, NETWORKS
-from pdebench.bench.records import Case, Record, TruthSummary
+from pdebench.bench.manifest import Case, TruthSummary
+from pdebench.bench.records import Record
 from pdebench.bench.standings import Standing
 from pdebench.bench.targets import MARGIN, Targets
 from pdebench.symbolic.program import Array

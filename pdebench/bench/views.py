@@ -3,10 +3,10 @@
 import numpy as np
 
 from pdebench.bench.findings import named_sought
+from pdebench.bench.manifest import Case, TruthSummary
 from pdebench.bench.names import input_file
-from pdebench.bench.records import Case, TruthSummary
+from pdebench.bench.snapshots import switch_times
 from pdebench.bench.tasks import problem_key
-from pdebench.bench.truth import switch_times
 from pdebench.geometry.box import space_axes
 from pdebench.geometry.coordinates import Role
 from pdebench.geometry.regions import Region

@@ -19,9 +19,10 @@ from pdebench.bench.entrants import plugin_of, with_settings
 from pdebench.bench.executors import runner
 from pdebench.bench.findings import is_fit
 from pdebench.bench.folders import claim
+from pdebench.bench.manifest import Manifest, Rules
 from pdebench.bench.names import slug
 from pdebench.bench.race import Race
-from pdebench.bench.records import Manifest, Record, Rules
+from pdebench.bench.records import Record
 from pdebench.bench.study import Study, new_manifest
 from pdebench.bench.suites import CONTENDERS, case_files, read_suite
 from pdebench.bench.tasks import Task, code_of, solve_key

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pdebench.bench.records import Case, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record
 from pdebench.bench.study import Results, Study
 from pdebench.bench.tasks import Task, solve_key
 from pdebench.bench.truth import Truth

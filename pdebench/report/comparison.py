@@ -9,7 +9,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from pdebench.bench.kinds import NETWORKS, SPECTRAL, STENCILS
-from pdebench.bench.records import Case, Record, finite
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record, finite
 from pdebench.bench.standings import Standing, standings
 from pdebench.bench.targets import Targets
 from pdebench.bench.verdicts import Decision, decide, pairings

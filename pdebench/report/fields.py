@@ -9,9 +9,10 @@ from matplotlib import colormaps
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from pdebench.bench.records import Case, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record
+from pdebench.bench.snapshots import SLICES
 from pdebench.bench.targets import Targets
-from pdebench.bench.truth import SLICES
 from pdebench.report.canvas import entitle, grow, legend, panels, plain, wrapped
 from pdebench.report.colours import line_styles
 from pdebench.report.maps import BAR_ROOM, Arrays, Map, draw_maps, panel_size, streamlines, trim, value_scale

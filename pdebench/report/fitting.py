@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from math import floor, log10
 
-from pdebench.bench.records import Case, Finding, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Finding, Record
 from pdebench.report.labels import who
 from pdebench.report.table import DASH, Cell, Number, Table, decimal, duration, scientific
 

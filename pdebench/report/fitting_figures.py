@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pdebench.bench.fit_standings import Ranking, found_errors
+from pdebench.bench.manifest import Case
 from pdebench.bench.names import slug
-from pdebench.bench.records import Case, Record
+from pdebench.bench.records import Record
 from pdebench.bench.store import Store
 from pdebench.report.canvas import entitle, legend, panels, plain
 from pdebench.report.colours import colour_of, line_styles

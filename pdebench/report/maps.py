@@ -11,7 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from pdebench.bench.records import Case
+from pdebench.bench.manifest import Case
 from pdebench.report.canvas import LABELS, plain
 from pdebench.report.ticks import label_powers, power_text
 from pdebench.symbolic.program import Array

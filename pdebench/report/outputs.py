@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from pdebench.bench.records import Case, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record
 from pdebench.report.canvas import entitle, legend, panels, plain
 from pdebench.report.colours import line_styles
 from pdebench.report.fields import MOST_PANELS

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
-from pdebench.bench.records import Case
+from pdebench.bench.manifest import Case
 from pdebench.reading.document import read
 from pdebench.report.canvas import POINTS_PER_INCH, encode
 from pdebench.report.table import Table

@@ -3,8 +3,9 @@
 from matplotlib.figure import Figure
 
 from pdebench.bench.findings import fit_arrays, read_findings
-from pdebench.bench.records import Record, TruthSummary
-from pdebench.bench.truth import named_fields, on_view
+from pdebench.bench.manifest import TruthSummary
+from pdebench.bench.records import Record
+from pdebench.bench.snapshots import named_fields, on_view
 from pdebench.bench.views import case_of
 from pdebench.errors import ProblemError, suggest
 from pdebench.reading.loaded import LoadedProblem

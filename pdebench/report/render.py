@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pdebench.bench.manifest import Case
 from pdebench.bench.names import STEMS, figure_file
-from pdebench.bench.records import FORMAT, Case, Record
+from pdebench.bench.records import FORMAT, Record
 from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.bench.targets import Targets

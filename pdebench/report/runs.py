@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from pdebench.bench.records import Case, Manifest, Record, finite
+from pdebench.bench.manifest import Case, Manifest
+from pdebench.bench.records import Record, finite
 from pdebench.bench.targets import Targets
 from pdebench.bench.verdicts import disagreements
 from pdebench.report.labels import method_names

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from pdebench.bench.records import Case
+from pdebench.bench.manifest import Case
 from pdebench.report.canvas import entitle, legend, panels, plain
 from pdebench.report.colours import MARKERS, line_styles
 from pdebench.report.fields import LEAST_SHARE, MOST_PANELS

@@ -8,7 +8,8 @@ from itertools import pairwise
 from math import inf, isfinite, log
 from typing import Any
 
-from pdebench.bench.records import Case, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record
 from pdebench.bench.study import Results
 from pdebench.report.labels import setting, varied, who
 from pdebench.report.runs import worst_is_bound

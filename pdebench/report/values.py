@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from math import ceil, log10
 
-from pdebench.bench.records import Case, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.report.labels import who
 from pdebench.report.table import DASH, Cell, Number, Table

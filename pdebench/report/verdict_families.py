@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pdebench.bench.kinds import AFRESH, NETWORKS, SPECTRAL, STENCILS
+from pdebench.bench.manifest import Case
 from pdebench.bench.queries import Cost, cheapest, costs, side_overtakes
-from pdebench.bench.records import Case, Record, finite
+from pdebench.bench.records import Record, finite
 from pdebench.bench.standings import Standing, standings
 from pdebench.bench.targets import power
 from pdebench.report.canvas import entitle, legend, panels

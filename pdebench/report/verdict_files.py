@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pdebench.bench.fit_standings import FitStanding
-from pdebench.bench.records import Case, Record, Suite
+from pdebench.bench.manifest import Case, Suite
+from pdebench.bench.records import Record
 from pdebench.bench.standings import standings
 from pdebench.bench.study import Results
 from pdebench.report.canvas import encode, styled

@@ -10,7 +10,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from pdebench.bench.fit_standings import FitStanding
-from pdebench.bench.records import Published, Record, Step, Suite, finite
+from pdebench.bench.manifest import Published, Suite
+from pdebench.bench.records import Record, Step, finite
 from pdebench.bench.standings import Standing
 from pdebench.report.comparison import Comparison
 from pdebench.report.fitting import found_table

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import chain
 
 from pdebench.bench.kinds import KINDS, NETWORKS, SPECTRAL, STENCILS
-from pdebench.bench.records import Case, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Record
 from pdebench.bench.targets import power
 from pdebench.bench.verdicts import Decision
 from pdebench.report.comparison import LEADING, SECOND_ORDER, Comparison

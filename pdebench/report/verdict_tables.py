@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from math import inf
 
 from pdebench.bench.kinds import SPECTRAL
-from pdebench.bench.records import Case, Reading, Record
+from pdebench.bench.manifest import Case
+from pdebench.bench.records import Reading, Record
 from pdebench.bench.standings import Standing, Timing
 from pdebench.bench.targets import Targets, power
 from pdebench.bench.verdicts import decide, times

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pdebench.bench.kinds import KINDS, SPECTRAL
-from pdebench.bench.records import Case
+from pdebench.bench.manifest import Case
 from pdebench.bench.standings import Standing
 from pdebench.bench.targets import Targets, power
 from pdebench.bench.verdicts import Decision, times

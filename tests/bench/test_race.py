@@ -8,7 +8,7 @@ import pytest
 
 import pdebench
 from pdebench.bench.executors import runner
-from pdebench.bench.records import Rules
+from pdebench.bench.manifest import Rules
 from pdebench.bench.rules import read_rules
 from pdebench.bench.targets import Targets
 from pdebench.bench.truth import establish

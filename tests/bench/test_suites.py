@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pdebench
-from pdebench.bench.records import Published
+from pdebench.bench.manifest import Published
 from pdebench.bench.standings import standings
 from pdebench.bench.suites import case_files, read_suite
 from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_table

@@ -3,7 +3,8 @@ from math import inf
 
 import pytest
 
-from pdebench.bench.records import Case, Record, Step, TruthSummary
+from pdebench.bench.manifest import Case, TruthSummary
+from pdebench.bench.records import Record, Step
 from pdebench.bench.verdicts import disagreements
 from pdebench.paper.tables import mark, quotient
 from pdebench.report.comparison import Comparison
