@@ -98,4 +98,6 @@ class Ranking:
         if self.excess(rival) > EQUAL * min(map(self.excess, champions)):
             ratio = self.excess(rival) / self.excess(leader)
             return Decision(self.accuracy, "closer", leader, rival, (ratio, ratio, ratio))
+        if leader.typical.out_of_time and rival.typical.out_of_time:  # their times are the budget's, not their own
+            return Decision(self.accuracy, "tie", leader, rival)
         return by_time(self.accuracy, leader, rival)

@@ -65,9 +65,9 @@ def test_a_race_on_readings_with_no_truth_is_judged_by_a_reference_fit(tmp_path,
     assert verdict.plot().axes
 
 
-def fit(method, error, seconds, uncertainty=0.01, status="converged"):
+def fit(method, error, seconds, uncertainty=0.01, status="converged", **keys):
     found = {"k": Finding(value=2 + error, uncertainty=uncertainty, error=error)}
-    return record(method, status=status, seconds=seconds, size=1, found=found, misfit={"u": 1.0})
+    return record(method, status=status, seconds=seconds, size=1, found=found, misfit={"u": 1.0}, **keys)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,7 @@ def fit(method, error, seconds, uncertainty=0.01, status="converged"):
         (fit("fdm", 0.015, 1), fit("ann", 1e-5, 4), "spectral 4.0x faster"),  # a lucky hit within the noise
         (fit("fdm", 0.01, 4), fit("ann", 0.5, 1, uncertainty=1), "spectral 50x closer"),  # vagueness is no excuse
         (fit("fdm", 0.01, 1), record("ann", status="failed", out_of_time=True), "spectral only †"),
+        (fit("fdm", 0.01, 2, out_of_time=True), fit("ann", 0.01, 1.9, out_of_time=True), "too close"),
         (fit("fdm", 0.01, 9).model_copy(update={"options": {"time_limit": 2}}), fit("ann", 0.5, 1), "networks only"),
     ],
 )
