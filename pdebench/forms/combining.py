@@ -19,6 +19,7 @@ from pdebench.symbolic.expression import Alpha, Expr, const, coord, field
 from pdebench.symbolic.program import Array, Program
 
 _MOST_NODES = 200  # of one polynomial: the products that make its cardinal functions stay within float64
+_CHUNK = 2**15  # points whose inner columns and intermediate results are held at once: a network in 5D has dozens
 
 
 def column(j: int) -> Expr:
@@ -39,6 +40,8 @@ class Formulas(Form):
 
     def __call__(self, points: Any) -> Any:
         library = library_of(points)
+        if len(points) > _CHUNK:
+            return library.concatenate([self(points[k : k + _CHUNK]) for k in range(0, len(points), _CHUNK)])
         inner = [values for function in self.functions for values in function(points).T]
         if self.within is not None:
             clipped = points.clip(self.within[0], self.within[1])
