@@ -13,7 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.forms.form import Form, Function, check_formulas, columns_of, derivative_of, library_of, require
+from pdebench.forms.form import (
+    Form,
+    Function,
+    check_formulas,
+    columns_of,
+    derivative_of,
+    in_blocks,
+    library_of,
+    require,
+)
 from pdebench.numerics.weights import differentiation, interpolation
 from pdebench.symbolic.expression import Alpha, Expr, const, coord, field
 from pdebench.symbolic.program import Array, Program
@@ -39,9 +48,10 @@ class Formulas(Form):
     )
 
     def __call__(self, points: Any) -> Any:
+        return in_blocks(self._at, points, _CHUNK)
+
+    def _at(self, points: Any) -> Any:
         library = library_of(points)
-        if len(points) > _CHUNK:
-            return library.concatenate([self(points[k : k + _CHUNK]) for k in range(0, len(points), _CHUNK)])
         inner = [values for function in self.functions for values in function(points).T]
         if self.within is not None:
             clipped = points.clip(self.within[0], self.within[1])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.forms.form import Form, Function, Integers, columns_of, library_of, require
+from pdebench.forms.form import Form, Function, Integers, columns_of, in_blocks, library_of, require
 from pdebench.numerics.leja import terms
 from pdebench.symbolic.program import Array
 
@@ -25,11 +25,10 @@ class SparsePolynomial(Form):
     surpluses: Array  # of shape (terms, columns)
 
     def __call__(self, points: Any) -> Any:
-        library, step = library_of(points), max(1, CHUNK // len(self.degrees))
-        chunks = (points[k : k + step] for k in range(0, len(points), step))
-        return library.concatenate(
-            [terms(self.degrees, z, self.nodes, self.heights, library) @ self.surpluses for z in chunks]
-        )
+        return in_blocks(self._at, points, max(1, CHUNK // len(self.degrees)))
+
+    def _at(self, z: Any) -> Any:
+        return terms(self.degrees, z, self.nodes, self.heights, library_of(z)) @ self.surpluses
 
     def columns(self, inputs: int) -> int:
         require(self.surpluses.ndim == 2 and self.degrees.shape == (len(self.surpluses), inputs), "a polynomial")

@@ -120,3 +120,10 @@ def library_of(*arrays: Any) -> ModuleType:
     """torch if any is a tensor. Whoever holds one has imported it, so others never wait for that."""
     torch = sys.modules.get("torch")
     return torch if torch and any(isinstance(array, torch.Tensor) for array in arrays) else np
+
+
+def in_blocks(function: Function, points: Any, size: int) -> Any:
+    """Its values, at no more than `size` points at once."""
+    if len(points) <= size:
+        return function(points)
+    return library_of(points).concatenate([function(points[k : k + size]) for k in range(0, len(points), size)])

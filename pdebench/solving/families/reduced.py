@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import linalg
 
 from pdebench.forms.combining import Composed, Formulas, pieces_along
 from pdebench.forms.families import CHUNK, SparsePolynomial, WeightedSum
-from pdebench.forms.form import Form, Integers
+from pdebench.forms.form import Form, Integers, in_blocks
 from pdebench.numerics import leja
 from pdebench.problem.family import Scale
 from pdebench.problem.gauge import Fields
@@ -48,8 +49,9 @@ class Apart:
     _last: list[Array] = field(default_factory=list, init=False, repr=False)
 
     def combined(self, weights: Array, points: Array) -> Array:
-        if len(points) > (most := CHUNK // len(weights)):
-            return np.concatenate([self.combined(weights, points[k : k + most]) for k in range(0, len(points), most)])
+        return np.asarray(in_blocks(partial(self._at, weights), points, CHUNK // len(weights)))
+
+    def _at(self, weights: Array, points: Array) -> Array:
         last = self._last[:]
         if not (last and np.array_equal(last[0], points)):
             last = self._last[:] = [points.copy(), each(self, len(weights), points)]
