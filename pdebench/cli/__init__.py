@@ -39,6 +39,7 @@ Resume = Annotated[bool, typer.Option("--resume", help="Do only what the folder'
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the folder's study instead of adding run-2, and exports.")
 ]
+Compact = Annotated[bool, typer.Option("--compact", help="Keep the records in one file, and no fields.")]
 Threads = Annotated[int, typer.Option(min=1, max=1024, help="Threads for torch, BLAS, numba and the transforms.")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, help="Local processes. Times taken in parallel are marked.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
@@ -132,13 +133,14 @@ def compare(
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     memory: Memory = None,
+    compact: Compact = False,
 ) -> None:
     """Time all methods at equal accuracy; write report.html."""
     _limit_accelerate(threads)
     from pdebench.bench.rules import read_rules
     from pdebench.cli import studies
 
-    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(targets, norm, memory))
+    setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(targets, norm, memory), compact)
     studies.compare(files or [], every, suite, budget, seeds, only or [], settings or [], plugins or [], threads, setup)
 
 
@@ -148,13 +150,13 @@ def tables(
     json: Json = False,
     resume: Resume = False,
     overwrite: Overwrite = False,
-    compact: Annotated[bool, typer.Option("--compact", help="Keep the records in one file, and no fields.")] = False,
+    compact: Compact = False,
 ) -> None:
     """Reproduce the tables and figures of Yin, Wei and Wang (2020)."""
     _limit_accelerate(1)
     from pdebench.cli import studies
 
-    studies.tables(studies.Setup(out, json, resume, overwrite), compact)
+    studies.tables(studies.Setup(out, json, resume, overwrite, compact=compact))
 
 
 @app.command()

@@ -59,6 +59,7 @@ class Setup:
     jobs: int = 1
     scheduler: str | None = None
     rules: Rules = field(default_factory=Rules)
+    compact: bool = False
 
 
 def _command() -> str:
@@ -66,7 +67,7 @@ def _command() -> str:
 
 
 @contextmanager
-def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compact: bool = False) -> Iterator[Study]:
+def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool) -> Iterator[Study]:
     """The block does the work. The results are then shown and written, while the folder is still locked."""
     if setup.resume and setup.overwrite:
         raise ProblemError("--resume and --overwrite contradict each other.", "Give one of them.")
@@ -101,7 +102,7 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool, compa
         if study.reused and setup.resume:
             say(f"Reused {study.reused} finished record(s).")
         present(store, setup.json, painter=painter)
-        if compact:
+        if setup.compact:
             store.compact()
 
 
@@ -203,9 +204,9 @@ def compare(
         race.run(study)
 
 
-def tables(setup: Setup, compact: bool) -> None:
+def tables(setup: Setup) -> None:
     from pdebench.paper.experiments import Experiments
 
     experiments = Experiments()
-    with _study(new_manifest("tables", _command(), experiments.plan), setup, "tables", False, compact) as study:
+    with _study(new_manifest("tables", _command(), experiments.plan), setup, "tables", isolated=False) as study:
         experiments.perform(study)
