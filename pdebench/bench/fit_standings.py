@@ -19,6 +19,10 @@ EQUAL = 2
 _LATE = 1.5  # budgets: a last step may overrun, but an answer that came later than this does not count
 
 
+def is_late(record: Record) -> bool:
+    return bool((record.seconds or 0) > _LATE * record.options.get("time_limit", inf))
+
+
 def found_errors(record: Record, truth: TruthSummary) -> Array:
     """Relative ones, by name; infinite where nothing was found."""
     errors = [record.found[name].error if name in record.found else None for name in truth.found]
@@ -31,7 +35,7 @@ class FitStanding(Standing):
 
     def share(self, scored: Record | Step) -> float:
         """The worst relative error of what was found. If only the solution is sought, that of the solution."""
-        if isinstance(scored, Record) and (scored.seconds or 0) > _LATE * scored.options.get("time_limit", inf):
+        if isinstance(scored, Record) and is_late(scored):
             return inf
         if isinstance(scored, Record) and self.targets.truth.found:
             return float(found_errors(scored, self.targets.truth).max())

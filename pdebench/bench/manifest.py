@@ -31,11 +31,12 @@ class TruthSummary(Stored):
     kind: Literal["exact", "data", "refinement", "none"]
     description: str
     size: float | None = None  # max|u|
-    error: float = 0.0  # its own: the largest of `errors`
+    error: float = 0.0  # its own maximum error, or at fronts the mean one, of the worst unknown
+    relative_l2: float = 0.0  # its own
     lift_error: float | None = None
     lift_l2: float | None = None
     norm: Norm = "max"
-    errors: dict[str, float] = {}  # its own, by unknown
+    errors: dict[str, float] = {}  # its own, by unknown and in `norm`
     lift_errors: dict[str, float | None] = {}
     targets: tuple[float, ...] = TARGETS  # loosest first
     outputs: dict[str, list[Reading]] = {}  # the true ones, in a race

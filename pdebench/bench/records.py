@@ -109,7 +109,8 @@ class Record(Scored, Stored):
     bounded: list[str] = []  # the unknowns whose entry in `errors` is the reference's own error
     relative_l2: float | None = None
     max_dw: float | None = None
-    error_is_bound: bool = False  # the errors are the reference's own, below which nothing can be measured
+    error_is_bound: bool = False  # `max_error` is the reference's own, below which nothing can be measured
+    l2_is_bound: bool = False  # likewise `relative_l2`
     mean_squared_error: float | None = None
     nodal_error: float | None = None
     below: float | None = None  # the share of test points at which the solution lies under the truth
@@ -150,8 +151,10 @@ class Record(Scored, Stored):
     machine: dict[str, str] = {}
 
     @model_validator(mode="after")
-    def _memory_of_earlier_records(self) -> Self:
-        """There, only the message told of it."""
+    def _flags_of_earlier_records(self) -> Self:
+        """There, only the message told of memory, and one flag stood for both norms."""
+        if "l2_is_bound" not in self.model_fields_set:
+            self.l2_is_bound = self.error_is_bound
         if "out_of_memory" not in self.model_fields_set:
             self.out_of_memory = ": too much memory." in self.message
         return self

@@ -1,6 +1,7 @@
-"""What a truth is made from: its points, a family's members, and the accuracy of saved data."""
+"""What a truth is made from: its points, the solves behind it, and their accuracy or that of saved data."""
 
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.probes import probe_points
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
+from pdebench.solving.solve import solve
 from pdebench.symbolic.program import Array
 
 _TEST_POINTS, _FRONT_TEST_POINTS = 4000, 40_000  # a front's error lies in a thin strip, which must get its share
@@ -30,6 +32,40 @@ def scored_points(problem: LoadedProblem, has_fronts: bool) -> tuple[Array, int]
         return unseen_points(problem, count, TEST_SEED)
     except IllPosed as error:  # loading reads only a few members
         raise ProblemError(str(error), "Or narrow the range under 'family'.", problem.name) from None
+
+
+def finest(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:
+    """The default accuracy comes first: on a hard problem, a climb that aims far beyond it may finish no rung."""
+    first = solve(problem, "fdm", time_limit=seconds, memory=memory)
+    left = seconds - first.seconds
+    if first.out_of_time or first.out_of_memory or first.ill_posed or left < first.seconds:
+        return first
+    second = solve(problem, "fdm", accuracy=accuracy, time_limit=left, memory=memory)
+    if second.ill_posed or (first.norm, second.norm) == ("max", "mean"):  # it has seen what the first did not
+        return second
+    return min(second, first, key=lambda solution: inf if solution.estimate is None else solution.estimate)
+
+
+def root_mean_square(values: Array) -> Array:
+    """Of each column, with no overflow."""
+    return np.asarray(np.hypot.reduce(values, axis=0, initial=0.0) / np.sqrt(len(values)))
+
+
+def l2_estimates(solution: Solution, points: Array, values: Array, evenly: int) -> Array:
+    """Each unknown's root mean square error, which is far below the maximum where the error lies in thin layers.
+
+    The error is taken to be spread as the last change between rungs was, apart from what those rungs share.
+    """
+    assert solution.rung
+    estimates = np.array([solution.estimates[name] for name in solution.problem.unknowns])
+    if solution.norm == "mean":  # the mean of e² is at most max|e| mean|e|
+        return np.asarray(np.sqrt(estimates * np.maximum(estimates, np.ptp(values, axis=0))))
+    if solution.before is None:
+        return estimates
+    change = np.abs(values - solution.before.evaluate(points))
+    with np.errstate(invalid="ignore"):
+        spread = np.nan_to_num(root_mean_square(change[:evenly]) / change.max(axis=0), nan=1)
+    return np.asarray(np.minimum(np.maximum(spread * estimates, solution.rung.floor), estimates))
 
 
 def member_by_member(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:

@@ -66,9 +66,9 @@ def _score_values(record: Record, values: Array, problem: LoadedProblem, truth: 
     if summary.kind == "refinement" and (summary.norm == "mean" or problem.has_fronts):
         return  # at its fronts such a reference is off by the jump's height, and only the mean forgives that
     largest, l2 = truth.errors(values) or (np.inf, np.inf)
-    record.error_is_bound = largest < summary.error
+    record.error_is_bound, record.l2_is_bound = largest < summary.error, l2 < summary.relative_l2
     record.max_error = finite(max(largest, summary.error))
-    record.relative_l2 = finite(summary.error / summary.size if record.error_is_bound and summary.size else l2)
+    record.relative_l2 = finite(max(l2, summary.relative_l2))
     difference = truth.difference(values)[: truth.evenly]
     with np.errstate(over="ignore"):
         record.mean_squared_error = finite(float(np.mean(difference**2)))

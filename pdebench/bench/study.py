@@ -138,7 +138,7 @@ def _find(store: Store, problem: LoadedProblem) -> Case | None:
 
 def _unscored(record: Record) -> Record:
     blank = record.model_copy(update=dict.fromkeys(["max_error", "relative_l2", "mean_squared_error", "below"]))
-    blank.errors, blank.bounded, blank.error_is_bound = {}, [], False
+    blank.errors, blank.bounded, blank.error_is_bound, blank.l2_is_bound = {}, [], False, False
     blank.rungs = [step.model_copy(update={"max_error": None, "errors": {}}) for step in record.rungs]
     if record.rungs and record.status == "converged":  # in a race, that was the reference's word
         blank.status, blank.message = "stopped", "The climb ended at a reference that was then withdrawn."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,15 @@ from pdebench.bench.findings import has_readings, set_true_values
 from pdebench.bench.manifest import Rules, TruthSummary
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Norm, finite, named
-from pdebench.bench.references import TEST_SEED, member_by_member, rounding_of, scored_points
+from pdebench.bench.references import (
+    TEST_SEED,
+    finest,
+    l2_estimates,
+    member_by_member,
+    root_mean_square,
+    rounding_of,
+    scored_points,
+)
 from pdebench.bench.snapshots import named_fields, on_view
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields, Gauge
@@ -20,6 +27,7 @@ from pdebench.problem.scaling import driven_ranges
 from pdebench.problem.trial import trial_functions
 from pdebench.reading.loaded import LoadedProblem, Reference
 from pdebench.solving.goal import ROUND_OFF, Goal
+from pdebench.solving.ladder import GROSS
 from pdebench.solving.probes import probe_points
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
@@ -29,7 +37,7 @@ from pdebench.symbolic.program import Array, Program
 _UNSCORED_POINTS = 64  # with no truth, points serve only to tell solutions apart
 _REFERENCE_ACCURACY = 1e-11  # well below the last target
 _FRONT_REFERENCE_ACCURACY = 1e-4  # well below the first: at a front, errors fall no faster than the mesh width
-_USEFUL_ACCURACY = 0.01  # a reference that is coarser could only bound the errors of useless solutions
+_USEFUL_ACCURACY = 0.01  # on average: a reference that is coarser could only bound the errors of useless solutions
 _FAMILY_MARGIN = 20  # below the last target: just enough to measure it, since there are many members to solve
 _SAFETY = 2  # a reference's own error is stated as this many times its estimate
 
@@ -69,7 +77,7 @@ class Truth:
         """Each unknown's absolute error: its maximum, mean, or root mean square."""
         sizes = np.abs(self.difference(values))
         if norm == "l2":
-            return _root_mean_square(sizes[: self.evenly])
+            return root_mean_square(sizes[: self.evenly])
         return np.asarray(sizes.max(axis=0) if norm == "max" else sizes[: self.evenly].mean(axis=0))
 
     def errors(self, values: Array) -> tuple[float, float] | None:
@@ -80,11 +88,6 @@ class Truth:
         with np.errstate(all="ignore"):
             l2 = np.linalg.norm(difference[: self.evenly]) / np.linalg.norm(self.values[: self.evenly])
         return float(np.abs(difference).max()), float(l2)
-
-
-def _root_mean_square(values: Array) -> Array:
-    """Of each column, with no overflow."""
-    return np.asarray(np.hypot.reduce(values, axis=0, initial=0.0) / np.sqrt(len(values)))
 
 
 def exact_fields(problem: LoadedProblem) -> Fields | None:
@@ -109,9 +112,9 @@ def establish(problem: LoadedProblem, seconds: float, rules: Rules | None = None
     set_true_values(summary, problem, solution)
     if truth.values is None:
         return truth
-    summary.size, summary.error = float(np.abs(truth.values).max()), max(summary.errors.values(), default=0.0)
+    summary.size = float(np.abs(truth.values).max())
     # What an error is a share of: the range of the values, or in L2 the distance from 0 to their root mean square.
-    span = np.outer([0, 1], _root_mean_square(truth.values[: truth.evenly])) if summary.norm == "l2" else truth.values
+    span = np.outer([0, 1], root_mean_square(truth.values[: truth.evenly])) if summary.norm == "l2" else truth.values
     for target in rules.targets:
         allowed = _tolerances(problem, span, target)
         summary.tolerances[target] = dict(zip(problem.unknowns, allowed.tolist(), strict=True))
@@ -129,7 +132,6 @@ def establish(problem: LoadedProblem, seconds: float, rules: Rules | None = None
 def _source(problem: LoadedProblem, seconds: float, rules: Rules, racing: bool) -> tuple[Truth, Solution | None]:
     """The truth at its points, and the solution that it comes from, if one does."""
     norm = _norm(rules, problem.has_fronts)
-    limits: dict[str, Any] = {"time_limit": seconds, "memory": rules.memory}
     if exact := exact_fields(problem):
         summary = TruthSummary(kind="exact", description="the exact solution", norm=norm)
         no_errors = dict.fromkeys(problem.unknowns, 0.0)
@@ -137,7 +139,8 @@ def _source(problem: LoadedProblem, seconds: float, rules: Rules, racing: bool) 
         # The formulas of an inverse problem's outputs hold its starting values.
         return _sampled(problem, exact, summary, problem.has_fronts), None if problem.inverse else solution
     if has_readings(problem):
-        fit = solve(problem, "fdm", **limits) if racing and not problem.true_values else None
+        needs_fit = racing and not problem.true_values
+        fit = solve(problem, "fdm", time_limit=seconds, memory=rules.memory) if needs_fit else None
         cause = "A fit has no true solution but one under 'exact' or 'reference'."
         return _from_data(problem, problem.reference, norm) if problem.reference else no_truth(problem, cause), fit
     if problem.reference:
@@ -146,7 +149,7 @@ def _source(problem: LoadedProblem, seconds: float, rules: Rules, racing: bool) 
     if problem.family:
         accuracy = max(accuracy, min(rules.targets[-1], _USEFUL_ACCURACY) / _FAMILY_MARGIN)
         return _refined(problem, member_by_member(problem, accuracy, seconds, rules.memory), rules), None
-    solution = solve(problem, "fdm", accuracy=accuracy, **limits)
+    solution = finest(problem, accuracy, seconds, rules.memory)
     return _refined(problem, solution, rules), solution
 
 
@@ -175,12 +178,13 @@ def _sampled(problem: LoadedProblem, fields: Fields, summary: TruthSummary, has_
 def _from_data(problem: LoadedProblem, data: Reference, norm: Norm) -> Truth:
     keep = judged(problem, data.points)
     values = data.values[keep]
-    rounding = dict(zip(problem.unknowns, map(rounding_of, values.T), strict=True))
     description = f"the {len(values):,} points of {data.name}"
-    summary = TruthSummary(kind="data", description=description, errors=rounding, norm=norm)
+    summary = TruthSummary(kind="data", description=description, norm=norm)
     if problem.gauge and len(values) < 2:
         return no_truth(problem, f"{data.name} has too few points: one would only fix the free constant.")
-    return Truth(summary, data.points[keep], problem.gauge.centre(values.T).T, len(values), gauge=problem.gauge)
+    truth = Truth(summary, data.points[keep], problem.gauge.centre(values.T).T, len(values), gauge=problem.gauge)
+    rounding = np.array(list(map(rounding_of, values.T)))
+    return _with_own_errors(truth, problem, rounding, rounding)
 
 
 def _refined(problem: LoadedProblem, solution: Solution, rules: Rules) -> Truth:
@@ -193,11 +197,21 @@ def _refined(problem: LoadedProblem, solution: Solution, rules: Rules) -> Truth:
     summary = TruthSummary(kind="refinement", description=description, norm=_norm(rules, has_fronts))
     truth = _sampled(problem, solution.rung.evaluate, summary, has_fronts)
     assert truth.values is not None
-    estimates = np.array([solution.estimates[name] for name in problem.unknowns])
-    if not len(truth.values) or (estimates > _tolerances(problem, truth.values, _USEFUL_ACCURACY)).any():
+    if not truth.evenly:
         return no_truth(problem, refusal)
-    errors = np.maximum(_SAFETY * estimates, ROUND_OFF * np.abs(truth.values).max(axis=0))
-    if has_fronts and summary.norm == "l2":  # the estimate is a mean, and the mean of e² is at most max|e| mean|e|
-        errors = np.sqrt(errors * np.maximum(errors, np.ptp(truth.values, axis=0)))
-    summary.errors = dict(zip(problem.unknowns, errors.tolist(), strict=True))
+    estimates = np.array([solution.estimates[name] for name in problem.unknowns])
+    in_l2 = l2_estimates(solution, truth.points, truth.values, truth.evenly)
+    useful, gross = (_tolerances(problem, truth.values, share) for share in (_USEFUL_ACCURACY, GROSS))
+    if ((estimates if has_fronts else in_l2) > useful).any() or (estimates > gross).any():
+        return no_truth(problem, refusal)
+    round_off = ROUND_OFF * np.abs(truth.values).max(axis=0)
+    return _with_own_errors(truth, problem, *(np.maximum(_SAFETY * own, round_off) for own in (estimates, in_l2)))
+
+
+def _with_own_errors(truth: Truth, problem: LoadedProblem, errors: Array, in_l2: Array) -> Truth:
+    """By unknown: the maximum errors, or at fronts the mean ones; and the root mean squares."""
+    assert truth.values is not None
+    summary, size = truth.summary, np.linalg.norm(root_mean_square(truth.values[: truth.evenly]))
+    summary.errors = dict(zip(problem.unknowns, (in_l2 if summary.norm == "l2" else errors).tolist(), strict=True))
+    summary.error, summary.relative_l2 = float(errors.max()), float(np.linalg.norm(in_l2) / size) if size else 0.0
     return truth

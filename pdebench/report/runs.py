@@ -67,7 +67,7 @@ def run_table(case: Case, records: Sequence[Record]) -> Table:
             duration(r.seconds),
             scientific(r.max_error, r.error_is_bound) if r.norm == "max" else DASH,
             _mean_error(r),
-            scientific(r.relative_l2, r.error_is_bound),
+            scientific(r.relative_l2, r.l2_is_bound),
             scientific(r.max_dw),
             r.status,
             decimal(r.omega if r.options.get("solver") == "sor" else None, 3),

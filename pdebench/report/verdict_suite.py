@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from pdebench.bench.fit_standings import FitStanding
+from pdebench.bench.fit_standings import FitStanding, is_late
 from pdebench.bench.manifest import Published, Suite
 from pdebench.bench.records import Record, Step, finite
 from pdebench.bench.standings import Standing
@@ -17,7 +17,7 @@ from pdebench.report.comparison import Comparison
 from pdebench.report.fitting import found_table
 from pdebench.report.runs import run_table
 from pdebench.report.table import DASH, Cell, Table, duration, scientific
-from pdebench.report.verdict_summary import SUMMARY, limits_of
+from pdebench.report.verdict_summary import IN_PARALLEL, SUMMARY, limits_of
 from pdebench.report.verdict_words import listed
 
 _MARGINS = 1, 10, 100  # by which the published error is beaten
@@ -29,7 +29,7 @@ _ADAPTED = " *"
 class SuiteStanding(FitStanding):
     def share(self, scored: Record | Step) -> float:
         """The relative L2 error of all unknowns together; for an inverse problem, that of what was found."""
-        if isinstance(scored, Record) and not self.targets.truth.found:
+        if isinstance(scored, Record) and not (self.targets.truth.found or is_late(scored)):
             return inf if scored.relative_l2 is None else scored.relative_l2
         return super().share(scored)
 
@@ -92,6 +92,7 @@ def suite_table(suite: Suite, comparisons: Sequence[SuiteComparison]) -> Table:
         "Errors are relative L2 errors, over all unknowns or of what was found. < marks the reference's own error, and "
         f"{DASH} a row with no answer or no reference. No case has options of its own. "
         f"Each solve had {limits_of(samples, comparisons[0].budget)}.",
+        *[IN_PARALLEL] * any(record.parallel for record in samples),
         *[f"{_ADAPTED.strip()} Adapted, and so not like for like."] * any(c.published.adapted for c in comparisons),
         *(f"{c.case.name}: {c.published.remark}" for c in comparisons if c.published.remark),
         suite.source,
@@ -103,7 +104,7 @@ def _cells(standing: Standing | None) -> list[Cell]:
     if standing is None or not standing.first.applies:
         return [DASH, DASH, DASH if standing is None else "skipped"]
     record = standing.typical
-    is_bound = record.error_is_bound and not standing.targets.truth.found
+    is_bound = record.l2_is_bound and not standing.targets.truth.found
     seconds = finite(standing.timing(0).median) or record.seconds
     return [scientific(finite(standing.share(record)), is_bound), duration(seconds), record.status]
 

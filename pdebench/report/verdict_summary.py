@@ -20,6 +20,8 @@ from pdebench.solving.resources import gigabytes
 SUMMARY = "summary"
 """With which the names of these tables' sheets begin."""
 
+IN_PARALLEL = "These runs were timed in parallel, so their times disturb each other."
+
 _FITS = f"{SUMMARY}-fits"
 _MEANINGS = {
     STENCILS: "Stencils are finite differences of a fixed order",
@@ -121,7 +123,7 @@ def _scope(comparisons: Sequence[Comparison]) -> Iterator[str]:
     if 1 in seeded and max(seeded) > 1:
         yield "To save time, a contender that ran out of it far from every target got one seed only. --seeds gives all."
     if any(record.parallel for record in samples):
-        yield "These runs were timed in parallel, so their times disturb each other."
+        yield IN_PARALLEL
 
 
 def _job(case: Case) -> str:

@@ -75,3 +75,26 @@ def test_a_refined_reference_gives_the_true_error(number, options):
         assert true < record.max_error == truth.summary.error
     else:
         assert true / 2 < record.max_error < 2 * true
+
+
+def test_the_l2_error_of_a_reference_is_told_apart_from_that_in_its_thin_layer(monkeypatch):
+    (problem,) = loads(text("{x: [0, 1]}", "0.0001*u'' = u - 1", ["u(0) = 0", "u(1) = 1"]))
+    coarse = pdebench.solve(problem, "fdm", order=2, tol=1e-3)
+    monkeypatch.setattr("pdebench.bench.truth.finest", lambda *_: coarse)
+    truth = establish(problem, seconds=20)
+    exact = 1 - np.exp(-100 * truth.points)
+    largest, l2 = truth.errors(exact)
+    assert largest < truth.summary.error
+    assert l2 < truth.summary.relative_l2 < truth.summary.error / 3
+    record = perform(Task(problem, truth, "fdm", {"order": 2, "tol": 1e-3})).record
+    assert (record.l2_is_bound, record.relative_l2) == (True, truth.summary.relative_l2)
+
+
+def test_a_reference_survives_a_tight_climb_that_finishes_nothing(monkeypatch):
+    def hurried(problem, method, time_limit, **options):
+        return pdebench.solve(problem, method, time_limit=1e-9 if "accuracy" in options else time_limit, **options)
+
+    monkeypatch.setattr("pdebench.bench.references.solve", hurried)
+    (problem,) = loads(text("{x: [0, 1]}", "u'' = u", ["u(0) = 0", "u(1) = 1"]))
+    truth = establish(problem, seconds=1000)
+    assert truth.errors(np.sinh(truth.points) / np.sinh(1))[0] <= truth.summary.error < 1e-5

@@ -99,12 +99,14 @@ def faulty_reference(monkeypatch):
         rung = replace(solution.rung, evaluate=lambda points: solution.evaluate(points) + 0.01)
         return replace(solution, rung=rung)
 
-    monkeypatch.setattr("pdebench.bench.truth.solve", solve)
+    monkeypatch.setattr("pdebench.bench.references.solve", solve)
 
 
 def test_a_reference_without_an_audited_estimate_is_not_used(monkeypatch):
     unaudited = {"status": "stopped", "estimate": None, "estimates": {}}
-    monkeypatch.setattr("pdebench.bench.truth.solve", lambda *a, **k: replace(pdebench.solve(*a, **k), **unaudited))
+    monkeypatch.setattr(
+        "pdebench.bench.references.solve", lambda *a, **k: replace(pdebench.solve(*a, **k), **unaudited)
+    )
     assert establish(problem(LINE, "u'' = exp(x)", ENDS), 5).summary.kind == "none"
 
 
