@@ -54,8 +54,11 @@ def _geometry(case: Case) -> list[str]:
     return named + [f"region: {region}"] * bool(region)
 
 
-def page(title: str, summaries: Sequence[Table], sections: Sequence[Section], provenance: str) -> str:
+def page(title: str, summaries: Sequence[Table], overview: bytes, sections: Sequence[Section], provenance: str) -> str:
+    """`overview` is an SVG figure of all sections, or empty."""
     environment = Environment(loader=PackageLoader("pdebench.report", ""), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"data": _data, "typeset": _typeset, "geometry": _geometry}
     template = environment.get_template("page.html")
-    return template.render(title=title, summaries=summaries, sections=sections, provenance=provenance)
+    return template.render(
+        title=title, summaries=summaries, overview=overview, sections=sections, provenance=provenance
+    )

@@ -13,10 +13,18 @@ from pdebench.report.canvas import encode, styled
 from pdebench.report.comparison import Comparison
 from pdebench.report.fitting_figures import fit_figures
 from pdebench.report.fitting_verdict import FitComparison
-from pdebench.report.render import MOST_ILLUSTRATED, Report, field_figures, runs_document, save_figures, write_tables
+from pdebench.report.render import (
+    MOST_ILLUSTRATED,
+    Report,
+    field_figures,
+    publish_figure,
+    runs_document,
+    save_figures,
+    write_tables,
+)
 from pdebench.report.runs import provenance
 from pdebench.report.verdict_families import FamilyComparison
-from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_table
+from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_figure, suite_table
 from pdebench.report.verdict_summary import SUMMARY, summary_tables
 
 if TYPE_CHECKING:
@@ -41,10 +49,14 @@ def _comparison(case: Case, records: Sequence[Record], budget: float, suite: Sui
     return (FamilyComparison if case.family else Comparison).of(case, records, budget)
 
 
+def _suite_cases(comparisons: Sequence[Comparison]) -> list[SuiteComparison]:
+    return [c for c in comparisons if isinstance(c, SuiteComparison)]
+
+
 def compare_report(results: Results) -> Report:
     """The summaries come last, where a terminal leaves them in sight."""
     comparisons = comparisons_of(results)
-    suite, cases = results.manifest.suite, [c for c in comparisons if isinstance(c, SuiteComparison)]
+    suite, cases = results.manifest.suite, _suite_cases(comparisons)
     summaries = [suite_table(suite, cases)] if suite and cases else summary_tables(comparisons)
     tables = [*(table for c in comparisons for table in c.tables()), *summaries]
     problems = [comparison.summary() for comparison in comparisons]
@@ -58,13 +70,17 @@ def write_compare(results: Results, report: Report) -> None:
     write_tables(results, [*summaries, *(table for table in report.tables if not table.sheet.startswith(SUMMARY))])
     results.store.publish("report.json", json.dumps(report.document, indent=1) + "\n")
     sections, title = [], f"The {suite.title} suite" if (suite := results.manifest.suite) else _TITLE
+    comparisons, overview = comparisons_of(results), b""
     with styled():
-        for i, comparison in enumerate(comparisons_of(results)):
+        if suite and (cases := _suite_cases(comparisons)):
+            publish_figure(results.store, "figures/suite.png", whole := suite_figure(suite, cases))
+            overview = encode(whole, "svg")
+        for i, comparison in enumerate(comparisons):
             figures = _figures(results, comparison) if comparison.field and i < MOST_ILLUSTRATED else {}
             save_figures(results, comparison.case, figures)
             images = {name: encode(figure, "svg") for name, figure in figures.items()}
             sections.append(Section(comparison.case, comparison.tables(), images, comparison.sentences))
-        results.store.publish("report.html", page(title, summaries, sections, provenance(results.manifest)))
+        results.store.publish("report.html", page(title, summaries, overview, sections, provenance(results.manifest)))
 
 
 def _figures(results: Results, comparison: Comparison) -> dict[str, "Figure"]:

@@ -9,7 +9,7 @@ import pdebench
 from pdebench.bench.manifest import Published
 from pdebench.bench.standings import standings
 from pdebench.bench.suites import case_files, read_suite
-from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_table
+from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_figure, suite_table
 from tests.bench.test_verdicts import case, record
 
 PINNACLE = read_suite("pinnacle")
@@ -42,6 +42,9 @@ def test_wins_are_counted_apart_and_never_without_a_reference():
         "fdm beats the published error on 1 of 1 adapted cases: by 10x on 0 and by 100x on 0.",
     ]
     assert [row[0].endswith("*") for row in table.rows] == [False] * 5 + [True]
+    published, _, *drawn, _ = suite_figure(PINNACLE, rows).axes[0].lines
+    assert list(published.get_xdata()) == [0.1] * 6
+    assert [line.get_xdata()[0] for line in drawn[:4]] == [1e-4, 5e-3, 0.2, np.inf]
 
 
 @pytest.mark.slow
