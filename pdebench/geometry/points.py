@@ -1,6 +1,6 @@
 """Point sets of the unit cube."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -42,6 +42,15 @@ def _strides(dimension: int) -> Array:
 def toward_faces(unit: Array) -> Array:
     """Turn a uniform density on the unit cube into Chebyshev's."""
     return np.asarray(np.sin(np.pi / 2 * unit) ** 2)
+
+
+def bisected(holds: Callable[[Array], Any], inside: Array, outside: Array, steps: int) -> tuple[Array, Array]:
+    """Pairs of points or numbers, closed in on where a test changes. It holds at `inside`, and fails at `outside`."""
+    for _ in range(steps if len(inside) else 0):
+        middle = (inside + outside) / 2
+        is_in = holds(middle).reshape(-1, *[1] * (middle.ndim - 1))
+        inside, outside = np.where(is_in, middle, inside), np.where(is_in, outside, middle)
+    return inside, outside
 
 
 def nearest(points: Array, pool: Array) -> Any:

@@ -11,6 +11,7 @@ from pdebench.geometry.box import Box, in_words, lengths, sample
 from pdebench.geometry.levels import is_quadric, levels_in
 from pdebench.geometry.outline import Outline, outline, vertices
 from pdebench.geometry.parts import Part
+from pdebench.geometry.points import bisected
 from pdebench.geometry.search import find_parts, parts_of_outline
 from pdebench.geometry.shape import Shape
 from pdebench.symbolic.expression import Expr
@@ -82,11 +83,7 @@ def _check_complete(shape: Shape, parts: Sequence[Part]) -> None:
     points = sample(shape.box, _NET_POINTS)
     is_in = shape.inside(points)
     count = min(is_in.sum(), (~is_in).sum(), _NET_PAIRS)
-    inner, outer = points[is_in][:count], points[~is_in][:count]
-    for _ in range(_BISECTIONS if count else 0):
-        middle = (inner + outer) / 2
-        is_in = shape.inside(middle)
-        inner, outer = np.where(is_in[:, None], middle, inner), np.where(is_in[:, None], outer, middle)
+    inner, _ = bisected(shape.inside, points[is_in][:count], points[~is_in][:count], _BISECTIONS)
     is_found, scale = np.zeros(count, bool), lengths(shape.box)[shape.space]
     for part in parts:
         is_near = np.full(count, not part.curves)
