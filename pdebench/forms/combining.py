@@ -43,9 +43,8 @@ class Formulas(Form):
     kind = "formulas"
     formulas: tuple[Expr, ...]
     functions: tuple[Function, ...] = ()
-    within: Array | None = (
-        None  # two corners, to which the formulas' coordinates are clipped: x log x has no value at 0
-    )
+    # Two corners, to which the formulas' coordinates are clipped: x log x has no value at 0.
+    within: Array | None = None
 
     def __call__(self, points: Any) -> Any:
         return in_blocks(self._at, points, _CHUNK)
@@ -224,18 +223,18 @@ class Products(Form):
     _CHUNK = 2**19  # numbers held at once
 
     def __call__(self, points: Any) -> Any:
+        widest = max(self.coefficients.shape[1:])
+        held = max(widest, prod(self.coefficients.shape) // widest)  # for each point
+        return in_blocks(self._at, points, max(1, self._CHUNK // held))
+
+    def _at(self, points: Any) -> Any:
         """The widest factor goes first, in one matrix product."""
         library, (_, *widths) = library_of(points), self.coefficients.shape
-        widest = widths.index(max(widths))
-        step = max(1, self._CHUNK // max(widths[widest], prod(self.coefficients.shape) // widths[widest]))
-        found = []
-        for start in range(0, len(points), step):
-            factors = [factor(points[start : start + step]) for factor in self.factors]
-            values = library.tensordot(factors.pop(widest), self.coefficients, ([1], [1 + widest]))
-            for factor in reversed(factors):
-                values = library.einsum("p...j,pj->p...", values, factor)
-            found.append(values)
-        return library.concatenate(found)
+        widest, factors = widths.index(max(widths)), [factor(points) for factor in self.factors]
+        values = library.tensordot(factors.pop(widest), self.coefficients, ([1], [1 + widest]))
+        for factor in reversed(factors):
+            values = library.einsum("p...j,pj->p...", values, factor)
+        return values
 
     def columns(self, inputs: int) -> int:
         widths = tuple(columns_of(factor, inputs) for factor in self.factors)

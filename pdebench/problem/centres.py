@@ -46,9 +46,9 @@ def regularity(equation: Expr, unknown: int, face: Face) -> Expr | None:
     if b.power != -1 or not (evaluate([b.first], face.sample(_POINTS).points, state) > 1 - _ROUND_OFF).all():
         return None
     whole = _series(equation / curvature, face)
-    condition = {-1.0: whole.first, -2.0: whole.first - _SHARE * face.coordinate.length * whole.second}.get(
-        whole.power, ZERO
-    )
+    if whole.power not in (-1, -2):
+        return None
+    condition = whole.first if whole.power == -1 else whole.first - _SHARE * face.coordinate.length * whole.second
     variables, times = fields_in(condition), [k for k, axis in enumerate(face.box) if axis.is_time]
     is_usable = variables and all(face.order(v) < 2 and not any(v.alpha[k] for k in times) for v in variables)
     return condition if is_usable else None

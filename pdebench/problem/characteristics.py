@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pdebench.geometry.box import lengths, sample
 from pdebench.problem.conservation import explicit_derivative, has_derivative, without_derivatives
 from pdebench.problem.model import Problem
-from pdebench.problem.states import slopes_of, space_of, spread_points, start_of, time_of, values_of
+from pdebench.problem.states import slopes_of, space_of, spread_points, start_of, state_on, time_of, values_of
 from pdebench.symbolic.calculus import derivative, differentiate, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, fields_in, substitute
 from pdebench.symbolic.program import Array, Program, evaluate
@@ -61,15 +61,13 @@ class Characteristics:
 
     def speeds_on(self, data: Sequence[Expr], points: Array, normals: Array) -> Array:
         """The speeds where the unknowns are the formulas `data`."""
-        values = evaluate([derivative(data[v.unknown], v.alpha) for v in self.variables], points)
-        return self.speeds(points, dict(zip(self.variables, values.T, strict=True)), normals)
+        return self.speeds(points, state_on(self.variables, data, points), normals)
 
 
 def is_hyperbolic(problem: Problem, initial: Sequence[Expr]) -> bool:
     """Whether a first-order system has real speeds at the start, wherever it has any."""
     characteristics, points = Characteristics(problem), start_of(problem).project(spread_points(problem))[::8]
-    values = evaluate([derivative(initial[v.unknown], v.alpha) for v in characteristics.variables], points)
-    fields = dict(zip(characteristics.variables, values.T, strict=True))
+    fields = state_on(characteristics.variables, initial, points)
     for normal in np.eye(len(problem.axes))[space_of(problem)]:
         regular = np.isfinite(characteristics.matrices(points, fields, normal)).all(axis=(1, 2))
         if np.isnan(characteristics.speeds(points, fields, normal)[regular]).any():

@@ -80,9 +80,8 @@ class Scale:
 class Family:
     axes: tuple[Coordinate, ...]  # of the parameters
     member: Callable[[Sequence[float] | Array], Problem]  # read, checked and analysed as any other problem
-    peaks: tuple[
-        Feature, ...
-    ] = ()  # of the data, within narrow ranges of values; with entries for the parameters alone
+    # Of the data, within narrow ranges of values. They have entries for the parameters alone.
+    peaks: tuple[Feature, ...] = ()
 
     @cached_property
     def scale(self) -> Scale:

@@ -26,6 +26,7 @@ from pdebench.problem.states import (
     start_of,
     time_of,
     values_of,
+    walls_of,
 )
 from pdebench.symbolic.calculus import differentiate, insert, partial
 from pdebench.symbolic.expression import ZERO, Expr, fields_in, substitute, walk
@@ -76,7 +77,7 @@ def data_jump(problem: Problem, initial: Sequence[Expr]) -> bool:
         carried += [insert(flux, initial) for d in space_of(problem) for flux in law.fluxes[d]]
     if _jumps(problem, carried, start.project(points)):
         return True
-    for face in (face for d in space_of(problem) for face in faces(problem.axes, d)):
+    for face in walls_of(problem):
         if not problem.conditions_on(face):
             continue
         data, edge = data_on(problem, face, initial), start.project(face.project(points))
@@ -93,11 +94,10 @@ def _data_kink(problem: Problem, initial: Sequence[Expr]) -> bool:
     if _jumps(problem, [differentiate(initial[0], d) for d in space_of(problem)], start.project(points)):
         return True
     rate = -insert(hamiltonian(problem) or ZERO, initial)
-    for face in (face for d in space_of(problem) for face in faces(problem.axes, d)):
+    for face in walls_of(problem):
         for data in (data for v, data in prescribed(problem.conditions_on(face)).items() if not v.order):
-            inside, outside = evaluate(
-                [rate, differentiate(data, time_of(problem))], start.project(face.project(points))
-            ).T
+            edge = start.project(face.project(points))
+            inside, outside = evaluate([rate, differentiate(data, time_of(problem))], edge).T
             if _differ(inside[:, None], outside[:, None], evaluate([rate], points)):
                 return True
     return False
@@ -141,9 +141,8 @@ def diffusivities(problem: Problem) -> list[Expr]:
         rates = [v for v in variables if v.alpha[time]]
         if len(rates) == 1 and rates[0].order == 1:
             own = [v for v in variables if v.unknown == rates[0].unknown and max(v.alpha) == 2]
-            found.append(
-                -sum((partial(equation.expanded, v) for v in own), ZERO) / partial(equation.expanded, rates[0])
-            )
+            curvature = sum((partial(equation.expanded, v) for v in own), ZERO)
+            found.append(-curvature / partial(equation.expanded, rates[0]))
     return found
 
 

@@ -63,7 +63,6 @@ def shifted(problem: Problem, offsets: Array) -> Problem:
     """The problem for u - offsets."""
     if not offsets.any():
         return problem
-    values = [field(m, [0] * len(problem.axes)) for m in range(len(offsets))]
-    sums = {u: u + float(offset) for u, offset in zip(values, offsets, strict=True)}
+    sums = {u: u + float(offset) for u, offset in zip(values_of(problem), offsets, strict=True)}
     guess = problem.guess and tuple(g - float(offset) for g, offset in zip(problem.guess, offsets, strict=True))
     return replace(problem.mapped(lambda residual: substitute(residual, sums)), guess=guess)

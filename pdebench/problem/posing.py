@@ -59,10 +59,7 @@ def _are_same(residuals: Sequence[Expr], constraints: Sequence[Constraint[Any]])
 def _is_same(residual: Expr, constraint: Constraint[Any]) -> bool:
     if residual is constraint.residual:
         return True
-    formulas, points = (
-        [replace(constraint, residual=residual).expanded, constraint.expanded],
-        constraint.sample(_POINTS),
-    )
-    rng = np.random.default_rng(0)
+    formulas = [replace(constraint, residual=residual).expanded, constraint.expanded]
+    points, rng = constraint.sample(_POINTS), np.random.default_rng(0)
     one, other = evaluate(formulas, points, {v: 1 + rng.random(len(points)) for v in fields_in(*formulas)}).T
     return bool(np.allclose(one, other, rtol=_SAME, atol=0, equal_nan=True))

@@ -39,6 +39,11 @@ def start_of(problem: Problem) -> Face:
     return faces(problem.axes, problem.evolution.time)[problem.evolution.backward]
 
 
+def walls_of(problem: Problem) -> list[Face]:
+    """The faces of an evolution's space."""
+    return [face for d in space_of(problem) for face in faces(problem.axes, d)]
+
+
 def prescribed(conditions: Iterable[Constraint[Any]]) -> dict[Expr, Expr]:
     """The fields that the conditions give outright, or one after another as h = 1 and h u = 2 do, with their data."""
     known: dict[Expr, Expr] = {}
@@ -72,11 +77,15 @@ def spread_points(problem: Problem) -> Array:
     return np.vstack([points, in_pieces, *(feature.landmarks for feature in problem.features)])
 
 
+def state_on(variables: Sequence[Expr], data: Sequence[Expr], points: Array) -> dict[Expr, Array]:
+    """The variables' values at the points, where the unknowns are the formulas `data`."""
+    values = evaluate([derivative(data[v.unknown], v.alpha) for v in variables], points)
+    return dict(zip(variables, values.T, strict=True))
+
+
 def on_data(formulas: Sequence[Expr], data: Sequence[Expr], points: Array) -> Array:
     """Formulas without flux terms, of shape (points, formulas), where the unknowns are the given `data`."""
-    variables = fields_in(*formulas)
-    values = evaluate([derivative(data[v.unknown], v.alpha) for v in variables], points)
-    return evaluate(formulas, points, dict(zip(variables, values.T, strict=True)))
+    return evaluate(formulas, points, state_on(fields_in(*formulas), data, points))
 
 
 def data_on(problem: Problem, face: Face, initial: Sequence[Expr]) -> list[Expr]:
@@ -98,7 +107,7 @@ def data_states(problem: Problem, initial: Sequence[Expr]) -> Array:
     """A sample of the values that the unknowns are given, at the start and on the boundary: (samples, unknowns)."""
     points = spread_points(problem)
     states = [evaluate(initial, points)]
-    for face in (face for d in space_of(problem) for face in faces(problem.axes, d)):
+    for face in walls_of(problem):
         states.append(evaluate(data_on(problem, face, initial), face.project(points)))
     stacked = np.vstack(states)
     finite = np.isfinite(stacked).all(axis=1)

@@ -30,10 +30,9 @@ def spread_in_shape(problem: Problem, count: int, seed: int) -> Array:
         found += _near_part(part, each, seed, rng)
     if problem.outline and problem.outline.corners:
         found.append(_near_corners(problem, seed, rng))
-    for edge in (clash for clash in problem.clashes if clash.edge and clash.jump):
-        assert edge.edge
-        points = edge.edge.points[spread_over(len(edge.edge.points), _APPROACH)].repeat(4, axis=0)
-        points[:, list(edge.position)] = list(edge.position.values())
+    for edge, position in ((clash.edge, clash.position) for clash in problem.clashes if clash.edge and clash.jump):
+        points = edge.points[spread_over(len(edge.points), _APPROACH)].repeat(4, axis=0)
+        points[:, list(position)] = list(position.values())
         steps = rng.uniform(-1, 1, points.shape) ** 3
         steps *= rng.uniform(1.01, 2, (len(points), 1)) * BLIND_RADIUS / np.abs(steps).max(axis=1, keepdims=True)
         found.append(Interior(problem.axes).project(points + steps * lengths(problem.axes)))  # not before the start

@@ -17,7 +17,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from pdebench.errors import ProblemError, located
-from pdebench.solving.resources import available_memory
+from pdebench.solving.resources import available_memory, gigabytes
 from pdebench.streams import whole_file
 
 FORMAT, VERSION = "pdebench solution", 1
@@ -50,7 +50,7 @@ class Archive:
         if unpacked > _MOST_PACKED * size:
             raise ValueError("its parts overlap, or their sizes are wrong")
         if unpacked > available_memory():
-            raise ProblemError(f"It needs {unpacked / 1e9:.3g} GB of memory.", "Open it on a larger machine.")
+            raise ProblemError(f"It needs {gigabytes(unpacked)} of memory.", "Open it on a larger machine.")
         self.manifest = json.loads(self.array("manifest", "u").tobytes())
         if self.manifest["format"] != FORMAT:
             raise ProblemError("This is not a saved solution.", _NOT_OURS)

@@ -26,9 +26,8 @@ def check_not_input(problem: Problem, path: Path) -> None:
     if not (isinstance(problem, LoadedProblem) and path.is_file()):
         return
     inputs = [content for content in problem.files.values() if len(content) == path.stat().st_size]
-    if (inputs and path.read_bytes() in inputs) or (
-        problem.reference and problem.reference.name == path.resolve().name
-    ):
+    is_reference = problem.reference and problem.reference.name == path.resolve().name
+    if is_reference or (inputs and path.read_bytes() in inputs):
         raise ProblemError("The problem reads this file, so it is not replaced.", "Give another name.", str(path))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from pdebench.errors import ProblemError
 from pdebench.fdm.grids.grid import GridFunction, shape_of
 from pdebench.fdm.grids.lines import Chebyshev
-from pdebench.forms.form import Form
+from pdebench.forms.form import Form, in_blocks
 from pdebench.geometry.box import sample
 from pdebench.geometry.points import tensor
 from pdebench.problem.gauge import Fields
@@ -32,8 +32,7 @@ def interpolated(fields: Fields, problem: Problem, rim: Array) -> Form:
                 "This plug-in's solution is code, which is never saved, and no polynomial equals it to round-off.",
                 "Export its values as .csv or .vtu, or let its rungs be a torch.nn.Sequential of dense layers.",
             )
-        nodes = tensor([line.positions for line in lines])
-        at_nodes = np.concatenate([fields(nodes[start : start + _CHUNK]) for start in range(0, len(nodes), _CHUNK)])
+        at_nodes = in_blocks(fields, tensor([line.positions for line in lines]), _CHUNK)
         function = GridFunction(lines, np.ascontiguousarray(at_nodes.T).reshape(-1, *shape_of(lines)))
         if (np.abs(function(points) - values) <= allowed).all():
             return function.form()
