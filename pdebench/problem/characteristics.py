@@ -9,7 +9,7 @@ from pdebench.geometry.box import lengths, sample
 from pdebench.problem.conservation import explicit_derivative, has_derivative, without_derivatives
 from pdebench.problem.model import Problem
 from pdebench.problem.states import slopes_of, space_of, spread_points, start_of, state_on, time_of, values_of
-from pdebench.symbolic.calculus import derivative, differentiate, partial
+from pdebench.symbolic.calculus import differentiate, partial
 from pdebench.symbolic.expression import ZERO, Expr, add, fields_in, substitute
 from pdebench.symbolic.program import Array, Program, evaluate
 

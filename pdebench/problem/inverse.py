@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from pdebench.problem.model import CONSTRAINT_KINDS, Problem
 from pdebench.problem.quantities import Quantity
 from pdebench.problem.series import Series, series_in, with_numbers, with_series
 from pdebench.problem.structure import multipliers
 from pdebench.symbolic.expression import ONE, ZERO, Expr, const, coord, given, substitute, walk
 from pdebench.symbolic.program import Array, evaluate
-
-if TYPE_CHECKING:
-    from pdebench.problem.model import Problem
 
 Values = Sequence[Series]
 """One for each of `Inverse.sought`."""
@@ -130,7 +128,7 @@ class Inverse:
     def _filled(self, like: Problem, fill: Callable[[Expr], Expr]) -> Problem:
         assert self.template
         formulas = self.template.mapped(fill)
-        kinds = ("equations", "conditions", "interfaces", "part_conditions", "contacts", "pins", "parts", "outline")
+        kinds = (*CONSTRAINT_KINDS, "parts", "outline")
         return replace(like.blind(), inverse=None, **{kind: getattr(formulas, kind) for kind in kinds})
 
     @cached_property

@@ -33,6 +33,9 @@ Some = TypeVar("Some", bound=Region)
 Derivatives = Callable[[int, Alpha, Array], Array]
 """A candidate solution: from an unknown, the order along each axis and points, to that derivative there."""
 
+CONSTRAINT_KINDS = "equations", "conditions", "interfaces", "part_conditions", "contacts", "pins"
+"""The fields of a `Problem` that hold constraints."""
+
 
 @dataclass(frozen=True)
 class Unknown:
@@ -178,10 +181,10 @@ class Problem:
 
     def mapped(self, change: Callable[[Expr], Expr]) -> Problem:
         """With each constraint's residual changed."""
-        kinds = ("equations", "conditions", "interfaces", "part_conditions", "contacts", "pins")
-        changed = {kind: [replace(c, residual=change(c.residual)) for c in getattr(self, kind)] for kind in kinds}
-        new: dict[str, Any] = {kind: tuple(constraints) for kind, constraints in changed.items()}
-        return replace(self, **new)
+        changed: dict[str, Any] = {}
+        for kind in CONSTRAINT_KINDS:
+            changed[kind] = tuple(replace(c, residual=change(c.residual)) for c in getattr(self, kind))
+        return replace(self, **changed)
 
     def quantity(self, text: str) -> Quantity:
         """A formula of the solution, in the names that the problem's file declares."""

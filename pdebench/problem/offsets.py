@@ -11,7 +11,7 @@ from pdebench.problem.scaling import derivative_sizes, term_size
 from pdebench.problem.states import prescribed, values_of
 from pdebench.problem.structure import governing_equations
 from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import field, fields_in, substitute
+from pdebench.symbolic.expression import fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
 _DOMINANT = 100  # times the data's range: such a constant costs two digits, and misleads relative tolerances

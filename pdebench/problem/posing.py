@@ -8,11 +8,10 @@ import numpy as np
 
 from pdebench.problem.analysis import with_data_located, with_singularities_located
 from pdebench.problem.family import Family
-from pdebench.problem.model import Constraint, Problem
+from pdebench.problem.model import CONSTRAINT_KINDS, Constraint, Problem
 from pdebench.symbolic.expression import Expr, const, coord, field, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
-_KINDS = "equations", "conditions", "part_conditions", "interfaces", "contacts", "pins"
 _POINTS = 4  # at which two constraints are compared
 _SAME = 1e-9  # of their size
 
@@ -27,7 +26,8 @@ class Posing:
         self._fields = {v: field(v.unknown, v.alpha[: self.own]) for v in variables}
         # The family's boundary was surveyed by itself, and nothing promises the same parts in the same order.
         self._matches = all(
-            _are_same(self._put(getattr(problem, kind), family.typical), getattr(self.typical, kind)) for kind in _KINDS
+            _are_same(self._put(getattr(problem, kind), family.typical), getattr(self.typical, kind))
+            for kind in CONSTRAINT_KINDS
         )
 
     def __call__(self, values: Array) -> Problem:
@@ -35,7 +35,7 @@ class Posing:
         if not self._matches:
             return self.family.member(values)
         values, changes = self.family.apart(values), dict[str, Any]()
-        for kind in _KINDS:
+        for kind in CONSTRAINT_KINDS:
             pairs = zip(getattr(self.typical, kind), self._put(getattr(self.problem, kind), values), strict=True)
             changes[kind] = tuple(replace(constraint, residual=residual) for constraint, residual in pairs)
         guess = self.problem.guess and tuple(self._formula(formula, values) for formula in self.problem.guess)

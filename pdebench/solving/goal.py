@@ -10,7 +10,7 @@ import numpy as np
 
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
-from pdebench.solving.resources import available_memory
+from pdebench.solving.resources import available_memory, gigabytes
 from pdebench.symbolic.program import Array
 
 ROUND_OFF = 1e-13
@@ -100,7 +100,7 @@ class Goal:
     def afford(self, what: str, memory: float, seconds: float = -inf) -> None:
         """Before work that cannot be interrupted: abandon the rung unless its bytes and seconds are there."""
         if memory > self.memory:
-            raise MemoryError(f"{what} needs about {memory / 1e9:.3g} GB")
+            raise MemoryError(f"{what} needs about {gigabytes(memory)}")
         self.check_time(seconds)
 
     @contextmanager

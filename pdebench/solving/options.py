@@ -140,20 +140,17 @@ def validate(model: type[Model], given: Mapping[str, Any], problem: Problem) -> 
 
 def _check_size(options: Options, problem: Problem) -> None:
     coordinates = problem.coordinates
-    counts: dict[int | None, int | None] = dict(enumerate(options.points_along(coordinates)))
+    counts = [n or 1 for n in options.points_along(coordinates)]
     if isinstance(options, AnnOptions):
         weights = sum((a + 1) * b for a, b in pairwise([len(coordinates), *(options.layers or ())]))
         limits.enforce(weights, limits.NETWORK_WEIGHTS, "The number of weights, and so the memory,", "Lower 'hidden'.")
         limit = limits.NETWORK_POINTS
     else:
-        limits.enforce(
-            counts.pop(problem.time, None) or 0, limits.NETWORK_POINTS, "The number of times", "Lower 'points'."
-        )
-        counts = {d: n for d, n in counts.items() if d is not None and not problem.axes[d].is_parameter}
+        if problem.time is not None:
+            limits.enforce(counts[problem.time], limits.NETWORK_POINTS, "The number of times", "Lower 'points'.")
+        counts = [n for n, axis in zip(counts, problem.axes, strict=True) if axis.is_space]
         limit = limits.GRID_NODES
-    limits.enforce(
-        prod(n or 1 for n in counts.values()), limit, "The number of nodes, and so the memory,", "Lower 'points'."
-    )
+    limits.enforce(prod(counts), limit, "The number of nodes, and so the memory,", "Lower 'points'.")
 
 
 def _choices(annotation: Any) -> list[str]:

@@ -10,7 +10,7 @@ from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import Options
-from pdebench.solving.protocol import Rung
+from pdebench.solving.protocol import Rung, each_changed
 from pdebench.symbolic.expression import Expr, fields_in, substitute
 
 _NOTE = "A conductivity kinks, so the unknown of the method is Kirchhoff's potential."
@@ -28,14 +28,12 @@ def by_potentials(
     if substitution is None:
         return (yield from rungs(problem, options, goal))
     goal.start = goal.start and _mapped(substitution.potentials, goal.start)
-    made = rungs(substitution.problem, options, goal)
-    while True:
-        try:
-            rung = next(made)
-        except StopIteration as end:
-            return end.value
+
+    def in_originals(rung: Rung) -> Rung:
         fields = _mapped(substitution.originals, rung.evaluate)
-        yield replace(rung, evaluate=fields, derivative=None, notes=[*rung.notes, _NOTE])
+        return replace(rung, evaluate=fields, derivative=None, notes=[*rung.notes, _NOTE])
+
+    return (yield from each_changed(rungs(substitution.problem, options, goal), in_originals))
 
 
 def _mapped(formulas: Sequence[Expr], fields: Fields) -> Formulas:

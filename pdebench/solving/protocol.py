@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -54,6 +54,16 @@ class Rung:
     @property
     def in_words(self) -> str:
         return ", ".join(str(part) for part in (self.scheme, self.shape, f"size {self.size}") if part)
+
+
+def each_changed(rungs: Iterator[Rung], change: Callable[[Rung], Rung]) -> Generator[Rung, None, Any]:
+    """As `map`, which would lose the cause that a method returns when it runs out of rungs."""
+    while True:
+        try:
+            rung = next(rungs)
+        except StopIteration as end:
+            return end.value
+        yield change(rung)
 
 
 def below_given_size(tol: float) -> str:

@@ -20,10 +20,11 @@ from pdebench.solving.ladder import GROSS, Observer, climb
 from pdebench.solving.options import BUILT_IN, FdmOptions, Options, validate
 from pdebench.solving.plugins import find_method
 from pdebench.solving.potentials import by_potentials
-from pdebench.solving.protocol import Method, Rung
+from pdebench.solving.protocol import Method, Rung, each_changed
 from pdebench.solving.resources import available_memory, using_threads
 from pdebench.solving.rounding import by_rounding
 from pdebench.solving.solution import Solution
+from pdebench.symbolic.program import Array
 
 if TYPE_CHECKING:
     from pdebench.solving.inverse.simulation import Forward
@@ -62,9 +63,7 @@ def solve(
     fixed = not (tol or settings.accuracy) and is_fixed(blind, settings)
     with using_threads(threads):
         goal = Goal(
-            tol=np.array([tol.get(u.name, tol.get(u.part_of or "", np.nan)) for u in problem.dependents])
-            if isinstance(tol, dict)
-            else tol,
+            tol=_by_unknown(tol, problem) if isinstance(tol, dict) else tol,
             relative=None if fixed else settings.accuracy or default_accuracy(problem),
             is_default=not settings.accuracy,
             time_limit=settings.time_limit or (inf if fixed else DEFAULT_TIME_LIMIT),
@@ -80,6 +79,11 @@ def solve(
             )
         solution = climb(lambda: iter(rungs(blind, settings, goal)), problem, goal, observe, partial(_witness, goal))
     return replace(solution, message=f"{solution.message} {_ONLY_ZERO}") if _is_trivial(solution) else solution
+
+
+def _by_unknown(tol: dict[str, float], problem: Problem) -> Array:
+    """A complex unknown's name stands for both its parts. NaN where none is given."""
+    return np.array([tol.get(u.name, tol.get(u.part_of or "", np.nan)) for u in problem.dependents])
 
 
 def _is_trivial(solution: Solution) -> bool:
@@ -129,13 +133,8 @@ def _without_offsets(method: Method, problem: Problem, options: Options, goal: G
         return (yield from method.rungs(problem, options, goal))
     start = goal.start
     goal.start = start and Shifted(start, -offsets)
-    rungs: Iterator[Rung] = method.rungs(shifted(problem, offsets), options, goal)
-    while True:
-        try:
-            rung = next(rungs)
-        except StopIteration as end:
-            return end.value
-        yield replace(rung, evaluate=Shifted(rung.evaluate, offsets))
+    rungs = method.rungs(shifted(problem, offsets), options, goal)
+    return (yield from each_changed(rungs, lambda rung: replace(rung, evaluate=Shifted(rung.evaluate, offsets))))
 
 
 def _witness(goal: Goal, problem: Problem, candidate: Fields, modes: Modes) -> Solution:
