@@ -9,7 +9,7 @@ from pdebench.errors import ProblemError
 from pdebench.geometry.figures import ball, polygon
 from pdebench.reading.normals import component
 from pdebench.reading.scope import Scope
-from pdebench.reading.syntax import Syntax
+from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.expression import Expr, coord
 
 
@@ -22,7 +22,7 @@ def read_geometric(name: str, parts: Sequence[Syntax], scope: Scope) -> Expr:
             )
         return scope.on_integral(name, parts)
     if name == "polygon":
-        vertices = [[scope.meaning(x) for x in p.children] if p.data == "vertex" else [] for p in parts]
+        vertices = [[scope.meaning(x) for x in p.children] if p.kind == "vertex" else [] for p in parts]
         return Expr("name", (), name) if scope.display else _polygon(vertices, scope.space)
     arguments = [scope.meaning(part) for part in parts]
     if scope.display:

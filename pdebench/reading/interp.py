@@ -13,7 +13,7 @@ from pdebench.errors import ProblemError
 from pdebench.reading.sheets.files import DataFile
 from pdebench.reading.sheets.tables import read_table
 from pdebench.reading.spelling import NUMBER, excerpt
-from pdebench.reading.syntax import Syntax
+from pdebench.reading.grammar import Syntax
 from pdebench.symbolic import expression as ex
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.tables import Gridded, Lookup, Table
@@ -28,8 +28,8 @@ _QUOTES = "\"'“”‘’"
 
 
 def read_interp(parts: Sequence[Syntax], scope: Scope) -> Expr:
-    count = next((k for k, part in enumerate(parts) if part.data == "literal"), 0)
-    literals = [str(part.children[0]) for part in parts[count:] if part.data == "literal"]
+    count = next((k for k, part in enumerate(parts) if part.kind == "literal"), 0)
+    literals = [part.children[0] for part in parts[count:] if part.kind == "literal"]
     kinds = {literal.startswith("[") for literal in literals}
     if not count or count + len(literals) < len(parts) or len(kinds) > 1:
         raise ProblemError("'interp' takes its arguments, and then lists or a file.", _USAGE)
@@ -39,7 +39,7 @@ def read_interp(parts: Sequence[Syntax], scope: Scope) -> Expr:
         return Expr("call", (*arguments, Expr("name", (), "...")), "interp")
     if kinds == {True}:
         return _of_lists(literals, arguments, scope)
-    names = [str(part.children[0]) if part.data == "name" else None for part in parts[:count]]
+    names = [part.children[0] if part.kind == "name" else None for part in parts[:count]]
     return _looked_up(_of_file(literals, (*names, scope.defining), scope), arguments)
 
 

@@ -24,7 +24,7 @@ from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.scope import Arguments
 from pdebench.reading.selectors import on_boundary, selector, touches_nothing
 from pdebench.reading.spelling import ON
-from pdebench.reading.syntax import Syntax
+from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.calculus import expand
 from pdebench.symbolic.complex_parts import I, split
 from pdebench.symbolic.expression import ONE, ZERO, Expr, add, coord, field, fields_in, mul, substitute
@@ -98,10 +98,10 @@ class _Reader:
 
     def _integral(self, name: str, arguments: Sequence[Syntax]) -> Expr:
         first, *axes = arguments
-        if first.data == "placed" and not axes:
+        if first.kind == "placed" and not axes:
             return self._on_parts(name == "mean", *first.children)
         along = [self.scope.meaning(axis) for axis in axes]
-        if first.data == "placed" or any(x.op != "coord" for x in along) or len(set(along)) < len(along):
+        if first.kind == "placed" or any(x.op != "coord" for x in along) or len(set(along)) < len(along):
             raise ProblemError(
                 f"'{name}' takes a formula, and then coordinates or 'on' a part.",
                 f"Write {name}(f), {name}(f, {self.scope.coordinates[0]}) or {name}(f on boundary). "

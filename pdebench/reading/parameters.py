@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pdebench.errors import ProblemError
 from pdebench.reading.builtins import check_count
-from pdebench.reading.syntax import Syntax
+from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.expression import Expr, coord, fields_in, split_coefficient, substitute, walk
 
 
@@ -92,7 +92,7 @@ class Parameter:
             return
         of_unknowns = any(variable.has_field for variable in self.arguments)
         foreign = any(v.order or not of_unknowns for v in fields_in(argument))  # k(u_xx + u_yy), or r(u) for r(x)
-        if foreign or (written.data == "sum" and not self._is_shift(written, argument)):
+        if foreign or (written.kind == "sum" and not self._is_shift(written, argument)):
             raise ProblemError(
                 f"'{self.name}(...)' is ambiguous here: as '{self.name}' varies, it may be a call or a product.",
                 f"Write {self.name}*(...) for the product. For the call, name the argument in the key: "
@@ -101,8 +101,7 @@ class Parameter:
 
     def _is_shift(self, written: Syntax, argument: Expr) -> bool:
         """Sums such as x - c*t and L - x are arguments. Factors are written 1 + x, x^2 + y^2 or k(k - 1)."""
-        first = written.children[0]
-        if getattr(first, "data", "") == "number" or any(written.scan_values(lambda token: token == self.name)):
+        if written.children[0].kind == "number" or Syntax("name", [self.name]) in written.subtrees():
             return False
         terms = argument.args if argument.op == "add" else (argument,)
         return argument.op == "const" or any(split_coefficient(term)[1].op in ("coord", "field") for term in terms)

@@ -18,7 +18,8 @@ from pdebench.reading.folder import Folder
 from pdebench.reading.normals import along_normal, check_no_normal
 from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.spelling import Vocabulary, excerpt
-from pdebench.reading.syntax import Syntax, parse
+from pdebench.reading.grammar import Syntax
+from pdebench.reading.syntax import parse
 from pdebench.symbolic import expression as ex
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.complex_parts import I, split
@@ -72,7 +73,7 @@ class Scope:
     def test(self, tree: Syntax) -> Expr:
         """A formula that is 1 where it holds, and else 0."""
         value = self.meaning(tree)
-        if tree.data in ("sum", "product", "beside") or not (self.display or _is_test(value)):
+        if tree.kind in ("sum", "product", "beside") or not (self.display or _is_test(value)):
             raise ProblemError(
                 "A test is needed here, as 'not', 'and' and 'or' join tests.",
                 "Write, for example, x > 0 and y < 1, or disc(0, 0, 1).",
@@ -89,13 +90,13 @@ class Scope:
 
     def formula(self, text: str) -> Expr:
         tree = self.parsed(text)
-        if tree.data == "equality":
+        if tree.kind == "equality":
             raise ProblemError(f"'{excerpt(text)}' holds an '='.", "Write only the right-hand side here.")
         return self.meaning(tree)
 
     def sides(self, text: str) -> tuple[Expr, Expr]:
         tree = self.parsed(text)
-        if tree.data != "equality":
+        if tree.kind != "equality":
             raise ProblemError(f"'{excerpt(text)}' has no '='.", "Write both sides, as in 'u_xx + u = 0'.")
         left, right = map(self.meaning, tree.children)
         return left, right
@@ -137,17 +138,17 @@ class Scope:
 
     def _built(self, tree: Any) -> Expr:
         parts = tree.children
-        match tree.data:
+        match tree.kind:
             case "number":
                 return ex.const(float(parts[0]))
             case "name":
-                return self._name(str(parts[0]))
+                return self._name(parts[0])
             case "call":
-                return self._call(parts[0][:-1].strip(), parts[1:])
+                return self._call(parts[0], parts[1:])
             case "group" | "positive":
-                return self.meaning(parts[-1])
+                return self.meaning(parts[0])
             case "negative":
-                return -self.meaning(parts[-1])
+                return -self.meaning(parts[0])
             case "laplace":
                 return self._laplace(self.meaning(parts[0]))
             case "power":
@@ -169,15 +170,15 @@ class Scope:
                 raise ProblemError("A comma stands in brackets that call nothing.", "Decimals take a point.")
             case "placed" | "part" | "equality":
                 raise ProblemError("'on' or '=' is out of place here.", "Write a test as an inequality, such as x < 1.")
-        tests = [self.meaning(part) if part.data == "group" else self.test(part) for part in parts]
-        return ex.mul(*tests) if tree.data == "both" else 1 - ex.mul(*(1 - test for test in tests))
+        tests = [self.meaning(part) if part.kind == "group" else self.test(part) for part in parts]
+        return ex.mul(*tests) if tree.kind == "both" else 1 - ex.mul(*(1 - test for test in tests))
 
     def _power(self, written: Syntax, raised: Syntax) -> Expr:
         base, exponent = self.meaning(written), self.meaning(raised)
         if base is CONSTANTS["e"]:
             return ex.call("exp", exponent)
         is_whole = exponent.op == "const" and exponent.value > 0 and exponent.value.is_integer()
-        is_literal = not any(raised.find_data("name"))
+        is_literal = all(node.kind != "name" for node in raised.subtrees())
         if written.children == ["e"] and not self.display and not (is_whole and is_literal):  # 1 - e^2 is plain
             raise ProblemError(
                 "'e^...' is ambiguous, because the file declares its own 'e'.",
@@ -189,13 +190,13 @@ class Scope:
 
     def _beside(self, parts: Sequence[Any]) -> Expr:
         for before, after in pairwise(parts):
-            follows = (after.children[0] if after.data == "power" else after).data
+            follows = (after.children[0] if after.kind == "power" else after).kind
             if follows == "number":
                 raise ProblemError("A number follows a factor with no operator.", "Put '*' between, or close the gap.")
-            if before.data != "power" or before.children[0].data != "name":
+            if before.kind != "power" or before.children[0].kind != "name":
                 continue
             base = before.children[0].children[0]
-            if base == "e" and before.children[1].data != "group" and after.data == "name":
+            if base == "e" and before.children[1].kind != "group" and after.kind == "name":
                 raise ProblemError("An exponent as in e^2x is ambiguous.", "Write exp(2*x) or exp(2)*x.")
             if follows == "group" and base in self._vocabulary.functions:
                 raise ProblemError(f"A power as in {base}^2(x) is ambiguous.", f"Write {base}(x)^2 or {base}^2*(x).")
@@ -204,7 +205,7 @@ class Scope:
     def _product(self, parts: Sequence[Any]) -> Expr:
         factors = [self.meaning(parts[0])]
         for sign, part in zip(parts[1::2], parts[2::2], strict=True):
-            if sign == "/" and part.data == "beside":
+            if sign == "/" and part.kind == "beside":
                 raise ProblemError(
                     "A division by factors side by side, as in 1/2x, is ambiguous.",
                     "Write 1/(2*x) or (1/2)*x.",
@@ -297,7 +298,7 @@ class Scope:
 
     def _substituted(self, parameter: Parameter, parts: Sequence[Syntax]) -> Expr:
         untraced = replace(self, on_trace=None)  # in a condition, the T of k(T) is on that condition's face
-        arguments = tuple((untraced if part.data == "name" else self).meaning(part) for part in parts)
+        arguments = tuple((untraced if part.kind == "name" else self).meaning(part) for part in parts)
         if self.display:
             return Expr("call", arguments, parameter.name)
         if len(parts) == 1:

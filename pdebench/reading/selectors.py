@@ -22,11 +22,11 @@ REST = Expr("name", (), "rest")
 def selector(tree: Any, scope: Scope, is_filled: bool = False) -> Expr:
     """A shape stands for its rim. Beside an equality, as in z = 0 and disc(0, 0, 1), it is filled."""
     parts, dimension = tree.children, scope.dimension
-    match tree.data:
+    match tree.kind:
         case "group" | "part":
             return selector(parts[0], scope, is_filled)
         case "both":
-            is_filled |= any(part.data == "relation" and ON_LEVEL in part.children for part in parts)
+            is_filled |= any(part.kind == "relation" and ON_LEVEL in part.children for part in parts)
             return mul(*(selector(part, scope, is_filled) for part in parts))
         case "either":
             return any_of(*(selector(part, scope, is_filled) for part in parts))

@@ -29,6 +29,13 @@ _LITERAL = re.compile(
 )
 _ORDER = r"(?:(?:\^\(?)?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2); but du/dx(1) is a value
 
+_BRACED_SUFFIX = re.compile(r"_\{\s*(\w+)\s*\}")
+_NABLA_SQUARED = re.compile(r"(∇|\bnabla)\s*\^\s*(2|\(2\))")
+_NUMBER_OR_NAME = re.compile(f"({NUMBER})|{NAME}")
+_HEAD = re.compile(rf"\b{NAME}(?=\s*\()")
+_BARE_WORD = re.compile(r"\b\w++(?!\()")
+_INNER_COMMA = re.compile("[0-9],[0-9]")
+
 
 def plain_name(name: str) -> str:
     """One form for letters that look alike, such as the micro sign and μ."""
@@ -61,6 +68,13 @@ def _fraction(match: re.Match[str]) -> str:
     return f"({before} + {fraction})" if before else f"({fraction})"
 
 
+def _on_the_line(text: str) -> str:
+    """Without fractions, superscripts and subscripts that are signs of their own."""
+    text = re.sub(rf"(?:(?<![\w.])([0-9][0-9.]*+|\.[0-9]++)\s*+)?({_FRACTION})", _fraction, text)
+    text = re.sub(f"[{_RAISED}]+", lambda m: f"^({plain_name(m[0])})", text)
+    return plain_name(re.sub("[ₓₜᵣᵧ]+", lambda m: "_" + m[0].replace("ᵧ", "y"), text))
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     coordinates: Sequence[str]
@@ -70,15 +84,12 @@ class Vocabulary:
     functions: Collection[str] = ()  # the parameters that a bracket calls, where it multiplies other factors
 
     def respell(self, text: str) -> str:
-        text = re.sub(rf"(?:(?<![\w.])([0-9][0-9.]*+|\.[0-9]++)\s*+)?({_FRACTION})", _fraction, text)
-        text = re.sub(f"[{_RAISED}]+", lambda m: f"^({plain_name(m[0])})", text)
-        text = re.sub("[ₓₜᵣᵧ]+", lambda m: "_" + m[0].replace("ᵧ", "y"), text)
-        text = re.sub(r"_\{\s*(\w+)\s*\}", r"_\1", plain_name(text)).replace("**", "^").replace("==", "=")
-        text = re.sub(r"(∇|\bnabla)\s*\^\s*(2|\(2\))", "Δ", text).translate(_SYMBOLS)
+        text = text if text.isascii() else _on_the_line(text)
+        text = _BRACED_SUFFIX.sub(r"_\1", text).replace("**", "^").replace("==", "=")
+        text = _NABLA_SQUARED.sub("Δ", text).translate(_SYMBOLS)
         text = self._leibniz(self._commas(self._keywords(text)))
-        text = re.sub(rf"{NUMBER}|{NAME}", lambda m: m[0] + " " if re.match(NUMBER, m[0]) else self._name(m[0]), text)
-        text = self._bracketed(text)
-        return re.sub(rf"\b{NAME}(?=\s*\()", lambda m: m[0] + BESIDE * self._multiplies(m[0]), text)
+        text = _NUMBER_OR_NAME.sub(lambda m: m[0] + " " if m[1] else self._name(m[0]), text)
+        return _HEAD.sub(lambda m: m[0] + BESIDE * self._multiplies(m[0]), self._bracketed(text))
 
     def cut_at_on(self, text: str) -> tuple[str, str | None]:
         """A statement, and what follows an `on` outside its brackets."""
@@ -90,7 +101,8 @@ class Vocabulary:
 
     def _keywords(self, text: str) -> str:
         for word, sign in (("not", NOT), ("on", ON)):
-            text = text if self._is_known(word) else re.sub(rf"\b{word}\b", sign, text)
+            if word in text and not self._is_known(word):
+                text = re.sub(rf"\b{word}\b", sign, text)
         if ON not in text:
             return text
         after_on, tokens = [False], re.findall("[<>]=|.", text, re.DOTALL)  # by depth of brackets
@@ -108,6 +120,8 @@ class Vocabulary:
 
     def _commas(self, text: str) -> str:
         """A comma between digits is a decimal one wherever it cannot part arguments."""
+        if not _INNER_COMMA.search(text):
+            return text
         parts: list[str] = []
         takes_several, heads = [False], [""]
         for part in re.split(r"([()])", text):
@@ -129,7 +143,7 @@ class Vocabulary:
 
     def _leibniz(self, text: str) -> str:
         """∂²u/∂x∂y and du/dx, also with arguments after them."""
-        if not self.unknowns:
+        if not (self.unknowns and "/" in text and ("d" in text or "∂" in text)):
             return text
         d = "[∂d]" if "d" not in self.factors else "∂"
         unknown, coordinate = ("|".join(sorted(names, key=len)[::-1]) for names in (self.unknowns, self.coordinates))
@@ -154,6 +168,8 @@ class Vocabulary:
             return name
         if len(name) > 1 and len(set(name)) == len(name) and set(name) <= set(self.coordinates):
             return " ".join(name)
+        if stem.isascii():
+            return name
         parts = [self._greek(part) for part in re.findall("[Α-ω]|[^Α-ω]+", stem)]
         return " ".join(parts) + mark + suffix if parts != [stem] and all(map(self._is_known, parts)) else name
 
@@ -168,9 +184,9 @@ class Vocabulary:
 
     def _bracketed(self, text: str) -> str:
         """sin πx cos 2πt, where nothing that follows could belong to the argument; and sin²(x)."""
-        function = "|".join(self.unary)
-        if not re.search(rf"\b(?:{function})\b(?!\()", text):
+        if not any(word in self.unary for word in _BARE_WORD.findall(text)):
             return text  # the patterns below are slow to compile, and would differ with each new parameter
+        function = "|".join(self.unary)
         factor = "|".join([NUMBER, *(rf"{name}\b" for name in self.factors if name in text)])
         square = r"(?:\s*\^\s*(?:[2-9]\b|\([2-9] ?\)))?"
         bare = rf"\b((?:{function})\b(?>{square}))\s*((?>(?:(?:{factor})\s*)+))(?=$|[-+=),]|(?:{function})\b)"

@@ -12,7 +12,7 @@ from pdebench.reading.normals import check_no_normal
 from pdebench.reading.parameters import Usage
 from pdebench.reading.scope import Arguments, Scope
 from pdebench.reading.spelling import ON
-from pdebench.reading.syntax import Syntax
+from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.calculus import expand, is_linear, partial
 from pdebench.symbolic.complex_parts import needs_splitting
 from pdebench.symbolic.expression import ZERO, Expr, coord, field, substitute, walk
@@ -110,7 +110,7 @@ def _on_mean(text: str, line: int | None, scope: Scope) -> Statement:
     refusal = NonlocalCondition("In a condition, an integral can only be that of one unknown over the region.", remedy)
 
     def mean(name: str, parts: Sequence[Syntax]) -> Expr:
-        if len(parts) > 1 or parts[0].data != "name" or (variable := scope.meaning(parts[0])).op != "field":
+        if len(parts) > 1 or parts[0].kind != "name" or (variable := scope.meaning(parts[0])).op != "field":
             raise refusal
         return variable * (MEASURE if name == "integral" else 1)
 
