@@ -1,7 +1,6 @@
 """The ways in which work is refused."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
@@ -61,15 +60,19 @@ class Unsupported(SolveError):
     """A method does not apply to this problem, or with these options."""
 
 
-@contextmanager
-def located(file: str | None = None, line: int | None = None) -> Iterator[None]:
+class located:
     """Give a place to any `ProblemError` raised inside that has none yet."""
-    try:
-        yield
-    except ProblemError as error:
-        error.file, error.line = error.file or file, error.line or line
-        error.args = (error.cause, error.remedy, error.file, error.line)
-        raise
+
+    def __init__(self, file: str | None = None, line: int | None = None) -> None:
+        self._file, self._line = file, line
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ProblemError):
+            error.file, error.line = error.file or self._file, error.line or self._line
+            error.args = (error.cause, error.remedy, error.file, error.line)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

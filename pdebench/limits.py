@@ -26,4 +26,8 @@ REFERENCE_BYTES = 200_000_000
 
 def enforce(value: float, limit: int, what: str, remedy: str) -> None:
     if not value <= limit:
-        raise ProblemError(f"{what} is over the limit of {limit:,}.", remedy)
+        raise refusal(limit, what, remedy)
+
+
+def refusal(limit: int, what: str, remedy: str) -> ProblemError:
+    return ProblemError(f"{what} is over the limit of {limit:,}.", remedy)

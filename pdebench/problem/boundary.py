@@ -1,16 +1,15 @@
 """Faces near which a solution varies fast: singular sources and boundary layers."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pdebench.geometry.box import Face, faces, sample
+from pdebench.geometry.box import Box, Face, faces, sample
 from pdebench.problem.cells import Cells
 from pdebench.problem.model import Feature, Problem
 from pdebench.problem.structure import pure
 from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import ZERO, fields_in, substitute
+from pdebench.symbolic.expression import ZERO, Expr, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
 _DEPTHS = (1e-5, 1e-8, 1e-11)  # shares of the box at which a source is looked at
@@ -21,10 +20,12 @@ _E_FOLDINGS = 4  # that a boundary layer's first piece spans
 _INSIDE = 0.05  # the share of the box from the face at which coefficients are frozen
 
 
-def _off(face: Face, points: Array, depth: float) -> Array:
-    """The points' projections on the face, moved this share of the box inward."""
-    on_face = face.sample(1)
-    return np.asarray(face.project(points) - depth * face.coordinate.length * on_face.normals)
+def _off(face: Face, points: Array, depths: Sequence[float]) -> Array:
+    """The points' projections on the face, moved inward by each of these shares of the box."""
+    moved = np.concatenate([points] * len(depths))
+    inward = -face.outward * face.coordinate.length
+    moved[:, face.axis] = np.array([face.position + depth * inward for depth in depths]).repeat(len(points))
+    return moved
 
 
 def find_singular_faces(problem: Problem) -> tuple[Face, ...]:
@@ -35,7 +36,7 @@ def find_singular_faces(problem: Problem) -> tuple[Face, ...]:
         leading = partial(equation.expanded, max(variables, key=lambda v: v.order))
         ratios.append(substitute(equation.expanded / leading, dict.fromkeys(variables, ZERO)))
     every, points = [face for d in range(len(box)) for face in faces(box, d)], sample(box, 8)
-    near = np.concatenate([_off(face, points, depth) for face in every for depth in _DEPTHS])
+    near = np.concatenate([_off(face, points, _DEPTHS) for face in every])
     values = np.abs(evaluate(ratios, near)).reshape(len(every), len(_DEPTHS), -1).max(axis=2)
     growing = (values[:, 1:] > _GROWTH * values[:, :-1]).all(axis=1)
     return tuple(face for face, grows in zip(every, growing, strict=True) if grows)
@@ -46,13 +47,17 @@ def find_boundary_layers(problem: Problem) -> Iterator[Feature]:
     box = problem.axes
     if len(problem.unknowns) > 1 or problem.evolution:
         return
-    for d, upper in product(range(len(box)), (0, 1)):
-        face = faces(box, d)[upper]
+    for d in range(len(box)):
         slopes = [partial(problem.equations[0].expanded, pure(0, d, k, len(box))) for k in (2, 1, 0)]
-        if problem.orders[0][d] != 2 or box[d].periodic or any(slope.has_field for slope in slopes):
-            continue
-        point = sample(box, 1)
-        coefficients = np.nan_to_num(evaluate(slopes, _off(face, point, _INSIDE))[0], posinf=0, neginf=0)
+        is_linear = problem.orders[0][d] == 2 and not any(slope.has_field for slope in slopes)
+        if is_linear and not box[d].periodic and slopes[1:] != [ZERO, ZERO]:
+            yield from _layers_across(box, d, slopes)
+
+
+def _layers_across(box: Box, d: int, slopes: Sequence[Expr]) -> Iterator[Feature]:
+    """`slopes` are a, b and c."""
+    for face in faces(box, d):
+        coefficients = np.nan_to_num(evaluate(slopes, _off(face, sample(box, 1), [_INSIDE]))[0], posinf=0, neginf=0)
         coefficients[np.abs(coefficients) < 1e-100 * np.abs(coefficients).max()] = 0  # the roots would overflow
         rate = max(np.roots(coefficients).real * face.outward, default=0)
         if _THIN < rate * box[d].length < _TOO_THIN:

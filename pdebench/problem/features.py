@@ -158,13 +158,15 @@ def find_wavenumbers(formulas: Sequence[Expr], box: Box) -> Array:
     """The data's highest angular frequency along each axis: that of sin(z) is |∂z|, and products add theirs."""
     nodes = walk(formulas)
     waves = [node for node in nodes if not node.has_field and node.value in ("sin", "cos")]
+    if not waves:
+        return np.zeros(len(box))
     points, steps = sample(box, _WAVE_SAMPLES), np.vstack([np.zeros(len(box)), _PHASE_STEP * np.diag(lengths(box))])
     phases = evaluate([wave.args[0] for wave in waves], (points + steps[:, None]).reshape(-1, len(box)))
     at_points, *moved = phases.reshape(len(steps), len(points), len(waves))
     changes = np.nan_to_num(np.abs(np.array(moved) - at_points), posinf=0).max(axis=1)
     own = dict(zip(waves, changes.T / (_PHASE_STEP * lengths(box)), strict=True))
     band: dict[Expr, Array] = {}
-    for node in nodes if waves else ():
+    for node in nodes:
         inner = [band[arg] for arg in node.args if arg in band]
         if node in own:
             band[node] = sum(inner, own[node])

@@ -16,7 +16,7 @@ from pdebench.symbolic.program import Array, Program
 
 def derivative_sizes(variables: Sequence[Expr], sizes: Array, wavenumbers: Array) -> Array:
     """|∂^α u| = U k^α for each variable, if its unknown is a wave of amplitude U with these wavenumbers."""
-    return np.array([sizes[v.unknown] * np.prod(wavenumbers**v.alpha) for v in variables])
+    return np.array([sizes[v.unknown] * (wavenumbers**v.alpha).prod() for v in variables])
 
 
 def term_size(slopes: Iterable[Any], changes: Iterable[Any]) -> Any:

@@ -4,6 +4,7 @@ Across a surface with normal n, a formula Σ c_v ∂_d(I_v) + ... holds the delt
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -145,8 +146,12 @@ def _matched(problem: Problem, d: int, crossing: Crossing) -> TwoSided:
 def arbitrary_values(variables: Sequence[Expr], problem: Problem) -> dict[Expr, np.float64]:
     """Of the size of a smooth unknown's derivatives; below 1 and positive, so that roots and logarithms are finite."""
     sizes = derivative_sizes(variables, np.ones(len(problem.unknowns)), 1 / lengths(problem.axes))
-    shares = [np.random.default_rng([v.unknown, *v.alpha]).uniform(0.5, 0.9) for v in variables]
-    return dict(zip(variables, sizes * shares, strict=True))
+    return {v: size * _share(v.unknown, *v.alpha) for v, size in zip(variables, sizes, strict=True)}
+
+
+@cache
+def _share(*seed: int) -> float:
+    return np.random.default_rng(seed).uniform(0.5, 0.9)
 
 
 def exact_delta(equation: Equation, exact: Sequence[Expr], box: Box) -> Array | None:

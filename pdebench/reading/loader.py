@@ -1,6 +1,7 @@
 """Finding and reading problem files, with overrides and parameter sweeps."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -48,6 +49,16 @@ def in_suites() -> dict[str, Path]:
     return {f"{suite}/{path.stem}": path for suite in suites for path in configs().glob(f"{suite}/*.yaml")}
 
 
+def _found(file: str | os.PathLike[str]) -> Path:
+    """The file itself, or else the bundled problem of that name."""
+    path, name = Path(file), str(file).removesuffix(".yaml")
+    if os.path.isfile(path):
+        return path
+    if re.fullmatch(r"[\w-]+", name) and os.path.isfile(named := configs() / f"{name}.yaml"):
+        return named
+    return in_suites().get(name, path)
+
+
 def load(file: Source, overrides: Overrides | None = None) -> LoadedProblem:
     """Read a problem file, a bundled problem by its name, or a dict with the keys of a file."""
     first, *others = load_sweep(file, overrides)
@@ -66,9 +77,7 @@ def load_sweep(file: Source, overrides: Overrides | None = None) -> list[LoadedP
         entries, attached = detached(file)
         with placed_by_key(text := as_yaml(entries)):
             return loads(text, overrides, attached=attached)
-    path = Path(file)
-    if not os.path.isfile(path):
-        path = (bundled() | in_suites()).get(str(file).removesuffix(".yaml"), path)
+    path = _found(file)
     try:
         with path.open("rb") as stream:
             content = stream.read(limits.FILE_BYTES + 1)

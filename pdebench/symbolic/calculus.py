@@ -12,6 +12,7 @@ from pdebench.symbolic.expression import (
     field,
     fields_in,
     given,
+    known_derivatives,
     mul,
     transform,
     walk,
@@ -45,7 +46,7 @@ _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
 def _chain_rule(node: Expr, d: Sequence[Expr]) -> Expr:
     """The derivative of `node`, given those of its arguments. Jumps contribute nothing."""
     args = node.args
-    if node.op == "step" or all(term is ZERO for term in d):
+    if node.op == "step" or d.count(ZERO) == len(d):
         return ZERO
     match node.op:
         case "add":
@@ -66,10 +67,11 @@ def _chain_rule(node: Expr, d: Sequence[Expr]) -> Expr:
     raise ValueError("expand flux terms before differentiating")
 
 
-def _derive(root: Expr, enter: Callable[[Expr], bool], leaf: Callable[[Expr], Expr]) -> Expr:
-    d: dict[Expr, Expr] = {}
-    for node in walk([root], enter):
-        d[node] = _chain_rule(node, [d[arg] for arg in node.args]) if node.args and enter(node) else leaf(node)
+def _derive(root: Expr, enter: Callable[[Expr], bool], leaf: Callable[[Expr], Expr], d: dict[Expr, Expr]) -> Expr:
+    """`d` holds the derivatives that are known, and takes the new ones."""
+    for node in walk([root], lambda node: node not in d and enter(node)):
+        if node not in d:
+            d[node] = _chain_rule(node, [d[arg] for arg in node.args]) if node.args and enter(node) else leaf(node)
     return d[root]
 
 
@@ -83,13 +85,13 @@ def differentiate(root: Expr, axis: int, times: int = 1) -> Expr:
         return ONE if node.op == "coord" and node.value == axis else ZERO
 
     for _ in range(times):
-        root = _derive(root, lambda node: node.has_field or node.depends_on(axis), leaf)
+        root = _derive(root, lambda node: node.has_field or node.depends_on(axis), leaf, known_derivatives(axis))
     return root
 
 
 def derivative(root: Expr, alpha: Sequence[int]) -> Expr:
     for axis, times in enumerate(alpha):
-        root = differentiate(root, axis, times)
+        root = differentiate(root, axis, times) if times else root
     return root
 
 
@@ -99,6 +101,7 @@ def partial(root: Expr, variable: Expr) -> Expr:
         root,
         lambda node: node.has_field and node.op != "flux",
         lambda node: ONE if node is variable else ZERO,
+        {},
     )
 
 
@@ -110,6 +113,8 @@ def variables_in(root: Expr) -> list[Expr]:
 
 def expand(root: Expr) -> Expr:
     """Carry out the flux terms by the product rule. This holds only between breakpoints."""
+    if all(node.op != "flux" for node in walk([root])):
+        return root
     return transform(root, lambda node: differentiate(node.args[0], node.value) if node.op == "flux" else node)
 
 

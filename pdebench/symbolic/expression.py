@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 import numpy as np
 
@@ -21,18 +21,47 @@ from pdebench.symbolic.tables import ROUNDED, Lookup
 Alpha = tuple[int, ...]
 """A derivative's order along each axis."""
 
-_nodes: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
-_budget: ContextVar[list[int] | None] = ContextVar("budget", default=None)
+
+class _Entry(ref["Expr"]):
+    """Of the table of living nodes. A `WeakValueDictionary` would double the cost of making a node."""
+
+    __slots__ = ("key",)
+    key: tuple[Any, ...]
+
+
+_nodes: dict[tuple[Any, ...], _Entry] = {}
+
+
+def _forget(entry: _Entry, nodes: dict[tuple[Any, ...], _Entry] = _nodes) -> None:
+    """`nodes` is bound early, since at exit nodes outlive the module's names."""
+    if nodes.get(entry.key) is entry:
+        del nodes[entry.key]
+
+
+class _Work:
+    """That of reading one problem."""
+
+    def __init__(self) -> None:
+        self.operands = 0
+        self.derivatives: dict[int, dict[Expr, Expr]] = {}
+
+
+_work: ContextVar[_Work | None] = ContextVar("work", default=None)
 
 
 @contextmanager
 def bounded_work() -> Iterator[None]:
     """Refuse formulas that swell, as derivatives of long products do, before they take time or memory."""
-    token = _budget.set([0])
+    token = _work.set(_Work())
     try:
         yield
     finally:
-        _budget.reset(token)
+        _work.reset(token)
+
+
+def known_derivatives(axis: int) -> dict[Expr, Expr]:
+    """Those taken so far along the axis. They are kept only within `bounded_work`, whose checks ask many times."""
+    return work.derivatives.setdefault(axis, {}) if (work := _work.get()) else {}
 
 
 class Expr:
@@ -58,18 +87,21 @@ class Expr:
     size: int  # nodes, when written out as a tree
 
     def __new__(cls, op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
-        if budget := _budget.get():
-            budget[0] += 1 + len(args)
-            limits.enforce(budget[0], limits.SYMBOLIC_WORK, "The work of reading the formulas", "Simplify them.")
+        if work := _work.get():
+            work.operands += 1 + len(args)
+            if work.operands > limits.SYMBOLIC_WORK:
+                raise limits.refusal(limits.SYMBOLIC_WORK, "The work of reading the formulas", "Simplify them.")
         key = (op, args, value)
-        node = _nodes.get(key)
-        if node is None:
-            node = _nodes[key] = super().__new__(cls)
+        entry = _nodes.get(key)
+        if entry is None or (node := entry()) is None:
+            node = object.__new__(cls)
             axes, has_field, size = (1 << value if op == "coord" else 0), op == "field", 1
             for arg in args:
                 axes, has_field, size = axes | arg.axes, has_field or arg.has_field, size + arg.size
             node.op, node.args, node.value = key
             node.axes, node.has_field, node.size = axes, has_field, size
+            entry = _Entry(node, _forget)
+            entry.key, _nodes[key] = key, entry
         return node
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,7 +142,7 @@ class Expr:
     __radd__, __rmul__ = __add__, __mul__
 
     def __neg__(self) -> Expr:
-        return self * -1
+        return mul(self, _MINUS_ONE)
 
     def __sub__(self, other: Expr | float) -> Expr:
         return self + -other
@@ -137,7 +169,7 @@ def const(value: float) -> Expr:
     return Expr("const", (), float(value) + 0.0)  # the sum turns -0.0 into 0.0
 
 
-ZERO, ONE = const(0), const(1)
+ZERO, ONE, _MINUS_ONE = const(0), const(1), const(-1)
 
 
 def as_expr(value: Expr | float) -> Expr:
@@ -173,7 +205,7 @@ def add(*terms: Expr) -> Expr:
         for term in outer.args if outer.op == "add" else (outer,):
             c, rest = split_coefficient(term)
             collected[rest] = (collected[rest][0] + c, None) if rest in collected else (c, term)
-    args = tuple(term or mul(const(c), rest) for rest, (c, term) in collected.items() if c != 0)
+    args = tuple([term or mul(const(c), rest) for rest, (c, term) in collected.items() if c != 0])
     return Expr("add", args) if len(args) > 1 else args[0] if args else ZERO
 
 
@@ -238,17 +270,21 @@ def where(test: Expr, yes: Expr, no: Expr) -> Expr:
 def walk(roots: Iterable[Expr], enter: Callable[[Expr], bool] | None = None) -> list[Expr]:
     """Each node once, arguments first. A node for which `enter` is false is listed without its arguments."""
     done: dict[Expr, None] = {}
-    stack = [(root, False) for root in roots][::-1]
-    while stack:
-        node, ready = stack.pop()
-        if node in done:
-            continue
-        if ready or not node.args or (enter is not None and not enter(node)):
-            done[node] = None
+    entered: list[tuple[Expr, Iterator[Expr]]] = []  # each node, with those beside it that are still to come
+    coming = iter(roots)
+    while True:
+        for node in coming:
+            if node not in done:
+                if node.args and (enter is None or enter(node)):
+                    entered.append((node, coming))
+                    coming = iter(node.args)
+                    break
+                done[node] = None
         else:
-            stack.append((node, True))
-            stack.extend([(arg, False) for arg in node.args[::-1] if arg not in done])
-    return list(done)
+            if not entered:
+                return list(done)
+            node, coming = entered.pop()
+            done[node] = None
 
 
 def fields_in(*roots: Expr) -> list[Expr]:
@@ -280,7 +316,7 @@ def transform(root: Expr, rule: Callable[[Expr], Expr]) -> Expr:
     """Apply `rule` to every node, arguments first."""
     new: dict[Expr, Expr] = {}
     for node in walk([root]):
-        args = tuple([new[arg] for arg in node.args])
+        args = node.args and tuple([new[arg] for arg in node.args])
         new[node] = rule(node if args == node.args else rebuild(node, args))
     return new[root]
 
@@ -289,6 +325,6 @@ def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     """Replace leaves: coordinates or fields."""
     new: dict[Expr, Expr] = {}
     for node in walk([root]):  # not by `transform`: a sum may collapse to a new leaf, which must not be replaced again
-        args = tuple([new[arg] for arg in node.args])
+        args = node.args and tuple([new[arg] for arg in node.args])
         new[node] = replacements.get(node, node) if args == node.args else rebuild(node, args)
     return new[root]

@@ -59,42 +59,38 @@ class Program:
             roots = [grouped[root] for root in roots]
         nodes = walk(roots, enter)
         self.roots = list(roots)
-        self._constants = {node: node.value for node in nodes if node.op == "const"}
         self.inputs = [node for node in nodes if node.op != "const" and not (node.args and enter(node))]
-        inner = [node for node in nodes if node.args and enter(node)]
-        last_use = {arg: node for node in inner for arg in node.args}
-        for root in roots:
-            last_use.pop(root, None)
-        self._steps = [
-            (
-                node,
-                _operation(node, library),
-                _small_first(node),
-                {a for a in node.args if last_use.get(a) is node},
-            )
-            for node in inner
-        ]
+        self._constants = {node: node.value for node in nodes if node.op == "const"}
+        self._steps: list[tuple[Expr, Callable[..., Any], Sequence[Expr], set[Expr]]] = []
+        needed = set(roots)  # after a step, going back from the last
+        for node in reversed(nodes):
+            if node.args and enter(node):
+                spent = set(node.args) - needed
+                needed |= spent
+                self._steps.append((node, _operation(node, library), _small_first(node), spent))
+        self._steps.reverse()
 
     def run(self, inputs: Mapping[Expr, Any]) -> list[Any]:
         """The formulas' values, given a value for each of `self.inputs`."""
         values = {**self._constants, **inputs}
+        value_of = values.__getitem__
         for node, operation, args, spent in self._steps:
-            values[node] = operation(*[values[arg] for arg in args])
+            values[node] = operation(*map(value_of, args))
             for arg in spent:
                 del values[arg]
         return [values[root] for root in self.roots]
 
+    @np.errstate(all="ignore")
     def __call__(self, coordinates: Sequence[Any] | Array, fields: Mapping[Expr, Any] | None = None) -> list[Any]:
         """With numpy: one array per axis, and values for the fields and flux terms. Overflow is silent."""
         given = {node: np.asarray(coordinates[node.value], float)[()] for node in self.inputs if node.op == "coord"}
-        with np.errstate(all="ignore"):
-            return self.run({**given, **(fields or {})})
+        return self.run({**given, **(fields or {})})
 
     def at(self, points: Array, fields: Mapping[Expr, Any] | None = None) -> Array:
         """With numpy: the formulas at points of shape (n, axes), as an array of shape (formulas, n)."""
         values = np.empty((len(self.roots), len(points)))
-        for row, value in zip(values, self(np.ascontiguousarray(points.T), fields), strict=True):
-            row[:] = value
+        for row, value in enumerate(self(np.ascontiguousarray(points.T), fields)):
+            values[row] = value
         return values
 
 
@@ -108,7 +104,7 @@ def _data_grouped(node: Expr) -> Expr:
 
 def _small_first(node: Expr) -> Sequence[Expr]:
     """Combine operands of few coordinates before they are broadcast to the full grid."""
-    if node.op not in ("add", "mul"):
+    if len(node.args) < 3 or node.op not in ("add", "mul"):
         return node.args
     return sorted(node.args, key=lambda arg: (arg.has_field, arg.axes.bit_count(), arg.axes))
 
