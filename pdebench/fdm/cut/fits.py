@@ -27,7 +27,8 @@ _MOST_HOPS = 60  # along a cusp, to where it holds nodes
 _CORE = 1.0  # cells within which weights stop growing
 _DAMPING = 1e-5  # for each degree below the first that is left out: the price of a coefficient that no node fixes
 _RIDGE = 1e-12  # of the diagonal of Vᵀ W V, which keeps it definite in spite of round-off
-_CHUNK = 2**20  # entries of V that are held at once
+_CHUNK = 2**19  # entries of V that are held at once
+_GATHERED = 2**18  # nodes for all the anchors of a batch. Each hop also costs a pass over the whole grid, so many.
 
 
 @cache
@@ -38,7 +39,8 @@ def exponents(dimension: int, degree: int) -> list[tuple[int, ...]]:
 def monomials(offsets: Array, degree: int) -> Array:
     """From shape (..., axes) to (monomials, ...). Each is an earlier one times a coordinate."""
     alphas, along = exponents(offsets.shape[-1], degree), np.ascontiguousarray(np.moveaxis(offsets, -1, 0))
-    table = np.ones((len(alphas), *offsets.shape[:-1]))
+    table = np.empty((len(alphas), *offsets.shape[:-1]))
+    table[0] = 1
     for i, alpha in enumerate(alphas[1:], 1):
         k = alpha.index(max(alpha))
         np.multiply(table[alphas.index((*alpha[:k], alpha[k] - 1, *alpha[k + 1 :]))], along[k], out=table[i])
@@ -51,8 +53,8 @@ class Fit:
     def __init__(
         self, nodes: CutNodes, anchors: Indices, members: Indices, shares: Array, degree: int, core: float
     ) -> None:
-        self.members, offsets = members, nodes.cells[members] - nodes.cells[anchors, None]
-        squares = (offsets**2).sum(axis=2)
+        self.members, offsets = members, _offsets(nodes, anchors, members)
+        squares = np.einsum("anj,anj->an", offsets, offsets)
         is_inner = (shares > 0) & (members < nodes.inner)
         # In a gap, the core reaches to the first inner node: else only the walls would count.
         cores = np.maximum(core**2, np.where(is_inner, squares, _MOST_HOPS**2).min(axis=1, keepdims=True))
@@ -101,18 +103,34 @@ def fits(
     dimension = nodes.cells.shape[1]
     count = int((np.sqrt(np.pi) * breadth * (degree + _DEPTH)) ** dimension / gamma(dimension / 2 + 1) / 2) + 1
     size = max(1, _CHUNK // (count * len(exponents(dimension, degree))))
-    for chunk in (slice(start, start + size) for start in range(0, len(anchors), size)):
-        own = anchors[chunk]
+    batch = max(size, _GATHERED // count)
+    for first in range(0, len(anchors), batch):
+        own = anchors[first : first + batch]
         near = _gathered(nodes, own, int(_SPARE * count))
-        squares = ((nodes.cells[near] - nodes.cells[own, None]) ** 2).sum(axis=2)
-        is_other, is_inner = near != own[:, None], near < nodes.inner
-        members, is_found = [np.minimum(own, nodes.count - 1)[:, None]], [pull * (own[:, None] < nodes.count)]
-        for is_kind, most in ((is_inner, count), (~is_inner & is_usable[near], int(_ON_SURFACES * count))):
-            is_kind = is_kind & is_other
-            nearest = np.argsort(np.where(is_kind, squares, np.inf), axis=1)[:, : min(most, is_kind.sum(axis=1).max())]
-            members.append(np.minimum(np.take_along_axis(near, nearest, 1), nodes.count - 1))
-            is_found.append(np.take_along_axis(is_kind, nearest, 1))
-        yield chunk, Fit(nodes, own, np.hstack(members), np.hstack(is_found), degree, _CORE * breadth**4)
+        for rows in (slice(start, start + size) for start in range(0, len(own), size)):
+            members, shares = _nearest(nodes, own[rows], near[rows], count, is_usable, pull)
+            chunk = slice(first + rows.start, first + rows.start + len(members))
+            yield chunk, Fit(nodes, own[rows], members, shares, degree, _CORE * breadth**4)
+
+
+def _nearest(
+    nodes: CutNodes, anchors: Indices, near: Indices, count: int, is_usable: Flags, pull: float
+) -> tuple[Indices, Array]:
+    """Each anchor, its `count` nearest inner nodes and some on surfaces; with their shares of weight."""
+    offsets = _offsets(nodes, anchors, near)
+    squares = np.einsum("anj,anj->an", offsets, offsets)
+    is_other, is_inner = near != anchors[:, None], near < nodes.inner
+    members, shares = [anchors[:, None]], [pull * (anchors[:, None] < nodes.count)]
+    for is_kind, most in ((is_inner, count), (~is_inner & is_usable[near], int(_ON_SURFACES * count))):
+        is_kind = is_kind & is_other
+        nearest = np.argsort(np.where(is_kind, squares, np.inf), axis=1)[:, : min(most, is_kind.sum(axis=1).max())]
+        members.append(np.take_along_axis(near, nearest, 1))
+        shares.append(np.take_along_axis(is_kind, nearest, 1))
+    return np.minimum(np.hstack(members), nodes.count - 1), np.hstack(shares)
+
+
+def _offsets(nodes: CutNodes, anchors: Indices, members: Indices) -> Array:
+    return np.asarray(nodes.cells.take(members, axis=0) - nodes.cells[anchors, None])
 
 
 def _gathered(nodes: CutNodes, anchors: Indices, wanted: int) -> Indices:

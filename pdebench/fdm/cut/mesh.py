@@ -121,7 +121,9 @@ class CutGrid:
         return Storable(partial(self._interpolation, values), lambda: cut_form(self._interpolation, values))
 
     def transferred(self, values: Array, other: CutGrid) -> Array:
-        return np.ascontiguousarray(self._interpolation(values, other._nodes.points[: other.nodes]).T)
+        """On a finer grid they are only a start, for which quadratics do: their fits cost a tenth."""
+        interpolation = Interpolation(self._nodes, 2) if other.nodes > self.nodes else self._interpolation
+        return np.ascontiguousarray(interpolation(values, other._nodes.points[: other.nodes]).T)
 
     def fast_inverse(self, jacobian: Jacobian, floating: Sequence[int], principal: bool = False) -> FastInverse:
         if principal:
