@@ -2,12 +2,12 @@
 
 import json
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 import pdebench
-from pdebench.bench.executors import runner
 from pdebench.bench.manifest import Rules
 from pdebench.bench.rules import read_rules
 from pdebench.bench.targets import Targets
@@ -50,11 +50,15 @@ class Offset:
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """Plug-ins run in this process, which saves the start of a worker."""
+def command(command):
+    """Plug-ins too run in this process."""
+    return partial(command, isolated=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
     (tmp_path / "p.yaml").write_text(text(**SINE, methods=["fdm"]))
     (tmp_path / "nets.py").write_text(PLUGINS)
-    monkeypatch.setattr("pdebench.cli.studies.runner", lambda *given: runner(memory=given[-1]))
     yield tmp_path
     sys.modules.pop("nets", None)
 

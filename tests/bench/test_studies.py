@@ -19,7 +19,7 @@ SWEEP = text("{x: [0, 1]}", "u'' = exp(x)", exact="exp(x)", methods=["fdm: {poin
 
 
 @pytest.fixture
-def sweep(tmp_path):
+def sweep(tmp_path, undrawn):
     (tmp_path / "p.yaml").write_text(SWEEP)
     return "run", "p.yaml", "--out", "out", "--json"
 

@@ -153,7 +153,7 @@ def test_marks(measured, published, expected):
 
 
 def test_a_race_end_to_end(command, tmp_path):
-    finished = command("compare", "heat-robin", "--budget", "0.5", "--seeds", "2", "--json")
+    finished = command("compare", "heat-robin", "--budget", "0.5", "--seeds", "2", "--json", isolated=True)
     runs = json.loads(finished.out)["runs"]
     assert [run["seed"] for run in runs] == sorted(run["seed"] for run in runs)  # interleaved
     assert len({run["label"] for run in runs}) == 8
