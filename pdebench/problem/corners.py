@@ -18,7 +18,7 @@ from pdebench.symbolic.program import Array, evaluate
 BLIND_RADIUS = 0.005
 """Errors are not judged within this share of the box from a jump in the solution, which no smooth function fits."""
 
-_ROUND_OFF = 1e-9  # of the data's size: a smaller gap comes from rounded constants, and is no clash
+LEAST_CLASH = 1e-9  # of the data's size: a smaller gap comes from rounded constants, and is no clash
 _EDGE_MARGIN = 0.05  # of their extent: an edge reaches beyond the points at which it was seen
 _SAMPLES = 32  # points at which data are compared
 
@@ -72,7 +72,7 @@ def _at_corners(problem: Problem, forms: Mapping[int, RobinForm]) -> Iterator[Cl
             corner = problem.conditions[i].region.fixed | problem.conditions[j].region.fixed
             gap = add(*first.terms(second.data)) - add(*second.terms(first.data))
             worst = np.abs(evaluate([gap], sample_face(box, corner, _SAMPLES))).max()
-            if worst and not worst <= _ROUND_OFF * (_size(first, second, box) + _size(second, first, box)):
+            if worst and not worst <= LEAST_CLASH * (_size(first, second, box) + _size(second, first, box)):
                 yield Clash((i, j), corner, first.is_value and second.is_value)
 
 
@@ -96,7 +96,7 @@ def _of_general_conditions(problem: Problem, forms: Mapping[int, RobinForm]) -> 
         data = [forms[given[m]].data if m in given else ZERO for m in range(len(problem.unknowns))]
         sizes = np.nan_to_num(np.abs(evaluate(data, sample(box, _SAMPLES))).max(axis=0))
         gap, scale = misfit(condition.residual, data, sample_face(box, corner, _SAMPLES), sizes, box)
-        if not np.abs(gap).max() <= _ROUND_OFF * scale.max():
+        if not np.abs(gap).max() <= LEAST_CLASH * scale.max():
             involved = sorted({j, *(given[v.unknown] for v in variables)})
             yield Clash(tuple(involved), corner, not any(v.order for v in variables))
 
@@ -113,7 +113,7 @@ def _first_jump(problem: Problem, form: RobinForm, d: int, seam: Seam) -> int | 
         data = insert(quantity, [form.data] * len(problem.unknowns)) if own else differentiate(form.data, d, k)
         before, after = (evaluate([data], face.sample(_SAMPLES).points) for _, face in seam.sides)
         size = _size(RobinForm(0, d, {k: 1.0}, ZERO), form, box) + np.abs(before).max()
-        if not np.abs(before - after).max() <= _ROUND_OFF * size:
+        if not np.abs(before - after).max() <= LEAST_CLASH * size:
             return k
     return None
 

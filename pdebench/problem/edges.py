@@ -8,6 +8,7 @@ import numpy as np
 from pdebench.geometry.box import lengths, sample, seams, space_axes
 from pdebench.geometry.levels import TOUCH, Levels, levels_in
 from pdebench.geometry.parts import Part
+from pdebench.problem.corners import LEAST_CLASH
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Clash, Edge, Problem
 from pdebench.problem.states import initial_values, prescribed, start_of, values_of
@@ -15,7 +16,6 @@ from pdebench.symbolic.expression import Expr, fields_in
 from pdebench.symbolic.program import Array, evaluate
 
 _STEPS = 1e-7, 1e-5  # of the box, from an edge: a jump is as large at both, while a kink's or a cusp's gap grows
-_ROUND_OFF = 1e-9  # of the data's size: a smaller gap comes from rounded constants, and is no clash
 _SAMPLES = 64  # on each part, and on each edge in space
 _TIMES = 8  # at which a corner of the plane is looked at
 
@@ -34,7 +34,7 @@ def _in_space(problem: Problem, by_unknown: Sequence[dict[Part, Expr]]) -> Itera
     jumps = np.zeros(len(points), bool)
     for data in (data for data in by_unknown if len(set(data.values())) > 1 or levels_in(data.values(), problem.axes)):
         near, far = (_gaps(problem, data, points, step) for step in _STEPS)
-        jumps |= (near > far / 2) & (near > _ROUND_OFF * _size(data))
+        jumps |= (near > far / 2) & (near > LEAST_CLASH * _size(data))
     for (on_edge, levels), found in zip(edges, np.split(jumps, np.cumsum([len(p) for p, _ in edges])), strict=False):
         if found.any() and levels:
             yield Clash((), {}, True, Edge(levels, on_edge[found]))
@@ -100,17 +100,12 @@ def _at_start(problem: Problem) -> Iterator[Clash]:
         points = condition.region.sample(_SAMPLES).points
         data = [formula if not formula.has_field else 0 * formula for formula in initial]
         sizes = np.nan_to_num(np.abs(evaluate(data, problem.interior.sample(_SAMPLES).points)).max(axis=0))
-        gap, scale = misfit(
-            condition.residual, data, np.where(_is(time, points), start.position, points), sizes, problem.axes
-        )
+        at_start = np.where(np.arange(len(problem.axes)) == time, start.position, points)
+        gap, scale = misfit(condition.residual, data, at_start, sizes, problem.axes)
         elsewhen = np.abs(misfit(condition.residual, data, points, sizes, problem.axes)[0])
-        if (missed := np.abs(gap) > _ROUND_OFF * (scale.max() + np.nan_to_num(elsewhen).max())).any():
+        if (missed := np.abs(gap) > LEAST_CLASH * (scale.max() + np.nan_to_num(elsewhen).max())).any():
             edge = Edge(Levels([condition.region.level], problem.axes), points[missed])
             yield Clash((), start.fixed, not any(v.order for v in variables), edge)
-
-
-def _is(d: int, points: Array) -> Array:
-    return np.asarray(np.arange(points.shape[1]) == d)
 
 
 def _in_time(problem: Problem, by_unknown: Sequence[dict[Part, Expr]]) -> Iterator[Clash]:
@@ -122,5 +117,5 @@ def _in_time(problem: Problem, by_unknown: Sequence[dict[Part, Expr]]) -> Iterat
             for part, formula in data.items():
                 points = part.sample(_SAMPLES).points
                 before, after = (evaluate([formula], face.project(points))[:, 0] for _, face in seam.sides)
-                if (jumps := np.abs(before - after) > _ROUND_OFF * _size(data)).any():
+                if (jumps := np.abs(before - after) > LEAST_CLASH * _size(data)).any():
                     yield Clash((), seam.before.fixed, True, Edge(Levels([part.level], problem.axes), points[jumps]))
