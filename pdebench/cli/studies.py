@@ -87,6 +87,8 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool) -> It
 
         def progress(done: int, total: int, text: str) -> None:
             bar.update(line, completed=done, total=total or None, description=text[:_PROGRESS_TEXT])
+            if manifest.suite and bar.disable and (not total or done < total):  # a log would be silent for an hour
+                say(f"[{done + 1}/{total}] " * bool(total) + text.strip())
 
         if earlier and earlier is not store:
             say(f"The study in {earlier.folder} is another one, and is kept. This one goes to {store.folder}.")
