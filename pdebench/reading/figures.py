@@ -7,9 +7,9 @@ import numpy as np
 from pdebench import limits
 from pdebench.errors import ProblemError
 from pdebench.geometry.figures import ball, polygon
+from pdebench.reading.grammar import Syntax
 from pdebench.reading.normals import component
 from pdebench.reading.scope import Scope
-from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.expression import Expr, coord
 
 

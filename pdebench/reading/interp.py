@@ -10,10 +10,10 @@ import numpy as np
 
 from pdebench import limits
 from pdebench.errors import ProblemError
+from pdebench.reading.grammar import Syntax
 from pdebench.reading.sheets.files import DataFile
 from pdebench.reading.sheets.tables import read_table
 from pdebench.reading.spelling import NUMBER, excerpt
-from pdebench.reading.grammar import Syntax
 from pdebench.symbolic import expression as ex
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.tables import Gridded, Lookup, Table

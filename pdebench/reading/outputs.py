@@ -17,6 +17,7 @@ from pdebench.problem.series import series_in
 from pdebench.reading.declarations import check_names
 from pdebench.reading.derivatives import check_order
 from pdebench.reading.document import Entry
+from pdebench.reading.grammar import Syntax
 from pdebench.reading.jumps import check_differentiated
 from pdebench.reading.loaded import Names
 from pdebench.reading.normals import check_no_normal, with_normal
@@ -24,7 +25,6 @@ from pdebench.reading.parameters import Parameter, Usage
 from pdebench.reading.scope import Arguments
 from pdebench.reading.selectors import on_boundary, selector, touches_nothing
 from pdebench.reading.spelling import ON
-from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.calculus import expand
 from pdebench.symbolic.complex_parts import I, split
 from pdebench.symbolic.expression import ONE, ZERO, Expr, add, coord, field, fields_in, mul, substitute

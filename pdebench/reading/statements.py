@@ -8,11 +8,11 @@ import numpy as np
 
 from pdebench.errors import NonlocalCondition, ProblemError
 from pdebench.geometry.box import Box, Face, Point, faces, sample, space_axes
+from pdebench.reading.grammar import Syntax
 from pdebench.reading.normals import check_no_normal
 from pdebench.reading.parameters import Usage
 from pdebench.reading.scope import Arguments, Scope
 from pdebench.reading.spelling import ON
-from pdebench.reading.grammar import Syntax
 from pdebench.symbolic.calculus import expand, is_linear, partial
 from pdebench.symbolic.complex_parts import needs_splitting
 from pdebench.symbolic.expression import ZERO, Expr, coord, field, substitute, walk
