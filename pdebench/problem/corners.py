@@ -71,7 +71,7 @@ def _at_corners(problem: Problem, forms: Mapping[int, RobinForm]) -> Iterator[Cl
         if first.along != second.along and first.unknown == second.unknown:
             corner = problem.conditions[i].region.fixed | problem.conditions[j].region.fixed
             gap = add(*first.terms(second.data)) - add(*second.terms(first.data))
-            worst = np.abs(evaluate([gap], sample_face(box, corner, _SAMPLES))).max()
+            worst = 0 if gap is ZERO else np.abs(evaluate([gap], sample_face(box, corner, _SAMPLES))).max()
             if worst and not worst <= LEAST_CLASH * (_size(first, second, box) + _size(second, first, box)):
                 yield Clash((i, j), corner, first.is_value and second.is_value)
 

@@ -23,4 +23,4 @@ def misfit(residual: Expr, functions: Sequence[Expr], points: Array, sizes: Arra
     with np.errstate(all="ignore"):
         floor = derivative_sizes(variables, _LEAST * sizes, 1 / lengths(box))
         terms = term_size(slopes, np.abs([*state.values()]) + floor[:, None])
-    return gap, terms + np.mean(np.nan_to_num(terms, posinf=0))
+    return gap, terms + terms[np.isfinite(terms)].sum() / len(terms)

@@ -33,8 +33,8 @@ def _best_pairing(problem: Problem, weight: Callable[[Sequence[int]], float]) ->
         for variable in fields_in(equation.expanded):
             m, alpha = variable.unknown, variable.alpha
             scores[m, i] = max(scores[m, i], weight(alpha))
-    pairing = [0]
-    if count > 1:
+    pairing = list(range(count))
+    if (scores.diagonal()[:, None] < scores).any():  # else the order in the file is the best
         from scipy.optimize import linear_sum_assignment  # slow to import
 
         pairing = linear_sum_assignment(scores + _AS_WRITTEN * np.eye(count), maximize=True)[1].tolist()

@@ -25,6 +25,7 @@ HARMLESS_GROWTH = 3.0
 _WAVES = np.geomspace(np.pi / 2, 2e4, 56)
 _SHIFT = 0.7371  # a rate, times the duration, that is no root in practice; the roots are found relative to it
 _FASTEST = 1e6  # e-foldings: larger roots stand for the equations that hold no time derivative
+_SAMPLES = 16  # points at which the coefficients are frozen
 _TURNS = 20  # radians for each e-folding, past which a wave counts as undamped
 _ROUND_OFF = 1e-6  # of a root's size: a real part below this belongs to an undamped wave
 
@@ -34,11 +35,14 @@ def modes_at_start(problem: Problem) -> Modes:
 
     Curvature is left out: coefficients seldom hold it, and it can be costly to derive.
     """
+    points = problem.interior.sample(_SAMPLES).points
+    if problem.linear:
+        return modes_about(problem, points, {})
     forms = [form for c in problem.conditions if (form := robin_form(c)) and form.is_value]
     forms.sort(key=lambda form: problem.evolution is not None and form.along == problem.evolution.time)
     data = {form.unknown: form.data for form in forms}
     state = problem.guess or [data.get(m, ZERO) for m in range(len(problem.unknowns))]
-    points, variables = problem.interior.sample(16).points, [] if problem.linear else fields_in(*problem.residuals)
+    variables = fields_in(*problem.residuals)
     values = evaluate([derivative(state[v.unknown], v.alpha) if v.order < 2 else ZERO for v in variables], points).T
     return modes_about(problem, points, dict(zip(variables, values, strict=True)))
 

@@ -39,8 +39,10 @@ _QUADRATURE_MARGIN = 100  # on that estimate, which is rough for data that are n
 def _statements(problem: Problem) -> Iterator[tuple[Constraint[Region], Expr, Array]]:
     """Each equation and condition, with its expanded residual and points at which it holds."""
     box = problem.axes
-    inside = np.concatenate([problem.interior.sample(_SAMPLES).points, around(problem.features, box, _FEATURE_SAMPLES)])
-    inside = inside[problem.interior.contains(inside)]
+    inside = problem.interior.sample(_SAMPLES).points
+    if problem.features:
+        near = around(problem.features, box, _FEATURE_SAMPLES)
+        inside = np.concatenate([inside, near[problem.interior.contains(near)]])
     for equation in problem.equations:
         yield equation, equation.expanded, inside
     for c in problem.conditions:
@@ -58,7 +60,8 @@ def check_finite(problem: Problem) -> None:
     for statement, residual, points in _statements(problem):
         data = [node for node in walk([residual], lambda node: node.has_field) if not node.has_field]
         values = evaluate([residual, *data], points, arbitrary_values(fields_in(residual), problem))
-        bad = ~np.isfinite(values[:, 0]) & ~np.isfinite(values[:, 1:]).all(axis=1)
+        finite = np.isfinite(values.T)
+        bad = ~(finite[0] | finite[1:].all(axis=0))
         point = points[bad.argmax()] if bad.any() else _pole(data, points, statement.region)
         if point is not None:
             raise ProblemError(
@@ -106,9 +109,9 @@ def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None, force
     sizes = np.abs(values).max(axis=0)
     for statement, residual, points in _statements(problem):
         gap, scale = misfit(residual, exact, points, sizes, box)
-        excess = np.nan_to_num(np.abs(gap) / (_MISMATCH * scale + np.finfo(float).tiny), posinf=0)
-        if excess.max() > 1:
-            worst = np.where(excess > 1, np.abs(gap), 0).argmax()
+        excess = np.abs(gap) / (_MISMATCH * scale + np.finfo(float).tiny)
+        if (missed := (excess > 1) & np.isfinite(excess)).any():
+            worst = np.where(missed, np.abs(gap), 0).argmax()
             raise ProblemError(
                 f"'exact' does not satisfy '{statement.text}': at {position(problem.axes, points[worst])} "
                 f"the residual is {gap[worst]:.4g}.",
@@ -120,7 +123,7 @@ def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None, force
     _check_seams(problem, exact, sizes, line)
     # An evolution may carry jumps along its characteristics.
     for equation in problem.equations if forced or not problem.evolution else ():
-        if (delta := exact_delta(equation, exact, box)) is not None:
+        if (delta := exact_delta(equation, exact, problem.interior)) is not None:
             raise ProblemError(
                 f"'exact' or its flux jumps at {position(box, delta)}, which puts a delta function "
                 f"into '{equation.text}'.",

@@ -13,7 +13,7 @@ from pdebench.errors import ProblemError
 from pdebench.reading.grammar import Syntax
 from pdebench.reading.sheets.files import DataFile
 from pdebench.reading.sheets.tables import read_table
-from pdebench.reading.spelling import NUMBER, excerpt
+from pdebench.reading.spelling import excerpt, is_plain_number
 from pdebench.symbolic import expression as ex
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.tables import Gridded, Lookup, Table
@@ -62,7 +62,7 @@ def _of_lists(literals: Sequence[str], arguments: Sequence[Expr], scope: Scope) 
     """A value that is a formula, such as a constant to be found, multiplies a table that is 1 at its knot alone."""
     if len(literals) != len(arguments) + 1:
         raise ProblemError("'interp' takes a list for each argument, and then one of the values.", _USAGE)
-    knots = [np.array([_number(item, scope) for item in _items(text)]) for text in literals[:-1]]
+    knots = [np.array([*map(scope.number, _items(text))]) for text in literals[:-1]]
     items = [literals[-1]]
     for text, x in zip(literals, knots, strict=False):
         if len(x) < 2 or not ((np.diff(x) > 0).all() or (np.diff(x) < 0).all()):
@@ -73,7 +73,7 @@ def _of_lists(literals: Sequence[str], arguments: Sequence[Expr], scope: Scope) 
             cause = f"The table has {len(x)} positions in {excerpt(text)}, but {len(row)} values for them."
             raise ProblemError(cause, "Give one for each. Decimals take a point, and two arguments a list of lists.")
         items = [item for row in rows for item in (row if x[1] > x[0] else row[::-1])]
-    formulas = [ex.const(_number(item, scope)) if _is_plain(item) else scope.formula(item) for item in items]
+    formulas = [ex.const(float(item)) if is_plain_number(item) else scope.formula(item) for item in items]
     varying = list(dict.fromkeys(formula for formula in formulas if formula.op != "const"))
     limits.enforce(len(varying), _MOST_FORMULAS, "The number of formulas among a table's values", "Give numbers.")
 
@@ -83,15 +83,6 @@ def _of_lists(literals: Sequence[str], arguments: Sequence[Expr], scope: Scope) 
 
     numbers = term([formula.value if formula.op == "const" else 0 for formula in formulas])
     return ex.add(numbers, *(factor * term([formula is factor for formula in formulas]) for factor in varying))
-
-
-def _is_plain(item: str) -> bool:
-    return bool(re.fullmatch(f"[-+]?{NUMBER}", item)) and np.isfinite(float(item))
-
-
-def _number(item: str, scope: Scope) -> float:
-    """Thousands of plain numbers are spared the parser."""
-    return float(item) if _is_plain(item) else scope.number(item)
 
 
 def _items(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import Box, Face, lengths, sample
+from pdebench.geometry.box import Box, Face, Interior, lengths, sample
 from pdebench.problem.model import Equation, Problem
 from pdebench.problem.scaling import derivative_sizes
 from pdebench.problem.structure import continuous_quantities, pure
@@ -19,6 +19,7 @@ from pdebench.symbolic.expression import Expr, coord, field, fields_in, substitu
 from pdebench.symbolic.program import Array, evaluate
 
 _WIDER = 100  # a jump stays as it is between points this much farther apart; a kink's or a cusp's gap grows
+_BEYOND_SLACK = 1e4  # and at this reach a point is clear of the slack with which a region holds its boundary
 _NEGLIGIBLE = 1e-6  # of what jumps: pieces whose constants are typed with eight digits still meet
 _SAMPLES = 32  # for the usual size of what jumps
 _NEWTON_STEPS = 20  # a linear flux takes two
@@ -154,10 +155,16 @@ def _share(*seed: int) -> float:
     return np.random.default_rng(seed).uniform(0.5, 0.9)
 
 
-def exact_delta(equation: Equation, exact: Sequence[Expr], box: Box) -> Array | None:
-    """A point at which piecewise `exact` formulas put a delta function into the equation."""
+def exact_delta(equation: Equation, exact: Sequence[Expr], region: Interior) -> Array | None:
+    """A point at which piecewise `exact` formulas put a delta function into the equation.
+
+    A branch cut may lie outside the region, or along its boundary.
+    """
+    box = region.box
     for argument in switch_arguments(exact):
         crossing = _crossing(argument, box)
+        is_inner = np.logical_and(*map(region.contains, crossing.sides(_BEYOND_SLACK)))
+        crossing = Crossing(*(part[is_inner] for part in crossing))
 
         def two_sided(formula: Expr, reach: float, crossing: Crossing = crossing) -> tuple[Array, Array]:
             before, after = (evaluate([insert(formula, exact)], x)[:, 0] for x in crossing.sides(reach))

@@ -38,8 +38,8 @@ def read_tree(scope: Scope, tree: Any) -> Expr:
         case "power":
             return _power(scope, *parts)
         case "sum":
-            signs = [1] + [-1 if sign == "-" else 1 for sign in parts[1::2]]
-            return ex.add(*(s * scope.meaning(part) for s, part in zip(signs, parts[::2], strict=True)))
+            terms = zip(["+", *parts[1::2]], map(scope.meaning, parts[::2]), strict=True)
+            return ex.add(*[-term if sign == "-" else term for sign, term in terms])
         case "product":
             return _product(scope, parts)
         case "relation":
@@ -97,7 +97,7 @@ def _product(scope: Scope, parts: Sequence[Any]) -> Expr:
                 "A division by factors side by side, as in 1/2x, is ambiguous.",
                 "Write 1/(2*x) or (1/2)*x.",
             )
-        factors.append(scope.meaning(part) ** (-1 if sign == "/" else 1))
+        factors.append(scope.meaning(part) ** -1 if sign == "/" else scope.meaning(part))
     return ex.mul(*factors)
 
 

@@ -16,7 +16,7 @@ from pdebench.reading.names import read_name
 from pdebench.reading.normals import check_no_normal
 from pdebench.reading.operators import read_tree
 from pdebench.reading.parameters import Parameter, Usage
-from pdebench.reading.spelling import Vocabulary, excerpt
+from pdebench.reading.spelling import Vocabulary, excerpt, is_plain_number
 from pdebench.reading.syntax import parse
 from pdebench.symbolic import expression as ex
 from pdebench.symbolic.complex_parts import split
@@ -65,7 +65,7 @@ class Scope:
         return tree
 
     def cut_at_on(self, text: str) -> tuple[str, str | None]:
-        return self.vocabulary.cut_at_on(text)
+        return self.vocabulary.cut_at_on(text) if "on" in text else (text, None)
 
     def test(self, tree: Syntax) -> Expr:
         """A formula that is 1 where it holds, and else 0."""
@@ -106,6 +106,8 @@ class Scope:
         return check_no_normal(value)
 
     def number(self, text: str) -> float:
+        if is_plain_number(text):  # as most are, and the thousands in a table
+            return float(text) + 0.0
         parts = split(self.formula(text))
         value = parts.re
         if value.op != "const" or parts.im is not ex.ZERO or not math.isfinite(value.value):
@@ -123,7 +125,7 @@ class Scope:
     def vocabulary(self) -> Vocabulary:
         factors = {*self.coordinates, *self.dummies, *self.parameters, *self.shapes, *CONSTANTS} - {*self.unknowns}
         functions = {name for name, parameter in self.parameters.items() if parameter.is_function} - {*self.dummies}
-        unary = [name for name in UNARY if name not in (*factors, *self.unknowns)]
+        unary = [name for name in UNARY if name not in factors and name not in self.unknowns]
         return Vocabulary(self.coordinates, self.unknowns, sorted(factors), unary, functions)
 
     def meaning(self, tree: Any) -> Expr:

@@ -1,5 +1,6 @@
 """Formulas as papers print them and people type them, rewritten in the plain spelling that the grammar reads."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -32,6 +33,7 @@ _ORDER = r"(?:(?:\^\(?)?([1-9])(?:(?<=\(.)\))?)?"  # 2, ^2 or ^(2); but du/dx(1)
 _BRACED_SUFFIX = re.compile(r"_\{\s*(\w+)\s*\}")
 _NABLA_SQUARED = re.compile(r"(∇|\bnabla)\s*\^\s*(2|\(2\))")
 _NUMBER_OR_NAME = re.compile(f"({NUMBER})|{NAME}")
+_SIGNED_NUMBER = re.compile(f"[-+]?{NUMBER}")
 _HEAD = re.compile(rf"\b{NAME}(?=\s*\()")
 _BARE_WORD = re.compile(r"\b\w++(?!\()")
 _INNER_COMMA = re.compile("[0-9],[0-9]")
@@ -45,6 +47,10 @@ def plain_name(name: str) -> str:
 def excerpt(text: str) -> str:
     """As much of the user's text as a message quotes."""
     return text[:_EXCERPT]
+
+
+def is_plain_number(text: str) -> bool:
+    return bool(_SIGNED_NUMBER.fullmatch(text)) and math.isfinite(float(text))
 
 
 def cut_literals(text: str) -> tuple[str, list[str]]:

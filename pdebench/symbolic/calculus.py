@@ -10,7 +10,6 @@ from pdebench.symbolic.expression import (
     add,
     call,
     field,
-    fields_in,
     given,
     known_derivatives,
     mul,
@@ -97,6 +96,8 @@ def derivative(root: Expr, alpha: Sequence[int]) -> Expr:
 
 def partial(root: Expr, variable: Expr) -> Expr:
     """∂root/∂variable for a field or a flux term. Each flux term counts as a variable of its own."""
+    if root.op == "add" and [term for term in root.args if term.has_field] == [variable]:  # as most conditions are
+        return ONE
     return _derive(
         root,
         lambda node: node.has_field and node.op != "flux",
@@ -131,4 +132,4 @@ def is_linear(root: Expr) -> bool:
     nodes = walk([root], lambda node: node.has_field)
     if any(node.has_field and node.op in ("step", "call", "given") for node in nodes):
         return False
-    return not any(partial(root, variable).has_field for variable in fields_in(root))
+    return not any(partial(root, variable).has_field for variable in nodes if variable.op == "field")

@@ -78,7 +78,7 @@ def _ordered(a: Any, b: Any) -> Interval:
 
 
 def _product(x: Interval, y: Interval) -> Interval:
-    corners = [a * b for a in x for b in y]
+    corners = [a * b for a in (x[:1] if x[0] is x[1] else x) for b in y]  # a number has one end
     return reduce(np.fmin, corners), reduce(np.fmax, corners)  # these pass over 0 · ∞
 
 

@@ -12,6 +12,7 @@ _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega "
     "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 )
+_EXPONENT = re.compile(r"e\+?(-?)0*(\d+)")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Text:
         c, rest = split_coefficient(node)
         factors = rest.args if rest.op == "mul" else (rest,)
         is_unit = self.number(abs(c)) == "1"  # as it is written: a computed 1 may be off by round-off
-        above = [const(abs(c))] * (not is_unit) + [f for f in factors if not _is_divisor(f)]
+        above = ([] if is_unit else [const(abs(c))]) + [f for f in factors if not _is_divisor(f)]
         below = [f.args[0] ** -f.args[1].value for f in factors if _is_divisor(f)]
         return "-" * (c < 0) + self.fraction(above or [ONE], below), _SUM if c < 0 else _PRODUCT
 
@@ -98,9 +99,11 @@ class Latex(Text):
         return rf"\left({text}\right)" if r"\frac" in text else f"({text})"
 
     def number(self, value: float) -> str:
-        return re.sub(r"e\+?(-?)0*(\d+)", r"\\cdot 10^{\1\2}", super().number(value))
+        return _EXPONENT.sub(lambda m: rf"\cdot 10^{{{m[1]}{m[2]}}}", super().number(value))
 
     def name(self, name: str) -> str:
+        if len(name) == 1 and name != "_":
+            return name
         head, *subscripts = (
             f"\\{part} " if part in _GREEK.split() else rf"\mathrm{{{part}}}" if len(part) != 1 else part
             for part in name.split("_")

@@ -110,3 +110,11 @@ def test_no_source_is_derived_from_a_solution_whose_flux_jumps(domain, exact):
 )
 def test_a_source_is_derived_from_a_kinked_solution_with_a_continuous_flux(domain, equation, exact):
     assert manufactured(domain, equation, exact).exact
+
+
+@pytest.mark.parametrize("region", ["x > 0.1", "x > 0", "x < 0", "y > 0.1 and x > 0 or y < -0.1 and x < 0"])
+def test_a_branch_cut_of_the_exact_solution_may_lie_outside_the_region_or_along_it(region):
+    file = {"domain": {"x": [-1, 1], "y": [-1, 1]}, "equation": "laplace(u) = 0", "conditions": "from exact"}
+    assert pdebench.load(file | {"exact": "atan((y - 2)/x)", "region": region}).exact
+    with pytest.raises(ProblemError, match="'exact' or its flux jumps at x = "):
+        pdebench.load(file | {"exact": "atan((y - 2)/x)", "region": f"{region} or y > 0.9"})
