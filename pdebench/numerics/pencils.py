@@ -1,4 +1,7 @@
-"""Solvers for μ_i M - J with several complex shifts μ_i at once, as `Semidiscrete.factor` returns them."""
+"""Solvers for μ_i M - J with several complex shifts μ_i at once, as `Semidiscrete.factor` returns them.
+
+Those that factor a matrix also take several right-hand sides for each shift, in the shape (shifts, sides, n).
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,13 +27,16 @@ def dense_pencil(matrix: Any, mass: Any, shifts: Any) -> Solve:
     scales = 1 / np.maximum(np.abs(pencils).max(axis=2), np.finfo(float).tiny)
     pencils *= scales[:, :, None]
     if len(matrix) <= _INVERTED:
-        inverses = np.linalg.inv(pencils) * scales[:, None]
-        return lambda b: (inverses @ b[:, :, None])[:, :, 0]
+        inverses = (np.linalg.inv(pencils) * scales[:, None]).mT
+        return lambda b: (b.reshape(len(b), -1, len(matrix)) @ inverses).reshape(b.shape)
     factors = [lapack.zgetrf(pencil.T, overwrite_a=True) for pencil in pencils]
     if any(info for _, _, info in factors):
         raise np.linalg.LinAlgError("singular")
     return lambda b: np.array(
-        [lapack.zgetrs(lu, pivots, row, trans=1)[0] for (lu, pivots, _), row in zip(factors, b * scales, strict=True)]
+        [
+            lapack.zgetrs(lu, pivots, (rows * scale).T, trans=1)[0].T
+            for (lu, pivots, _), rows, scale in zip(factors, b, scales, strict=True)
+        ]
     )
 
 
@@ -59,7 +65,7 @@ class PatternPencil:
     def _sparse(self, values: Array, diagonals: Any) -> Solve:
         matrix = sparse.csc_array((values, (self.rows, self.columns)), shape=(self.n, self.n))
         factors = [sparse_lu(matrix + sparse.diags_array(diagonal)) for diagonal in diagonals]
-        return lambda b: np.array([lu.solve(row) for lu, row in zip(factors, b, strict=True)])
+        return lambda b: np.array([lu.solve(rows.T).T for lu, rows in zip(factors, b, strict=True)])
 
     def _banded(self, values: Array, diagonals: Any) -> Solve:
         """The shifted matrices are joined along the diagonal, so that one call serves all."""
@@ -73,8 +79,9 @@ class PatternPencil:
             raise np.linalg.LinAlgError("singular")
 
         def solve(b: Any) -> Any:
-            x = lapack.zgbtrs(lu, k, k, b.take(self.order, 1).ravel(), pivots, overwrite_b=True)[0]
-            return x.reshape(b.shape).take(self.position, 1)
+            sides = b.swapaxes(0, -2).take(self.order, -1)
+            x = lapack.zgbtrs(lu, k, k, sides.reshape(-1, len(pivots)).T, pivots, overwrite_b=True)[0]
+            return x.T.reshape(sides.shape).swapaxes(0, -2).take(self.position, -1)
 
         return solve
 
