@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdebench.geometry.box import faces
+from pdebench.geometry.points import bisected
 from pdebench.problem.characteristics import (
     characteristics_cross,
     hamiltonian,
@@ -118,17 +119,19 @@ def _jumps(problem: Problem, formulas: Sequence[Expr], points: Array) -> bool:
         lower, upper = (program.at(face.project(points)).T for face in faces(problem.axes, d))
         if _differ(lower, upper, typical):
             return True
-    for test in (Program(node.args) for node in walk(formulas) if node.op == "step" or node.value == "sign"):
-        holds = test.at(points)[0] > 0
-        count = min(holds.sum(), (~holds).sum())
-        inside, outside = points[holds][:count], points[~holds][:count]
-        for _ in range(_BISECTIONS if count else 0):
-            middle = (inside + outside) / 2
-            holds = test.at(middle).T > 0
-            inside, outside = np.where(holds, middle, inside), np.where(holds, outside, middle)
+    for test in (node.args[0] for node in walk(formulas) if node.op == "step" or node.value == "sign"):
+        inside, outside = _across(test, points)
         if _differ(program.at(inside).T, program.at(outside).T, typical):
             return True
     return False
+
+
+def _across(test: Expr, points: Array) -> tuple[Array, Array]:
+    """Pairs of points, round-off apart, with the test positive at the first only."""
+    program = Program([test])
+    holds = program.at(points)[0] > 0
+    count = min(holds.sum(), (~holds).sum())
+    return bisected(lambda x: program.at(x)[0] > 0, points[holds][:count], points[~holds][:count], _BISECTIONS)
 
 
 def diffusivities(problem: Problem) -> list[Expr]:

@@ -11,6 +11,7 @@ import numpy as np
 from pdebench import limits
 from pdebench.geometry.box import Box, space_axes
 from pdebench.geometry.coordinates import Coordinate
+from pdebench.geometry.points import bisected
 from pdebench.problem.conductivities import kinked_coefficients
 from pdebench.problem.model import Problem
 from pdebench.symbolic.expression import Expr
@@ -48,12 +49,10 @@ def _crossings(z: Expr, knots: Array, box: Box, d: int) -> Array:
     interval = np.repeat(np.arange(_SAMPLES), counts)
     number = np.arange(len(interval)) - (np.cumsum(counts) - counts)[interval]
     levels, falls = knots[np.minimum(passed[:-1], passed[1:])[interval] + number], (np.diff(passed) < 0)[interval]
-    below, above = x[interval + falls], x[interval + 1 - falls]
-    for _ in range(_BISECTIONS if len(levels) and z.op != "coord" else 0):
-        middle = (below + above) / 2
-        is_above = at(middle) > levels
-        below, above = np.where(is_above, below, middle), np.where(is_above, middle, above)
-    return levels if z.op == "coord" else below
+    if z.op == "coord":
+        return np.asarray(levels)
+    above, below = x[interval + 1 - falls], x[interval + falls]
+    return bisected(lambda middle: at(middle) > levels, above, below, _BISECTIONS)[1]
 
 
 def _positions(formulas: Sequence[Expr], box: Box, d: int, kind: str | None = None) -> Array:

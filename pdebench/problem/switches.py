@@ -8,6 +8,7 @@ import numpy as np
 from pdebench import limits
 from pdebench.geometry.box import Box, lengths
 from pdebench.geometry.levels import is_switch
+from pdebench.geometry.points import bisected
 from pdebench.problem.cells import Cells, Enclosure, spread_over
 from pdebench.problem.kinks import table_breaks
 from pdebench.problem.model import Feature
@@ -63,12 +64,8 @@ def _roots(z: Enclosure, lines: Cells, d: int) -> Array:
         at_lo, at_hi = sign * z.at(lo) > 0, sign * z.at(hi) > 0
         brackets.append(np.where(at_lo[:, None], [hi, lo], [lo, hi])[:, at_lo != at_hi])
     outside, inside = np.concatenate(brackets, axis=1)
-    signs = np.sign(z.at(inside))
-    for _ in range(_BISECTIONS * (1 + (len(lines) > _MOST_BRACKETS)) if len(inside) else 0):
-        middle = (outside + inside) / 2
-        within = (signs * z.at(middle) > 0)[:, None]
-        outside, inside = np.where(within, outside, middle), np.where(within, middle, inside)
-    return np.asarray(outside)
+    signs, steps = np.sign(z.at(inside)), _BISECTIONS * (1 + (len(lines) > _MOST_BRACKETS))
+    return bisected(lambda middle: signs * z.at(middle) > 0, inside, outside, steps)[1]
 
 
 def find_curves(formulas: Sequence[Expr], box: Box) -> dict[Enclosure, Cells]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pdebench.geometry.box import sample
-from pdebench.geometry.points import tensor
+from pdebench.geometry.points import bisected, tensor
 from pdebench.problem.features import around
 from pdebench.solving.solution import Solution
 from pdebench.symbolic.program import Array
@@ -91,10 +91,7 @@ def _clipped(mesh: Mesh, inside: Any, contains: Callable[[Array], Any]) -> Mesh:
     edges, numbers = np.unique(np.concatenate(pairs), return_inverse=True)
     points, beyond = (mesh.points[ends] for ends in np.divmod(edges, count))
     leaving = np.flatnonzero((points != beyond).any(axis=1))
-    for _ in range(_BISECTIONS):
-        middle = (points[leaving] + beyond[leaving]) / 2
-        is_inside = contains(middle)
-        points[leaving[is_inside]], beyond[leaving[~is_inside]] = middle[is_inside], middle[~is_inside]
+    points[leaving], _ = bisected(contains, points[leaving], beyond[leaving], _BISECTIONS)
     return Mesh(points, numbers.reshape(-1, corners))
 
 
