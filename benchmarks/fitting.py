@@ -96,8 +96,6 @@ def coverage(method: str) -> Iterator[Row]:
             spent += solution.seconds / _SEEDS
             for key, x in truth.items() if solution.status == "converged" else ():
                 held[key] += abs(solution.found[key] - x) <= _Z * solution.uncertainty[key]
-        result, met = (
-            ", ".join(f"{key} {held[key]}" for key in truth),
-            all(_HELD[0] <= held[k] <= _HELD[1] for k in truth),
-        )
+        result = ", ".join(f"{key} {held[key]}" for key in truth)
+        met = all(_HELD[0] <= held[key] <= _HELD[1] for key in truth)
         yield Row(f"95% intervals in {_SEEDS} seeds: {name}, {method}", show(spent), "", result, "90 to 99", met)

@@ -106,11 +106,8 @@ def _newton(setting: Setting, wanted: float) -> float:
 
 def main() -> None:
     """The coarsest grid that gets there. The first run traces the operator, and later ones reuse that."""
-    given, case, wanted = (
-        dict(np.load(sys.argv[1])),
-        {"constant": constant, "function": function}[sys.argv[2]],
-        float(sys.argv[3]),
-    )
+    given, wanted = dict(np.load(sys.argv[1])), float(sys.argv[3])
+    case = {"constant": constant, "function": function}[sys.argv[2]]
     for cells in (n for n in _CELLS if n >= len(given["u"]) - 1):
         setting = case(given, cells)
         if (first := _newton(setting, wanted)) < inf:

@@ -6,7 +6,7 @@ A seed alone decides a problem's kind and all else, so --seeds reruns any case, 
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -118,17 +118,23 @@ def tried(case: Case, seed: int, method: str, limit: float) -> Trial:
         return trial("crashed", inf, 0, repr(error))
 
 
-def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Kinds: {', '.join(ALL_KINDS)}.")
-    parser.add_argument("--count", type=int, default=1000)
+def common_parser(description: str, kinds: Iterable[str], problems: int) -> argparse.ArgumentParser:
+    """The options of every generator of problems."""
+    parser = argparse.ArgumentParser(description=description, epilog=f"Kinds: {', '.join(kinds)}.")
+    parser.add_argument("--count", type=int, default=problems)
     parser.add_argument("--first", type=int, default=1000, help="the first seed")
     parser.add_argument("--seeds", type=int, nargs="+", help="just these")
-    parser.add_argument("--kinds", nargs="+", default=[], help="parts of their names, or 'manufactured' or 'traps'")
     parser.add_argument("--methods", nargs="+", default=["fdm", "ann"])
-    parser.add_argument("--seconds", type=float, default=10, help="the time limit of a manufactured problem")
-    parser.add_argument("--trap-seconds", type=float, default=2, help="and that of a trap")
+    parser.add_argument("--seconds", type=float, default=10, help="the time limit of a problem")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--show", action="store_true", help="print the problem files, and solve nothing")
+    return parser
+
+
+def _arguments() -> argparse.Namespace:
+    parser = common_parser(__doc__, ALL_KINDS, 1000)
+    parser.add_argument("--kinds", nargs="+", default=[], help="parts of their names, or 'manufactured' or 'traps'")
+    parser.add_argument("--trap-seconds", type=float, default=2, help="the time limit of a trap")
     arguments = parser.parse_args()
     if unmatched := [word for word in arguments.kinds if not _named(word)]:
         parser.error(f"no kind is named like '{unmatched[0]}'")

@@ -3,7 +3,6 @@
 A seed alone decides a problem's kind and all else, so --seeds reruns any case, and --show prints its file.
 """
 
-import argparse
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from itertools import count, islice
 import numpy as np
 import yaml
 
-from benchmarks.reliability import TOL, Case, Trial, gathered, tally, tried
+from benchmarks.reliability import TOL, Case, Trial, common_parser, gathered, tally, tried
 
 
 class Draft:
@@ -205,16 +204,9 @@ def attempt(task: tuple[int, str], seconds: float, order: int | None = None) -> 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Kinds: {', '.join(KINDS)}.")
-    parser.add_argument("--count", type=int, default=200)
-    parser.add_argument("--first", type=int, default=1000, help="the first seed")
-    parser.add_argument("--seeds", type=int, nargs="+", help="just these")
+    parser = common_parser(__doc__, KINDS, 200)
     parser.add_argument("--kinds", nargs="+", default=list(KINDS), choices=list(KINDS), metavar="KIND")
-    parser.add_argument("--methods", nargs="+", default=["fdm", "ann"])
-    parser.add_argument("--seconds", type=float, default=10, help="the time limit of a problem")
     parser.add_argument("--order", type=int, choices=(2, 4, 6), help="of a cut grid, in place of patches")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--show", action="store_true", help="print the problem files, and solve nothing")
     arguments = parser.parse_args()
     wanted = (seed for seed in count(arguments.first) if kind_of(seed) in arguments.kinds)
     seeds = arguments.seeds or list(islice(wanted, arguments.count))

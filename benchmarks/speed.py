@@ -25,6 +25,7 @@ def main() -> None:
     )
     from pdebench.bench.machine import machine
     from pdebench.bench.warming import warm_up
+    from pdebench.errors import suggest
     from pdebench.report.table import Table
 
     groups = {
@@ -46,6 +47,8 @@ def main() -> None:
         "coverage-ann": partial(fitting.coverage, "ann"),
         "hard": hard.hard_problems,
     }
+    if unknown := [name for name in sys.argv[1:] if name not in groups]:  # before the others have taken their minutes
+        sys.exit(f"There is no group '{unknown[0]}'. {suggest(unknown[0], groups)}")
     warm_up("fdm", {})
     warm_up("ann", {})
     rows = []

@@ -19,12 +19,8 @@ def _path(start: float, speed: float) -> list[list[float]]:
 def traffic(seed: int) -> Trap:
     """A queue on a ring road: a shock at its tail and a fan at its head. With low + high = 1 both fluxes are equal."""
     p = Sketch(seed, "xt")
-    high, tail, head, c = (
-        p.pick(1, p.between(0.6, 1)),
-        p.between(0.2, 0.35),
-        p.between(0.65, 0.8),
-        p.between(0.05, 0.14),
-    )
+    high = p.pick(1, p.between(0.6, 1))
+    tail, head, c = p.between(0.2, 0.35), p.between(0.65, 0.8), p.between(0.05, 0.14)
     low = p.pick(1 - high, p.between(0, 0.45))
     p.let(low=low, high=high, a=tail, b=head, c=c)
     speed = c * (1 - low - high)
