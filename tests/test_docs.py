@@ -44,7 +44,9 @@ def test_examples_run(page, command, tmp_path):
                 assert not re.search("failed|wrong|stalled", finished.out)
 
 
-@pytest.mark.parametrize("name", ["problem4", "convection", "cases/schrodinger.yaml", "cases/shapes/cylinder.yaml"])
+@pytest.mark.parametrize(
+    "name", ["problem4", "convection", "cases/dynamics/schrodinger.yaml", "cases/shapes/cylinder.yaml"]
+)
 def test_the_example_plugin_is_short_and_trains_on_any_problem(name, monkeypatch):
     monkeypatch.chdir(TESTS)
     code, variables, problem = EXAMPLES["plugins.md"][0][2], {}, pdebench.load(name)

@@ -6,7 +6,6 @@ import pytest
 from pdebench.bench.manifest import Case, TruthSummary
 from pdebench.bench.records import Record, Step
 from pdebench.bench.verdicts import disagreements
-from pdebench.paper.tables import mark, quotient
 from pdebench.report.comparison import Comparison
 from pdebench.report.verdict_summary import summary_tables
 
@@ -125,7 +124,6 @@ def test_an_error_of_zero_is_the_best_there_is():
     assert "mine:Exact won by 5.0x" in comparison.verdict
     assert comparison.field[0].fault is None
     assert str(comparison.tables()[0].rows[0][5]) == "0"
-    assert (quotient(1e-7, 0.0), quotient(0.0, 0.0)) == (inf, 1.0)
 
 
 def test_a_lost_task_hands_nobody_a_win():
@@ -142,14 +140,6 @@ def test_in_format_1_the_name_t_means_time():
 def test_back_ends_on_different_branches():
     rows = [record(method, status="converged", tol=1e-6, probe=[u]) for method, u in (("fdm", 0.14), ("ann", 4.09))]
     assert "different solutions" in disagreements(case(), rows)[0]
-
-
-@pytest.mark.parametrize(
-    ("measured", "published", "expected"),
-    [(0.25, "0.2–0.3", "within"), (0.1, "0.2–0.3", "better"), (0.0014, "0.001", "within"), (0.88, "0.87", "worse")],
-)
-def test_marks(measured, published, expected):
-    assert mark(measured, published) == expected
 
 
 def test_a_race_end_to_end(command, tmp_path):

@@ -8,6 +8,7 @@ import yaml
 
 import pdebench
 from pdebench.paper import experiments
+from pdebench.paper.tables import mark, quotient
 from pdebench.reading.document import read
 from pdebench.reading.loader import configs
 from tests.helpers import TESTS
@@ -20,6 +21,18 @@ def test_the_committed_tables_follow_from_their_records(command, tmp_path):
     assert max(map(len, finished.out.splitlines())) <= 80
     tables = [(folder / "tables.md").read_text("utf-8") for folder in (committed, tmp_path / "paper")]
     assert tables[0] == tables[1]
+
+
+@pytest.mark.parametrize(
+    ("measured", "published", "expected"),
+    [(0.25, "0.2–0.3", "within"), (0.1, "0.2–0.3", "better"), (0.0014, "0.001", "within"), (0.88, "0.87", "worse")],
+)
+def test_marks(measured, published, expected):
+    assert mark(measured, published) == expected
+
+
+def test_an_error_of_zero_has_a_quotient():
+    assert (quotient(1e-7, 0.0), quotient(0.0, 0.0)) == (np.inf, 1.0)
 
 
 def trained(problem="burgers-scalar", **options):

@@ -11,7 +11,7 @@ from pdebench.reading.scope import Scope
 from pdebench.symbolic.complex_parts import split
 from pdebench.symbolic.expression import walk
 from pdebench.symbolic.program import evaluate
-from tests.helpers import TESTS, case, error, problem, text
+from tests.helpers import TESTS, error, problem, text
 
 LINE, STRIP = "{x: [0, 1]}", "{x: [0, 1], t: [0, 1]}"
 BOX = ["psi(0, t) = 0", "psi(1, t) = 0", "psi(x, 0) = sin(pi*x)"]
@@ -52,10 +52,6 @@ def test_a_free_particle(method):
     assert (solution.status, values.dtype) == ("converged", np.complex128)
     assert values == pytest.approx(np.sin(np.pi * x) * np.exp(-0.2j * np.pi**2), abs=3e-5)
     assert solution["psi_im"](x=x, t=0.2) == pytest.approx(values.imag)
-
-
-def test_a_shared_case_has_its_value():
-    assert pdebench.solve(case("schrodinger"))["psi"](x=0.25, t=1) == pytest.approx(np.exp(4j * np.pi**2), abs=1e-5)
 
 
 def test_a_periodic_nonlinear_wave():
@@ -144,7 +140,7 @@ def test_complex_reference_data(content, tmp_path):
 
 
 def test_the_commands_take_a_complex_problem(command, tmp_path):
-    assert "re(i*psi_t) = re(psi_xx)" in command("check", str(TESTS / "cases" / "schrodinger.yaml")).out
+    assert "re(i*psi_t) = re(psi_xx)" in command("check", TESTS / "cases/dynamics/schrodinger.yaml").out
     (tmp_path / "p.yaml").write_text(text(LINE, "u' = i*u", ["u(0) = 1"], exact="exp(i*x)"))
     runs = json.loads(command("run", "p.yaml", "--json").out)["runs"]
     assert [run["max_error"] < 1e-5 for run in runs] == [True, True]

@@ -139,8 +139,9 @@ def test_a_solver_sees_no_answer_and_no_name(name):
     assert not any(hasattr(blind, secret) for secret in ("exact", "reference", "name", "text", "parameters"))
 
 
-def test_mutated_files_load_or_are_refused():
-    assert 0 < sum(survives(mutant(seed)) for seed in range(1500)) < 1500
+@pytest.mark.parametrize("seeds", [range(400), pytest.param(range(400, 1500), marks=pytest.mark.slow)], ids=str)
+def test_mutated_files_load_or_are_refused(seeds):
+    assert 0 < sum(survives(mutant(seed)) for seed in seeds) < len(seeds)
 
 
 @given(st.one_of(st.binary(), st.text().map(lambda t: text(LINE, f"u'' = {t} +", ENDS).encode(errors="replace"))))

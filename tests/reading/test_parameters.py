@@ -105,10 +105,8 @@ def test_an_operator_cannot_hide_in_a_function():
         problem(LINE, "u'' = N(u)", ENDS, parameters="\n  N(v): diff(v, x)")
 
 
-def test_a_called_parameter_is_solved_and_shown_as_written():
-    p = case("called-parameter")
-    assert p.conditions[-1].text == "u(x, 0) = f(x)"
-    assert pdebench.solve(p)["u"](x=0.5, t=0.05) == pytest.approx(np.exp(-0.05 * np.pi**2), abs=1e-5)
+def test_a_called_parameter_is_shown_as_written():
+    assert case("truth/called-parameter").conditions[-1].text == "u(x, 0) = f(x)"
 
 
 def test_a_conductivity_of_the_temperature_in_the_equation_and_in_a_condition():
