@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from pydantic import ByteSize, TypeAdapter, ValidationError
-
 from pdebench.bench.manifest import TARGETS, Rules
 from pdebench.errors import ProblemError
-from pdebench.numerals import decimal_point
 from pdebench.solving.goal import ROUND_OFF
+from pdebench.solving.options import in_bytes
 
 _MOST_TARGETS = 6  # each is a column
-_LEAST_MEMORY = 1e6  # bytes: less must be a number that lacks its unit
 
 
 def read_rules(
@@ -22,7 +19,7 @@ def read_rules(
     return Rules(
         targets=TARGETS if targets is None else _targets(targets),
         norm="l2" if name == "l2" else "max",
-        memory=None if memory is None else _bytes(memory),
+        memory=None if memory is None else in_bytes(memory),
     )
 
 
@@ -39,17 +36,3 @@ def _targets(given: str | Iterable[float] | float) -> tuple[float, ...]:
     if not (0 < len(values) <= _MOST_TARGETS and all(ROUND_OFF <= value < 1 for value in values)):
         raise ProblemError(f"The targets cannot be '{given}'.", remedy)
     return tuple(values)
-
-
-def _bytes(given: str | float) -> float:
-    text = decimal_point(given) if isinstance(given, str) else given
-    try:
-        count = float(text)
-    except ValueError:
-        try:
-            count = TypeAdapter(ByteSize).validate_python(text)
-        except ValidationError:
-            count = 0
-    if not _LEAST_MEMORY <= count < float("inf"):
-        raise ProblemError(f"The memory cannot be '{given}'.", "Give it with a unit, such as 8GB or 500MB.")
-    return float(count)

@@ -6,7 +6,17 @@ from itertools import pairwise
 from math import prod
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from pdebench import limits
 from pdebench.errors import ProblemError, suggest
@@ -15,6 +25,8 @@ from pdebench.problem.model import Problem
 
 PAPER_DECAY = 0.95
 """The paper's bound is ε_t = PAPER_DECAY^t (docs/paper.md). It stands here so that reports need no torch."""
+
+_LEAST_MEMORY = 1e6  # bytes: less must be a number that lacks its unit
 
 
 def _word(value: Any) -> str:
@@ -151,6 +163,21 @@ def _check_size(options: Options, problem: Problem) -> None:
         counts = [n for n, axis in zip(counts, problem.axes, strict=True) if axis.is_space]
         limit = limits.GRID_NODES
     limits.enforce(prod(counts), limit, "The number of nodes, and so the memory,", "Lower 'points'.")
+
+
+def in_bytes(given: str | float) -> float:
+    """An amount of memory as people type it, such as 8GB."""
+    text = decimal_point(given) if isinstance(given, str) else given
+    try:
+        count = float(text)
+    except ValueError:
+        try:
+            count = TypeAdapter(ByteSize).validate_python(text)
+        except ValidationError:
+            count = 0
+    if not _LEAST_MEMORY <= count < float("inf"):
+        raise ProblemError(f"The memory cannot be '{given}'.", "Give it with a unit, such as 8GB or 500MB.")
+    return float(count)
 
 
 def _choices(annotation: Any) -> list[str]:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
 from math import inf
+from numbers import Integral
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pdebench.errors import ProblemError
 from pdebench.forms.combining import Shifted
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Modes, Problem
@@ -17,7 +19,7 @@ from pdebench.problem.scaling import driven_ranges
 from pdebench.problem.structure import is_homogeneous
 from pdebench.solving.goal import Goal, default_accuracy
 from pdebench.solving.ladder import GROSS, Observer, climb
-from pdebench.solving.options import BUILT_IN, FdmOptions, Options, validate
+from pdebench.solving.options import BUILT_IN, FdmOptions, Options, in_bytes, validate
 from pdebench.solving.plugins import find_method
 from pdebench.solving.potentials import by_potentials
 from pdebench.solving.protocol import Method, Rung, each_changed
@@ -44,17 +46,23 @@ def solve(
     method: str | Method | type[Method] = "fdm",
     *,
     threads: int = 1,
-    memory: float | None = None,
+    memory: float | str | None = None,
     observe: Observer | None = None,
     report: Callable[[str], None] = lambda text: None,
     **options: Any,
 ) -> Solution:
     """Solve with `fdm`, `ann` or a plug-in. Wrong options raise `ProblemError`; a failure is a status.
 
-    `memory` is the bytes that one rung may take.
+    `memory` is what one rung may take: in bytes, or as text such as "8GB".
     """
     if not isinstance(problem, Problem):
         raise TypeError("'solve' takes a problem, which pdebench.load makes of a path, a name or a dict.")
+    if not (isinstance(method, str) or hasattr(method, "rungs") or hasattr(method, "fitted")):
+        raise TypeError("A method is a name such as 'fdm', or a class or object with a method 'rungs'.")
+    if not (isinstance(threads, Integral) and threads >= 1):
+        raise ProblemError(f"'threads' cannot be {threads!r}.", "Give a whole number from 1 up.")
+    if isinstance(memory, str) or not (memory or 0) >= 0:  # NaN would pass every guard
+        memory = in_bytes(memory or 0)
     built_in = isinstance(method, str) and method in BUILT_IN
     settings = validate(BUILT_IN[str(method)] if built_in else Options, options, problem)
     solver = find_method(method) if isinstance(method, str) else method() if isinstance(method, type) else method

@@ -32,6 +32,24 @@ def test_threads_are_set_for_all_libraries_and_restored():
     assert counts() == before
 
 
+def test_memory_may_have_a_unit():
+    solution = pdebench.solve(pdebench.load("problem5"), "fdm", points=1025, memory="5MB")
+    assert (solution.out_of_memory, "0.005 GB are allowed" in solution.message) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "given", [{"threads": 0}, {"threads": "2"}, {"memory": "8"}, {"memory": -1}, {"memory": np.nan}]
+)
+def test_wrong_resources_are_refused(given):
+    with pytest.raises(pdebench.ProblemError, match=f"{next(iter(given))}'? cannot be"):
+        pdebench.solve(pdebench.load("problem1"), **given)
+
+
+def test_a_function_is_no_method():
+    with pytest.raises(TypeError, match="with a method 'rungs'"):
+        pdebench.solve(pdebench.load("problem1"), np.sin)
+
+
 LATE = """
 import json, os, sys
 import numpy as np
