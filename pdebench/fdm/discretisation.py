@@ -120,6 +120,9 @@ class Cut(Discretisation, Protocol):
     def jacobi_gap(self) -> float:
         """1 - ρ for Jacobi's iteration, roughly."""
 
+    def finer_in_limits(self, seconds: float) -> Discretisation:
+        """After multigrid took that long on this one. If only one more grid fits the limits, the largest that does."""
+
 
 @runtime_checkable
 class Condensing(Discretisation, Protocol):

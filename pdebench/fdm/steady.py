@@ -12,7 +12,7 @@ from pdebench.errors import SINGULAR, IllPosed, SolveError, Stagnation, Unsuppor
 from pdebench.fdm.conditioning import Solved
 from pdebench.fdm.discretisation import Condensing, Cut, Discretisation, points_of
 from pdebench.fdm.solvers.continuation import continued, lifted
-from pdebench.fdm.solvers.linear import Setting, Singular
+from pdebench.fdm.solvers.linear import Krylov, Setting, Singular
 from pdebench.fdm.solvers.relaxation import RELAXATIONS, Sweeps, textbook_reduction
 from pdebench.fdm.solvers.roots import Root, find_root
 from pdebench.fdm.stage import Stage
@@ -51,6 +51,7 @@ class Steady:
         self.governing = governing(problem)
         self.history: list[Solved] = []  # the last three
         self._confirmations = 0
+        self._iterated = 0.0  # the seconds of the latest stage, if by GMRES, whose work is in proportion to the nodes
         self._least_sizes = np.full(len(self.governing), np.inf)  # on any mesh so far
         self._spurious: list[str] = []  # multipliers for which the mesh has no room
 
@@ -77,6 +78,7 @@ class Steady:
         return self.solver == "direct" or (self.solver in ("auto", "transform") and constant and mesh.order == 2)
 
     def stage(self, mesh: Discretisation) -> Stage:
+        started = self.goal.elapsed()
         root = self._solve(mesh, self.solver)
         latest = self.history[-1]
         sweeps = replace(latest.setting.sweeps)  # a copy, since the checks below may sweep on
@@ -85,7 +87,9 @@ class Steady:
             raise self._singular()
         name = root.solver.name if self.problem.linear else f"Newton, {root.solver.name}"
         steps = None if self.problem.linear and root.solver.exact else root.steps
-        return replace(self._stage(name, steps), solved=root.solved, omega=sweeps.omega, residuals=sweeps.residuals)
+        stage = self._stage(name, steps)
+        self._iterated = self.goal.elapsed() - started if isinstance(root.solver, Krylov) else 0.0
+        return replace(stage, solved=root.solved, omega=sweeps.omega, residuals=sweeps.residuals)
 
     def _stage(self, solver: str, steps: int | None) -> Stage:
         """Of the latest root."""
@@ -147,6 +151,8 @@ class Steady:
 
     def next_mesh(self) -> Discretisation | None:
         latest = self.history[-1]
+        if self._iterated and isinstance(latest.mesh, Cut):
+            return latest.mesh.finer_in_limits(self._iterated)
         negligible = np.maximum(_NEGLIGIBLE * self.goal.tolerances(latest.judged), _ROUND_OFF * latest.sizes)
         finer = latest.mesh.finer((latest.values.T / np.maximum(negligible, np.finfo(float).tiny)).T)
         if finer.nodes > latest.mesh.nodes:
@@ -169,10 +175,10 @@ class Steady:
         coarse, fine = self.history[-2:]
         gaps = self.problem.gauge.centre(fine.mesh.transferred(fine.values, coarse.mesh) - coarse.values)
         differences = np.abs(gaps).reshape(len(gaps), -1).max(axis=1)
-        if differences.max() > _ASYMPTOTIC * fine.size:
-            return 0.0
+        if differences.max() > _ASYMPTOTIC * fine.size and not (isinstance(mesh, Cut) and self.goal.refines):
+            return 0.0  # on a cut grid that would be half the work of a rung that is far from its goal
         h, h_fine, h_coarse = ((m.spacing or 1) ** mesh.order for m in (mesh, fine.mesh, coarse.mesh))
-        return float(_ITERATION_SHARE * differences.min() * h / max(h_coarse - h_fine, h_fine))
+        return float(_ITERATION_SHARE * min(differences.min(), _ASYMPTOTIC * fine.size) * h / max(h_coarse - h_fine, h_fine))
 
     def _starts(self, setting: Setting) -> Iterator[Array | None]:
         """Where Newton's method begins, in the order in which they are tried."""

@@ -32,6 +32,8 @@ from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
 _GROWTH = {2: 2.0, 3: 1.5}  # of the intervals from rung to rung, by dimension: about four times the nodes
+_OPTIMISM = 0.7  # of a time in proportion to the nodes: the least that a finer grid takes, as its surfaces grow less
+_SURE_SHARE = 0.75  # of the time and the memory that are left, for a last grid
 _LENIENCY = 0.5  # the share of the needed intervals with which a given grid still meets every surface
 _MOST_FIRST_POINTS = 8_000_000  # of a first lattice: a ladder needs two finer ones
 _CUTTING_BYTES, _CUTTING_SECONDS = 350, 1e-6  # for each lattice point
@@ -173,3 +175,12 @@ class CutGrid:
 
     def finer(self, values: Array | None, time: float | None = None) -> CutGrid:
         return self.scaled(_GROWTH[self.dimension])
+
+    def finer_in_limits(self, seconds: float) -> CutGrid:
+        """No step is shortened to fit: two close grids would agree, however wrong they are."""
+        goal, step = self.lattice.body.goal, _GROWTH[self.dimension] ** self.dimension
+        goal.check_time(_OPTIMISM * seconds * step)
+        by_time, by_memory = goal.remaining() / seconds, _SURE_SHARE * goal.memory / self.fast_cost()[0]
+        if by_time > _OPTIMISM * (step + step**2) and by_memory > step**2:
+            return self.finer(None)
+        return self.scaled(max(step, min(_SURE_SHARE * by_time, by_memory)) ** (1 / self.dimension))
