@@ -133,6 +133,20 @@ def test_order_across_a_curved_interface(order):
     assert error(solve(posed, points=41, order=order)) < {2: 5e-3, 4: 5e-4}[order]  # lines touch the circle
 
 
+def test_no_fit_reaches_across_an_interface_where_it_meets_a_curved_wall():
+    exact, k = "where(x < 0.13, x - 0.13, (x - 0.13)/10)*(1 + y)", "where(x < 0.13, 1, 10)"
+    posed = problem(PLANE, f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0", exact=exact, region=DISC)
+    assert error(solve(posed, points=21, order=4), probe_points(posed, 500, seed=1)) < 1e-6
+
+
+def test_the_last_grid_is_sized_to_the_memory():
+    """Doubling the intervals would end on one and the same grid."""
+    less, more = (solve(poisson(DISC), order=2, tol=1e-9, memory=memory) for memory in (4e6, 6e6))
+    assert less.out_of_memory
+    assert 1.3 < more.rung.size / less.rung.size < 1.8
+    assert error(more) < error(less) < less.estimate
+
+
 def test_no_stencil_reaches_across_a_slit():
     """The slit is a thirtieth of a cell wide, and parts two solutions."""
     given = ["u = 1 + x*y on y > 0.3*x + 0.01", "u = x^2 - y^2 on rest"]

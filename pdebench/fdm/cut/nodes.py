@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from pdebench.fdm.cut.crossings import NONE, Cuts, Lattice, cuts_along, surfaces_at
-from pdebench.geometry.levels import TOUCH
+from pdebench.geometry.levels import TOUCH, Levels
 from pdebench.geometry.regions import Flags
 from pdebench.numerics.elimination import Indices, Matrix
 from pdebench.symbolic.program import Array
@@ -168,11 +168,14 @@ class CutNodes:
 
     @cached_property
     def graph(self) -> Matrix:
-        """Joins each node to itself and its neighbours, on lines and on surfaces. No edge crosses a slit."""
+        """Joins each node to itself and its neighbours on lines and surfaces. No edge crosses a slit or interface."""
         is_cutting = np.array([*(not own.part.face for own in self.body.surfaces), False])
         total, loose = len(self.cells), np.flatnonzero(is_cutting[self.surface])
         a, b = loose[KDTree(self.cells[loose]).query_pairs(_ALONG_SURFACE, output_type="ndarray").T]
         is_close = (self.surface[a] == self.surface[b]) & ((self.normals[a] * self.normals[b]).sum(axis=1) > 0)
+        if interfaces := [own.part.level for own in self.body.surfaces if own.part.is_interface]:
+            sides = Levels(list(dict.fromkeys(interfaces)), self.body.problem.axes).values(self.points) > 0
+            is_close &= (sides[a] == sides[b]).all(axis=1)
         after = self._all_links[:, 1]
         a = np.concatenate([a[is_close], np.nonzero(after != NONE)[1]])
         b = np.concatenate([b[is_close], after[after != NONE]])
