@@ -17,7 +17,7 @@ from pdebench.errors import printable
 from pdebench.report.painter import Painter, importing
 
 if TYPE_CHECKING:
-    from pdebench.report.render import Report
+    from pdebench.report.documents import Report
 
 
 def say(text: str) -> None:
@@ -76,6 +76,7 @@ def _renderers(
         from pdebench.report.verdict_files import compare_report, write_compare
 
         return compare_report, write_compare
-    from pdebench.report.render import run_report, write_run
+    from pdebench.report.documents import run_report
+    from pdebench.report.render import write_run
 
     return run_report, partial(write_run, shared=painter.paint)

@@ -19,8 +19,9 @@ from pdebench.paper.tables import (
     tutorial_table,
 )
 from pdebench.report.canvas import styled
+from pdebench.report.documents import Report, runs_document, write_tables
 from pdebench.report.maps import Map
-from pdebench.report.render import Report, publish_figure, runs_document, write_tables
+from pdebench.report.render import publish_figure
 from pdebench.report.table import Table
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Figures of histories, and of work against precision."""
+"""Figures of histories, of outputs, and of work against precision."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pdebench.bench.manifest import Case
 from pdebench.bench.records import Record
-from pdebench.report.canvas import entitle, legend, panels
+from pdebench.report.canvas import entitle, legend, panels, plain
 from pdebench.report.colours import line_styles
 from pdebench.report.fields import LEAST_SHARE, MOST_PANELS
 from pdebench.report.ticks import logarithmic
@@ -17,6 +18,7 @@ from pdebench.symbolic.program import Array
 if TYPE_CHECKING:
     from pdebench.report.comparison import Comparison
 
+_ACROSS = 3  # panels of outputs in a row
 _MARKERS = 8  # along a history
 _WIDE = 100  # histories whose lengths differ by this factor get a logarithmic axis of steps
 
@@ -39,6 +41,31 @@ def history_figure(
     logarithmic(ax, "xy" if is_wide else "y")
     legend(ax, ax.lines[:])
     entitle(figure, title)
+    return figure
+
+
+def outputs_figure(case: Case, named: Mapping[str, Record]) -> Figure | None:
+    """One panel for each output that is a curve, with a band for each row's estimated error."""
+    curves = list(dict.fromkeys(name for r in named.values() for name, own in r.outputs.items() if len(own) > 1))
+    if not curves:
+        return None
+    curves = curves[:MOST_PANELS]
+    columns = min(len(curves), _ACROSS)
+    figure, axes = panels(-(-len(curves) // columns), columns, (3.6, 3))
+    shown, handles = dict(list(named.items())[:MOST_PANELS]), {}
+    for ax, name in zip(axes.ravel(), curves, strict=False):
+        for (label, record), style in zip(shown.items(), line_styles(shown.values()), strict=True):
+            if readings := record.outputs.get(name):
+                x, y, error = np.array([[*r.at.values(), r.value, r.error] for r in readings], float).T
+                (handles[label],) = ax.plot(x, y, **style | {"marker": None}, label=label, linewidth=1)
+                ax.fill_between(x, y - error, y + error, color=style["color"], alpha=0.2, linewidth=0)
+                ax.set(xlabel=plain(next(iter(readings[0].at))), title=plain(name))
+                if x[0] > 0 and not np.allclose(np.diff(x), x[1] - x[0], atol=0):  # a parameter over decades
+                    ax.set_xscale("log")
+    legend(axes[0, -1], list(handles.values()))
+    for ax in axes.ravel()[len(curves) :]:
+        ax.remove()
+    entitle(figure, f"{case.name}: outputs")
     return figure
 
 

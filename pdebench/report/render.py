@@ -1,33 +1,27 @@
-"""From a stored study to the files beside its records."""
+"""From a stored study to the files of its figures."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pdebench.bench.manifest import Case
-from pdebench.bench.names import STEMS, figure_file
-from pdebench.bench.records import FORMAT, Record
+from pdebench.bench.names import figure_file
+from pdebench.bench.records import Record
 from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.bench.targets import Targets
 from pdebench.report.canvas import encode, panels, styled
 from pdebench.report.colours import colour_of
-from pdebench.report.curves import history_figure
+from pdebench.report.curves import history_figure, outputs_figure
+from pdebench.report.documents import MOST_ILLUSTRATED, Report, write_tables
 from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
-from pdebench.report.fitting import found_table, misfit_table, query_table
 from pdebench.report.fitting_figures import fit_figures
-from pdebench.report.labels import numbered, who
-from pdebench.report.latex import NEEDS, commented, headed
+from pdebench.report.labels import numbered
 from pdebench.report.maps import Arrays
-from pdebench.report.outputs import curves_figure, outputs_table
-from pdebench.report.runs import errors_table, provenance, run_table
-from pdebench.report.sweep_report import counts_figure, study_figure, sweep_table
+from pdebench.report.sweep_figures import counts_figure, study_figure
 from pdebench.report.sweeps import find_sweeps
-from pdebench.report.table import Table, markdown_text, stacked
-from pdebench.report.values import values_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +30,6 @@ Figures = Mapping[str, "Figure | None"]
 Files = dict[str, bytes]
 Painted = dict[int, Files]  # by the number of the drawing
 
-MOST_ILLUSTRATED = 30  # problems of one study: drawing more would take longer than solving them
 _MOST_SEARCHED = 100  # rows among which histories are looked for
 _FORMS = "png", "pdf"
 _HISTORIES = {
@@ -44,54 +37,6 @@ _HISTORIES = {
     "dw": ("step", "max Δw"),
     "residual": ("sweeps", "residual / first residual"),
 }
-
-
-@dataclass(frozen=True)
-class Report:
-    tables: Sequence[Table]
-    document: Mapping[str, Any]  # what --json prints
-
-
-def runs_document(results: Results, **more: Any) -> dict[str, Any]:
-    runs = [record.model_dump(mode="json") for records in results.records.values() for record in records]
-    return {"format": FORMAT, "runs": runs, **more}
-
-
-def run_report(results: Results) -> Report:
-    tables: list[Table] = []
-    for case in results.manifest.cases:
-        records = results.records[case.key]
-        tables += filter(None, [run_table(case, records), errors_table(case, numbered(records))])
-        fits = {f"{i}: {who(record)}": record for i, record in enumerate(records, 1)}
-        tables += filter(None, [found_table(case, fits), misfit_table(case, fits), query_table(case, records)])
-        tables += filter(None, [values_table(case, records), outputs_table(case, records)])
-    tables += filter(None, (sweep_table(results.manifest.cases, sweep) for sweep in find_sweeps(results)))
-    problems = [
-        {"problem": case.name, "reference": case.truth.model_dump(mode="json", exclude={"format"})}
-        for case in results.manifest.cases
-    ]
-    return Report(tables, runs_document(results, problems=problems, notes=[n for t in tables for n in t.notes]))
-
-
-def write_tables(
-    results: Results, tables: Sequence[Table], more_markdown: str = "", narrow: Sequence[Table] = ()
-) -> None:
-    """All together as Markdown and LaTeX, each sheet as CSV, and each alone as LaTeX.
-
-    `narrow` holds other forms of the same tables, if those are too wide for a printed page.
-    """
-    store, stem, printed = results.store, STEMS[results.manifest.kind], narrow or tables
-    parts = [*(table.markdown() for table in tables), more_markdown, markdown_text(provenance(results.manifest))]
-    store.publish(f"{stem}.md", "\n".join(filter(None, parts)) + "\n")
-    store.publish(f"{stem}.tex", NEEDS + "".join(headed(t.title, t.latex_pages(), t.notes) for t in printed))
-    for sheet in dict.fromkeys(table.sheet for table in tables):
-        joined = stacked([table for table in tables if table.sheet == sheet])
-        # The byte order mark makes spreadsheets read UTF-8.
-        store.publish(f"{stem}{'-' * bool(sheet)}{sheet}.csv", "\ufeff" + joined.csv())
-        alone = [table for table in printed if table.sheet == sheet][:MOST_ILLUSTRATED]
-        for n, table in enumerate(alone, 1):
-            name = f"{stem}-{sheet or 'table'}{n if len(alone) > 1 else ''}.tex"
-            store.publish(name, commented(table.title, table.latex(), table.notes))
 
 
 def field_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:
@@ -136,7 +81,7 @@ def _history_figures(key: str, store: Store, case: Case, named: Mapping[str, Rec
 
 
 def _output_figures(_: Store, case: Case, named: Mapping[str, Record]) -> Figures:
-    return {"outputs": curves_figure(case, named)}
+    return {"outputs": outputs_figure(case, named)}
 
 
 def drawings(results: Results) -> list[Callable[[], Figures]]:

@@ -5,6 +5,7 @@ import pytest
 from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.report import render
+from pdebench.report.documents import run_report
 from pdebench.report.painter import Painter
 
 _FILE = "{domain: {x: [0, 1]}, equation: u'' = u, exact: exp(x), conditions: from exact, methods: [fdm]}"
@@ -42,5 +43,5 @@ def test_what_a_killed_painter_had_taken_is_still_drawn(results):
             painter.close()
         painter._taken.value = 1
         painter.begin(results)
-        render.write_run(results, render.run_report(results), painter.paint)
+        render.write_run(results, run_report(results), painter.paint)
     assert pictures(results.store.folder) == expected

@@ -1,4 +1,4 @@
-"""The tables and figures of sweeps."""
+"""The figures of sweeps."""
 
 from collections.abc import Callable, Sequence
 from math import inf, log
@@ -12,64 +12,14 @@ from pdebench.bench.manifest import Case
 from pdebench.report.canvas import entitle, legend, panels, plain
 from pdebench.report.colours import MARKERS, line_styles
 from pdebench.report.fields import LEAST_SHARE, MOST_PANELS
-from pdebench.report.labels import setting
-from pdebench.report.runs import worst_is_bound
-from pdebench.report.sweeps import Curve, Point, Run, Sweep
-from pdebench.report.table import DASH, Cell, Number, Table, decimal, scientific, whole
+from pdebench.report.sweep_tables import error_name, sweep_count, title_of, value_text
+from pdebench.report.sweeps import Curve, Run, Sweep
 from pdebench.report.ticks import logarithmic
 
 _MOST_SWEEPS = 4  # panels of one figure
 _OWN_TICKS = 7  # sizes each get a tick, if so many of their gaps fit the axis
 _ALONG_AN_AXIS = 52  # characters that fit there
 _WIDE = 20  # positive values that span this factor get a logarithmic axis
-
-
-def _title(cases: Sequence[Case]) -> str:
-    """Without the values of swept parameters."""
-    return cases[0].name.rpartition(" (")[0] or cases[0].name if len(cases) > 1 else cases[0].name
-
-
-def _text(sweep: Sweep, point: Point) -> str:
-    return setting(sweep.name, point.value).removeprefix(f"{sweep.name}=")
-
-
-def _error_name(sweep: Sweep) -> str:
-    norms = {point.median.record.norm for curve in sweep.curves for point in curve.points}
-    return f"{norms.pop()} error" if len(norms) == 1 else "error"
-
-
-def _sweeps(run: Run) -> int | None:
-    return run.record.steps if run.record.omega else None
-
-
-def sweep_table(cases: Sequence[Case], sweep: Sweep) -> Table | None:
-    """None for words, which the table of the rows shows as well."""
-    if not sweep.is_numeric or sweep.key == "seed":
-        return None
-    is_derived = sweep.abscissa in ("h", "h / side", "weights") and sweep.is_size
-    rows: list[list[Cell]] = []
-    for curve in sweep.curves:
-        before = None
-        for point, order in zip(curve.points, sweep.orders(curve), strict=True):
-            run, text = point.median, _text(sweep, point)
-            count, x = _sweeps(run), point.x or 0.0
-            given: list[Cell] = [Number(text, int(x) if text.isdigit() else x)]
-            if is_derived:
-                given = [whole(point.value) if isinstance(point.value, int) else text, Number(f"{x:.4g}", x)]
-            error = scientific(run.error if run.error < inf else None, worst_is_bound(run.record))
-            growth = decimal(count / before) if count and before and sweep.is_size else DASH
-            omega = DASH if sweep.key == "omega" else decimal(run.record.omega, 3)
-            rows.append([curve.label, *given, error, decimal(order), whole(count), growth, omega])
-            before = count
-    figures = [_error_name(sweep), "observed order", "sweeps", "ratio", "ω"]
-    notes = []
-    if any(row[-4] != DASH for row in rows):
-        law = "h^order" if sweep.abscissa.startswith("h") else f"1 / {sweep.abscissa}^order"
-        notes.append(f"The order is that from the row before: the error goes as {law}.")
-    if any(len(point.runs) > 1 for curve in sweep.curves for point in curve.points):
-        notes.append("Each row is the median of its seeds.")
-    columns = ["method", sweep.name, *[sweep.abscissa] * is_derived, *figures]
-    return Table(f"{_title(cases)}: sweep of {sweep.name}", columns, rows, notes, "study").without_empty(*figures)
 
 
 def study_figure(cases: Sequence[Case], sweeps: Sequence[Sweep]) -> Figure | None:
@@ -83,7 +33,7 @@ def study_figure(cases: Sequence[Case], sweeps: Sequence[Sweep]) -> Figure | Non
         known = [p for p in sweep.orders(curve) if p is not None]
         return f": observed order {known[-1]:z.1f}" if known else ""
 
-    return _figure(_title(cases), [s for s in sweeps if s.key != "omega"], error, _error_name, order)
+    return _figure(title_of(cases), [s for s in sweeps if s.key != "omega"], error, error_name, order)
 
 
 def counts_figure(cases: Sequence[Case], sweeps: Sequence[Sweep]) -> Figure | None:
@@ -91,12 +41,12 @@ def counts_figure(cases: Sequence[Case], sweeps: Sequence[Sweep]) -> Figure | No
 
     def growth(sweep: Sweep, curve: Curve) -> str:
         a, b = curve.points[-2:]
-        first, second = _sweeps(a.median), _sweeps(b.median)
+        first, second = sweep_count(a.median), sweep_count(b.median)
         if not (sweep.key == "points" and first and second and a.x and b.x and a.x > b.x):
             return ""
         return f": {2 ** (log(second / first) / log(a.x / b.x)):.1f}x for each halving"
 
-    return _figure(_title(cases), sweeps, _sweeps, lambda sweep: "sweeps", growth)
+    return _figure(title_of(cases), sweeps, sweep_count, lambda sweep: "sweeps", growth)
 
 
 def _figure(
@@ -112,14 +62,14 @@ def _figure(
         return None
     figure, axes = panels(len(drawn), 1, (4.6, 3.4))
     for (ax,), (sweep, curves) in zip(axes, drawn, strict=True):
-        texts = list(dict.fromkeys(_text(sweep, point) for curve in curves for point in curve.points))
+        texts = list(dict.fromkeys(value_text(sweep, point) for curve in curves for point in curve.points))
         handles = []
         for k, (curve, style) in enumerate(zip(curves, line_styles(c.record for c in curves), strict=True)):
             # Hollow and all different, since the errors of two solvers of one system coincide.
             style |= {"marker": MARKERS[k % len(MARKERS)], "fillstyle": "none"}
             if not sweep.is_numeric or sweep.key == "seed":
                 style["linestyle"] = "none"
-            xs = [texts.index(_text(sweep, point)) if point.x is None else point.x for point in curve.points]
+            xs = [texts.index(value_text(sweep, point)) if point.x is None else point.x for point in curve.points]
             medians = [measure(point.median) or np.nan for point in curve.points]
             handles += ax.plot(xs, medians, **style, label=curve.label + remark(sweep, curve))
             for x, point in zip(xs, curve.points, strict=True):
