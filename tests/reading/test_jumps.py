@@ -85,7 +85,7 @@ def test_a_jump_in_the_flux_of_another_equation_is_refused():
 
 def test_the_advised_forms_give_the_right_values():
     with pytest.raises(ProblemError, match=r"jump at x = 0\.5 "):
-        case("jump-outside-flux")
+        case("truth/jump-outside-flux")
     layered = problem(LINE, "diff(k*u', x) = 0", ENDS, parameters=DATA)
     assert pdebench.solve(layered)["u"](x=0.5) == pytest.approx(10 / 11, abs=1e-6)
     loaded = problem(LINE, "diff(u' - H(x - 0.5), x) = 0", ["u(0) = 0", "u(1) = 0"], parameters=DATA)
