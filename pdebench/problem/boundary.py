@@ -22,9 +22,9 @@ _INSIDE = 0.05  # the share of the box from the face at which coefficients are f
 
 def _off(face: Face, points: Array, depths: Sequence[float]) -> Array:
     """The points' projections on the face, moved inward by each of these shares of the box."""
+    ((d, position),), inward = face.fixed.items(), -face.outward * face.coordinate.length
     moved = np.concatenate([points] * len(depths))
-    inward = -face.outward * face.coordinate.length
-    moved[:, face.axis] = np.array([face.position + depth * inward for depth in depths]).repeat(len(points))
+    moved[:, d] = np.array([position + depth * inward for depth in depths]).repeat(len(points))
     return moved
 
 
