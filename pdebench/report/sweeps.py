@@ -81,8 +81,11 @@ class Sweep:
         return self.is_numeric and self.key in ("points", "hidden", "steps")
 
     def orders(self, curve: Curve) -> list[float | None]:
-        """At each point, p from the one before: the error goes as h^p, or as size^-p. Spectral methods have none."""
-        has_order = self.is_size and curve.record.options.get("order") != "spectral"
+        """At each point, p from the one before: the error goes as h^p, or as size^-p. Spectral methods have none.
+
+        Nor have an optimiser's steps, which refine nothing.
+        """
+        has_order = self.is_size and self.key != "steps" and curve.record.options.get("order") != "spectral"
         orders: list[float | None] = [None]
         for a, b in pairwise(curve.points):
             if has_order and a.x and b.x and a.x != b.x and a.median.shows_order and b.median.shows_order:
