@@ -11,7 +11,7 @@ PACKAGE = TESTS.parent / "pdebench"
 SOURCES = {path.relative_to(PACKAGE).as_posix(): path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
 ORDER = [
     ["errors"],
-    ["limits", "numerals", "streams"],
+    ["importing", "limits", "numerals", "streams"],
     ["symbolic"],
     ["geometry"],
     ["numerics"],

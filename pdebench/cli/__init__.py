@@ -10,6 +10,7 @@ import typer
 
 from pdebench import __version__
 from pdebench.errors import ProblemError, printable
+from pdebench.importing import importing
 from pdebench.streams import Unbreakable
 
 app = typer.Typer(
@@ -87,8 +88,9 @@ def run(
 ) -> None:
     """Solve a problem with its file's methods; save records and figures."""
     _limit_accelerate(threads)
-    from pdebench.bench.rules import read_rules
-    from pdebench.cli import studies
+    with importing():
+        from pdebench.bench.rules import read_rules
+        from pdebench.cli import studies
 
     setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(memory=memory))
     raise typer.Exit(
@@ -137,8 +139,9 @@ def compare(
 ) -> None:
     """Time all methods at equal accuracy; write report.html."""
     _limit_accelerate(threads)
-    from pdebench.bench.rules import read_rules
-    from pdebench.cli import studies
+    with importing():
+        from pdebench.bench.rules import read_rules
+        from pdebench.cli import studies
 
     setup = studies.Setup(out, json, resume, overwrite, jobs, scheduler, read_rules(targets, norm, memory), compact)
     studies.compare(files or [], every, suite, budget, seeds, only or [], settings or [], plugins or [], threads, setup)
@@ -154,7 +157,8 @@ def tables(
 ) -> None:
     """Reproduce the tables and figures of Yin, Wei and Wang (2020)."""
     _limit_accelerate(1)
-    from pdebench.cli import studies
+    with importing():
+        from pdebench.cli import studies
 
     studies.tables(studies.Setup(out, json, resume, overwrite, compact=compact))
 
@@ -162,7 +166,8 @@ def tables(
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR")], json: Json = False) -> None:
     """Render a results folder again from its records, without solving."""
-    from pdebench.cli import presenting
+    with importing():
+        from pdebench.cli import presenting
 
     presenting.report(folder, json)
 
@@ -174,7 +179,8 @@ def check(
     figure: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Also draw a shape to this new file.")] = None,
 ) -> None:
     """Show a problem as it was understood: its region or trial function, and its conditions."""
-    from pdebench.cli import files
+    with importing():
+        from pdebench.cli import files
 
     files.check(file, settings or [], figure)
 
@@ -182,7 +188,8 @@ def check(
 @app.command("list")
 def list_problems() -> None:
     """List the bundled problems."""
-    from pdebench.cli import files
+    with importing():
+        from pdebench.cli import files
 
     files.list_problems()
 
@@ -190,7 +197,8 @@ def list_problems() -> None:
 @app.command()
 def new(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Write a commented problem file to start from."""
-    from pdebench.cli import files
+    with importing():
+        from pdebench.cli import files
 
     files.new(file)
 

@@ -3,10 +3,9 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -14,10 +13,9 @@ from pdebench.bench.folders import InUse, locked
 from pdebench.bench.store import Store
 from pdebench.bench.study import Results
 from pdebench.errors import printable
-from pdebench.report.painter import Painter, importing
-
-if TYPE_CHECKING:
-    from pdebench.report.documents import Report
+from pdebench.importing import importing
+from pdebench.report.documents import Report, run_report, write_tables
+from pdebench.report.painter import Painter
 
 
 def say(text: str) -> None:
@@ -27,22 +25,23 @@ def say(text: str) -> None:
 def report(folder: Path, as_json: bool) -> None:
     """A folder that is in use, or cannot be written to, can still be looked at."""
     store = Store.open(folder)
-    with ExitStack() as lock:
+    with ExitStack() as lock, closing(Painter()) as painter:
         try:
             lock.enter_context(locked(folder))
         except InUse:
-            present(store, as_json, saving=False)
+            present(store, as_json, painter, saving=False)
             say(f"Another pdebench command is using {folder}, so nothing was written there.")
             return
         except OSError:
-            present(store, as_json, saving=False)
+            present(store, as_json, painter, saving=False)
             raise
-        present(Store.open(folder), as_json)
+        present(Store.open(folder), as_json, painter)
 
 
-def present(store: Store, as_json: bool, saving: bool = True, painter: Painter | None = None) -> None:
-    results, painter = Results.read(store), painter or Painter()
-    painter.begin(results)
+def present(store: Store, as_json: bool, painter: Painter, saving: bool = True) -> None:
+    results = Results.read(store)
+    if saving and results.manifest.kind == "run":
+        painter.begin(results)
     if results.missing:
         say(f"{results.missing} record(s) are missing: repeat the command with --resume to complete the study.")
     with importing():
@@ -64,9 +63,7 @@ def present(store: Store, as_json: bool, saving: bool = True, painter: Painter |
         say(f"Saved in {store.folder}" + f": open {page}" * (results.manifest.kind == "compare"))
 
 
-def _renderers(
-    kind: str, painter: Painter
-) -> tuple[Callable[[Results], "Report"], Callable[[Results, "Report"], None]]:
+def _renderers(kind: str, painter: Painter) -> tuple[Callable[[Results], Report], Callable[[Results, Report], None]]:
     """Imported late: matplotlib and scipy.stats are slow to load, and wrong input should be refused at once."""
     if kind == "tables":
         from pdebench.paper.render import paper_report, write_paper
@@ -76,7 +73,11 @@ def _renderers(
         from pdebench.report.verdict_files import compare_report, write_compare
 
         return compare_report, write_compare
-    from pdebench.report.documents import run_report
-    from pdebench.report.render import write_run
+    return run_report, partial(_write_run, painter)
 
-    return run_report, partial(write_run, shared=painter.paint)
+
+def _write_run(painter: Painter, results: Results, report: Report) -> None:
+    write_tables(results, report.tables)
+    for files in painter.files(results):
+        for name, content in files.items():
+            results.store.publish(name, content)

@@ -103,7 +103,7 @@ def _study(manifest: Manifest, setup: Setup, default: str, isolated: bool) -> It
             sys.exit(_INTERRUPTED)
         if study.reused and setup.resume:
             say(f"Reused {study.reused} finished record(s).")
-        present(store, setup.json, painter=painter)
+        present(store, setup.json, painter)
         if setup.compact:
             store.compact()
 

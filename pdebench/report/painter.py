@@ -1,38 +1,28 @@
-"""A second process that draws a share of a run's figures. It never works while a method is timed."""
+"""Further processes that draw a run's figures. They never work while a method is timed."""
 
-import gc
 import multiprocessing
 import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from ctypes import c_int
-from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
+from itertools import count
+from multiprocessing.connection import Connection, wait
+from typing import TYPE_CHECKING, Any
 
+from pdebench.importing import importing
 from pdebench.solving.plugins import find_method
 from pdebench.solving.resources import environment, using_threads
 
 if TYPE_CHECKING:
     from pdebench.bench.study import Results
     from pdebench.bench.tasks import Task
-    from pdebench.report.render import Painted
+    from pdebench.report.render import Files
 
-_SPAWN = multiprocessing.get_context("spawn")  # a forked process would inherit locks from threads
-_READY = "ready"
+_SPAWN = multiprocessing.get_context("spawn")  # a process forked from the command would inherit locks from threads
 _MANY_CASES = 6  # their figures take thrice as long as the painter's start
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """A library makes many objects and no garbage, so collecting meanwhile only adds a tenth to its import."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+_MOST_HANDS = 4  # a run of one problem has few more figures
 
 
 def _cores() -> int:
@@ -40,83 +30,114 @@ def _cores() -> int:
 
 
 class Painter:
-    """Its start takes a second, so it is used only if the command must wait for torch anyway, or has much to draw."""
+    """Its start takes a second, so it is used only if the command must wait for torch anyway, or has much to draw.
+
+    On Linux it forks once it has loaded matplotlib, and so has a hand on each core. The command then need not draw.
+    """
 
     def __init__(self) -> None:
         self._process: multiprocessing.process.BaseProcess | None = None
+        self._pipes: list[Any] = []  # to each hand
+        self._taken = c_int(0)  # how many drawings have been begun
 
     def prepare(self, tasks: Sequence["Task"]) -> None:
         """Before tasks that run in this process."""
         methods = dict.fromkeys(task.method for task in tasks)
         if "ann" in methods and "torch" not in sys.modules and _cores() > 1:
             # A method that cannot be loaded fails in its own row.
-            with self.starting(), using_threads(tasks[0].threads), importing(), suppress(Exception):
+            with self.starting(_cores()), using_threads(tasks[0].threads), importing(), suppress(Exception):
                 for method in methods:
                     find_method(method)
 
     @contextmanager
-    def starting(self) -> Iterator[None]:
+    def starting(self, hands: int) -> Iterator[None]:
         """It loads matplotlib during the block, which ends only when it is idle."""
-        self._start()
+        self._start(hands)
         yield
-        with suppress(EOFError, OSError):
-            self._pipe.recv()
+        for pipe in self._pipes:
+            with suppress(EOFError, OSError):
+                pipe.recv()
 
-    def _start(self) -> None:
-        self._pipe, other_end = _SPAWN.Pipe()
+    def _start(self, hands: int) -> None:
+        pairs = [_SPAWN.Pipe() for _ in range(min(hands, _MOST_HANDS) if sys.platform == "linux" else 1)]
+        self._pipes, other_ends = map(list, zip(*pairs, strict=True))
         self._taken = _SPAWN.RawValue(c_int, 0)
-        self._process = _SPAWN.Process(target=_serve, args=(other_end, self._taken), daemon=True)
+        self._process = _SPAWN.Process(target=_serve, args=(other_ends, self._taken), daemon=True)
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # which it inherits: Ctrl-C is for the command alone
         try:
-            with environment({"PYTHONSAFEPATH": "1"}):  # no module of the working folder stands in for Python's own
+            # No module of the working folder stands in for Python's own, and it has no threads when it forks.
+            with environment({"PYTHONSAFEPATH": "1"}), using_threads(1):
                 self._process.start()
         finally:
             signal.signal(signal.SIGINT, handler)
-        other_end.close()
+        for end in other_ends:
+            end.close()
 
     def begin(self, results: "Results") -> None:
-        """It draws while this process loads matplotlib and writes the tables."""
-        if self._process:
+        """It draws while this process shows and writes the tables."""
+        if not self._process and len(results.manifest.cases) >= _MANY_CASES and _cores() > 1:
+            self._start(_cores() - 1)
+        for pipe in self._pipes:
             with suppress(OSError):
-                self._pipe.send(results)
+                pipe.send(results)
 
-    def paint(self, results: "Results") -> "Painted":
-        """Draw beside it. What it fails to deliver is left out, for `write_run` to draw."""
-        if not self._process:
-            if len(results.manifest.cases) < _MANY_CASES or _cores() == 1:
-                return {}
-            self._start()
-            self.begin(results)
-        with closing(self):
-            painted = _share(results, self._taken)
-            with suppress(EOFError, OSError):
-                while (theirs := self._pipe.recv()) == _READY:
-                    pass
-                painted |= theirs
-        return painted
+    def files(self, results: "Results") -> Iterator["Files"]:
+        """Those of each drawing in turn. What no hand delivers is drawn here."""
+        has_free_core = 0 < len(self._pipes) < min(_cores(), _MOST_HANDS)
+        painted = dict(_share(results, self._taken)) if has_free_core else {}
+        awaited = list(self._pipes)
+        for number in count():
+            while awaited and number not in painted:
+                pipe: Any = wait(awaited)[0]
+                try:
+                    painted |= pipe.recv()
+                except (EOFError, OSError):
+                    awaited.remove(pipe)
+            if number not in painted:
+                painted |= _share(results, c_int(number))
+            if (files := painted.pop(number)) is None:
+                return
+            yield files
 
     def close(self) -> None:
+        for pipe in self._pipes:
+            pipe.close()  # which ends a forked hand
         if self._process:
             self._process.kill()  # it writes no file
             self._process.join()
 
 
-def _share(results: "Results", taken: c_int) -> "Painted":
-    """Take the next drawing until none is left. Without a lock, the worst is that both take the same."""
-    from pdebench.report.render import drawings, paint
+def _share(results: "Results", taken: c_int) -> Iterator[tuple[int, "Files | None"]]:
+    """Take the next drawing, until None marks the end. Without a lock, the worst is that two take the same."""
+    with importing():
+        from pdebench.report.render import drawings, paint
 
-    painted, every = {}, drawings(results)
+    every = drawings(results)
     while (number := taken.value) < len(every):
         taken.value = number + 1
-        painted[number] = paint(every[number])
-    return painted
+        yield number, paint(every[number])
+    yield len(every), None
 
 
-def _serve(pipe: Connection, taken: c_int) -> None:
+def _serve(pipes: list[Connection], taken: c_int) -> None:
     with suppress(Exception):  # the command then draws the figures itself, and reports what is wrong
         with importing():
             from pdebench.report.render import warm_up
 
             warm_up()
-        pipe.send(_READY)
-        pipe.send(_share(pipe.recv(), taken))
+        pipe = _one_each(pipes)
+        pipe.send({})  # it is ready, and has drawn nothing
+        for number, files in _share(pipe.recv(), taken):
+            pipe.send({number: files})
+    os._exit(0)  # unloading matplotlib would take time from the other hands
+
+
+def _one_each(pipes: list[Connection]) -> Connection:
+    """Fork until each process has one of the pipes."""
+    own, *others = pipes
+    if others and os.fork() == 0:
+        own.close()
+        return _one_each(others)
+    for pipe in others:
+        pipe.close()
+    return own

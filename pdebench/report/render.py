@@ -15,11 +15,11 @@ from pdebench.bench.targets import Targets
 from pdebench.report.canvas import encode, panels, styled
 from pdebench.report.colours import colour_of
 from pdebench.report.curves import history_figure, outputs_figure
-from pdebench.report.documents import MOST_ILLUSTRATED, Report, write_tables
+from pdebench.report.documents import MOST_ILLUSTRATED, Report, runs_document, write_tables  # noqa: F401
 from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
 from pdebench.report.fitting_figures import fit_figures
 from pdebench.report.labels import numbered
-from pdebench.report.maps import Arrays
+from pdebench.report.maps import Arrays, Map, draw_maps, value_scale
 from pdebench.report.sweep_figures import counts_figure, study_figure
 from pdebench.report.sweeps import find_sweeps
 
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 Figures = Mapping[str, "Figure | None"]
 Files = dict[str, bytes]
-Painted = dict[int, Files]  # by the number of the drawing
 
 _MOST_SEARCHED = 100  # rows among which histories are looked for
 _FORMS = "png", "pdf"
@@ -40,17 +39,28 @@ _HISTORIES = {
 
 
 def field_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:
-    """The best solution, and the errors of all."""
-    ranked = sorted(named, key=lambda name: Targets(case.truth).share(named[name].judged_errors))
-    shown = dict.fromkeys([*list(named)[: MOST_PANELS - 1], *ranked[:1]])
+    return _solution_figures(store, case, named) | _error_figures(store, case, named)
+
+
+def _ranked(case: Case, named: Mapping[str, Record]) -> list[str]:
+    return sorted(named, key=lambda name: Targets(case.truth).share(named[name].judged_errors))
+
+
+def _solution_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:
+    """Of the best that kept its fields."""
+    for name in _ranked(case, named):
+        if arrays := store.arrays(named[name].key):
+            return {"solution": solution_figure(case, name, arrays, colour_of(named[name]))}
+    return {}
+
+
+def _error_figures(store: Store, case: Case, named: Mapping[str, Record]) -> dict[str, "Figure"]:
+    """Of the first rows, and of the best."""
+    shown = dict.fromkeys([*list(named)[: MOST_PANELS - 1], *_ranked(case, named)[:1]])
     solutions: dict[str, Arrays] = {name: arrays for name in shown if (arrays := store.arrays(named[name].key))}
-    if not solutions:
-        return {}
-    best = next(name for name in ranked if name in solutions)
-    figures = {"solution": solution_figure(case, best, solutions[best], colour_of(named[best]))}
-    if case.truth.kind != "none" and case.unknowns[0] in (truth := store.arrays(case.truth_key)):
-        figures["error"] = error_figure(case, named, solutions, truth)
-    return figures
+    if solutions and case.truth.kind != "none" and case.unknowns[0] in (truth := store.arrays(case.truth_key)):
+        return {"error": error_figure(case, named, solutions, truth)}
+    return {}
 
 
 def _files(name: str, figure: "Figure") -> Files:
@@ -95,10 +105,10 @@ def drawings(results: Results) -> list[Callable[[], Figures]]:
     def of_sweeps() -> Figures:
         return {"figures/study.png": study_figure(cases, sweeps), "figures/sweeps.png": counts_figure(cases, sweeps)}
 
-    kinds: list[Callable[..., Any]] = [field_figures, fit_figures, _output_figures]
+    kinds: list[Callable[..., Any]] = [_error_figures, fit_figures, _solution_figures, _output_figures]
     kinds += [partial(_history_figures, key) for key in _HISTORIES]
     parts = [partial(of_case, draw, case) for draw in kinds for case in cases[:MOST_ILLUSTRATED]]
-    return [*parts[:1], *[of_sweeps] * bool(sweeps), *parts[1:]]
+    return [*parts, *[of_sweeps] * bool(sweeps)]
 
 
 def paint(drawing: Callable[[], Figures]) -> Files:
@@ -110,14 +120,8 @@ def paint(drawing: Callable[[], Figures]) -> Files:
 
 
 def warm_up() -> None:
-    """Load the fonts and the code of each file format."""
-    paint(lambda: {"png": panels(1, 1)[0]})
-
-
-def write_run(results: Results, report: Report, shared: Callable[[Results], Painted] = lambda _: {}) -> None:
-    """`shared` may do the drawings in another way. Those that it leaves out are done here."""
-    write_tables(results, report.tables)
-    painted = shared(results)
-    for number, drawing in enumerate(drawings(results)):
-        for name, content in (painted[number] if number in painted else paint(drawing)).items():
-            results.store.publish(name, content)
+    """Load the fonts, the code of each file format, and that of maps."""
+    figure, axes = panels(1, 1)
+    maps = [Map("map", np.eye(2))]
+    draw_maps(figure, axes, maps, dict.fromkeys("xy", np.arange(2.0)), value_scale(maps), "u")
+    paint(lambda: {"png": figure})
