@@ -11,17 +11,10 @@ from pdebench.bench.standings import standings
 from pdebench.bench.study import Results
 from pdebench.report.canvas import encode, styled
 from pdebench.report.comparison import Comparison
+from pdebench.report.documents import MOST_ILLUSTRATED, Report, runs_document, write_tables
 from pdebench.report.fitting_figures import fit_figures
 from pdebench.report.fitting_verdict import FitComparison
-from pdebench.report.render import (
-    MOST_ILLUSTRATED,
-    Report,
-    field_figures,
-    publish_figure,
-    runs_document,
-    save_figures,
-    write_tables,
-)
+from pdebench.report.render import field_figures, publish_figure, save_figures
 from pdebench.report.runs import provenance
 from pdebench.report.verdict_families import FamilyComparison
 from pdebench.report.verdict_suite import SuiteComparison, SuiteStanding, suite_figure, suite_table
