@@ -54,3 +54,9 @@ def test_the_curve_of_several_seeds_is_their_median(study, tmp_path):
     assert len(np.unique(errors)) == 6
     assert [float(row["max error"]) for row in rows] == list(np.median(errors, axis=1))
     assert figure.axes[0].get_xlabel() == "units"
+
+
+def test_the_steps_of_an_optimiser_have_no_order(study):
+    rows, figure = study(["ann: {optimizer: paper, start: random, steps: [1, 3]}"])
+    assert [list(row) for row in rows] == [["table", "method", "steps", "max error"]] * 2
+    assert labels(figure.axes[0]) == ["ann paper"]
