@@ -178,9 +178,8 @@ class Steady:
         if differences.max() > _ASYMPTOTIC * fine.size and not (isinstance(mesh, Cut) and self.goal.refines):
             return 0.0  # on a cut grid that would be half the work of a rung that is far from its goal
         h, h_fine, h_coarse = ((m.spacing or 1) ** mesh.order for m in (mesh, fine.mesh, coarse.mesh))
-        return float(
-            _ITERATION_SHARE * min(differences.min(), _ASYMPTOTIC * fine.size) * h / max(h_coarse - h_fine, h_fine)
-        )
+        difference = min(differences.min(), _ASYMPTOTIC * fine.size)
+        return float(_ITERATION_SHARE * difference * h / max(h_coarse - h_fine, h_fine))
 
     def _starts(self, setting: Setting) -> Iterator[Array | None]:
         """Where Newton's method begins, in the order in which they are tried."""

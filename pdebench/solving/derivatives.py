@@ -1,4 +1,4 @@
-"""Derivatives of a rung: those that it offers, those of its plain data, or else differences along rays."""
+"""Derivatives of a rung: those that it offers, those of its plain data, or else differences in a cell or along rays."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pdebench.forms.form import Form, Function, NoForm, form_of, parts_of
+from pdebench.geometry.levels import Levels, levels_in
 from pdebench.geometry.regions import Flags
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Derivatives, Problem
@@ -21,6 +22,9 @@ _BATCH = 2000  # points whose rays are laid at once, which bounds the memory
 # Of the box. Nearer to a face or a breakpoint, a tiny piece of a grid, or data such as sin(x)/x, may turn an exact
 # derivative into round-off. Rays choose their scale.
 _MARGIN = 1e-3
+_IN_CELL = 1e-3  # of a cell: a step whose truncation error is below that of the finest stencils, and its round-off too
+_BEND = 0.01  # of a first difference: with a larger second one, the slope is nearly 0 or the values are noisy
+_SLOPES = 20_000  # points whose steps are taken at once
 
 
 class Differentiator:
@@ -76,6 +80,12 @@ def derivatives(rungs: Sequence[Differentiator], alphas: Sequence[Alpha], points
         if all(len(functions) == len(alphas) for functions in plain):
             found[:, 0][:, :, is_done] = [[f(points[is_done]) for f in functions] for functions in plain]
             is_done &= np.isfinite(found).all(axis=(0, 1, 2, 4))
+        elif sum(alphas[0]) == 1 and all(one.rung.spacing for one in rungs):
+            clear = np.flatnonzero(is_done)
+            for rows in (clear[start : start + _SLOPES] for start in range(0, len(clear), _SLOPES)):
+                slopes = [[_in_cell(problem, one.rung, a.index(1), points[rows]) for a in alphas] for one in rungs]
+                found[..., rows, :] = np.swapaxes(slopes, 1, 2)
+            is_done &= np.isfinite(found).all(axis=(0, 1, 2, 4))
         else:
             is_done[:] = False
         rest = np.flatnonzero(~is_done)
@@ -90,6 +100,29 @@ def _clear_of_edges(problem: Problem, points: Array) -> Flags:
         for edge in (axis.lo, *axis.breaks, axis.hi):
             is_clear &= np.abs(x - edge) > _MARGIN * axis.length
     return is_clear
+
+
+def _in_cell(problem: Problem, rung: Rung, d: int, points: Array) -> tuple[Array, Array]:
+    """The slope of a grid's interpolant along an axis, and its round-off. NaN near a surface, or where it is rough.
+
+    The interpolant is a polynomial in each cell, and may jump a little between two. So (-3 u₀ + 4 u₁ - u₂) / 2δ is
+    taken over a small share of a cell, to the side on which u bends less.
+    """
+    assert rung.spacing
+    step = np.exp2(np.round(np.log2(_IN_CELL * rung.spacing * problem.axes[d].length)))  # so x + step is exact
+    nodes = points + np.multiply.outer(step * np.arange(-2, 3), np.eye(points.shape[1])[d])[:, None]
+    flat = nodes.reshape(-1, points.shape[1])
+    u = rung.evaluate(flat).reshape(*nodes.shape[:2], -1)
+    before, after = u[0] - 2 * u[1] + u[2], u[2] - 2 * u[3] + u[4]
+    changes = np.where(np.abs(before) < np.abs(after), u[2] - u[1] + before / 2, u[3] - u[2] - after / 2)
+    is_smooth = np.minimum(np.abs(before), np.abs(after)) < _BEND * np.abs(changes)
+    is_smooth &= u[2].astype(np.float32) != u[2]  # a plug-in's single precision cannot carry so short a step
+    sides = Levels(levels_in((e.residual for e in problem.equations), problem.axes), problem.axes)
+    is_clear = ((sides.values(nodes[0]) > 0) == (sides.values(nodes[-1]) > 0)).all(axis=1)
+    if problem.shape:
+        is_clear &= problem.shape.inside(flat).reshape(nodes.shape[:2]).all(axis=0)
+    round_off = 4 * np.finfo(float).eps * np.abs(u[2])
+    return np.where(is_smooth & is_clear[:, None], changes, np.nan) / step, round_off / step
 
 
 def differenced(

@@ -136,7 +136,17 @@ def test_order_across_a_curved_interface(order):
 def test_no_fit_reaches_across_an_interface_where_it_meets_a_curved_wall():
     exact, k = "where(x < 0.13, x - 0.13, (x - 0.13)/10)*(1 + y)", "where(x < 0.13, 1, 10)"
     posed = problem(PLANE, f"diff({k}*u_x, x) + diff({k}*u_y, y) = 0", exact=exact, region=DISC)
-    assert error(solve(posed, points=21, order=4), probe_points(posed, 500, seed=1)) < 1e-6
+    solution = solve(posed, points=21, order=4)
+    assert error(solution, probe_points(posed, 500, seed=1)) < 1e-6
+    x = 0.13 + np.array([-0.4, -1e-5, 1e-5, 0.4])
+    assert solution["u_x"](x, 0.2) == pytest.approx([1.2, 1.2, 0.12, 0.12], rel=1e-5)
+
+
+def test_slopes_are_right_where_two_polynomials_meet():
+    """Along a line close to the wall, the interpolant jumps from one anchor's fit to the next."""
+    solution, x = solve(poisson(DISC, "robin"), points=41, order=4), np.linspace(-0.2, 0.2, 4001)
+    truth = np.exp(x / 2) * np.sin(2 * 0.88 + 0.3) / 2 - 2 * np.sin(2 * x)
+    assert np.abs(solution["u_x"](x, 0.88) - truth).max() < 1e-3
 
 
 def test_the_last_grid_is_sized_to_the_memory():
