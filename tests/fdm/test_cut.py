@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.shapes import make
-from pdebench import solve
+from pdebench import load_solution, solve
 from pdebench.reading.loader import loads
 from pdebench.solving.probes import probe_points
 from tests.helpers import case, error, manufactured, problem
@@ -240,3 +240,35 @@ def test_diffusion_in_a_solid_needs_no_factorisation(equation):
     )
     assert (solution.status, "multigrid" in solution.rung.scheme) == ("converged", True)
     assert error(solution) < 1e-3
+
+
+def ball(dimension, equation, exact, given, time=""):
+    names = [f"x{d}" for d in range(dimension)]
+    domain = "{" + ", ".join(f"{x}: [-1, 1]" for x in names) + time + "}"
+    return manufactured(domain, equation, exact, given(names), region=" + ".join(f"{x}^2" for x in names) + " < 0.9")
+
+
+def test_a_ball_in_five_dimensions(tmp_path):
+    """Stencils and fits of order 2 are exact for a quadratic."""
+    posed = ball(5, "laplace(u) = 0", "x0*x4 + x1^2 - 2*x2^2 + x3", lambda names: conditions("robin", names))
+    solution, points = solve(posed, points=5), probe_points(posed, 50, seed=1)
+    assert error(solution, points) < 1e-3
+    solution.save(tmp_path / "u.npz")
+    assert load_solution(tmp_path / "u.npz").evaluate(points) == pytest.approx(solution.evaluate(points))
+
+
+@pytest.mark.slow
+def test_heat_in_a_ball_in_five_dimensions():
+    def given(names):
+        return [*conditions("neumann", names), f"u({', '.join(names)}, 0) = w"]
+
+    posed = ball(5, "u_t = laplace(u)", "exp(x0/2 - t)*cos(x1 + x2/2) + x3*x4", given, time=", t: [0, 0.5]")
+    solution = solve(posed, tol=0.1, time_limit=600)
+    assert (solution.status, solution.rung.scheme) == ("converged", "order 2, GMRES + multigrid, Radau")
+    assert error(solution) < solution.estimate
+
+
+def test_too_many_dimensions_are_refused():
+    solution = solve(ball(8, "laplace(u) = 0", "x0", lambda names: conditions("dirichlet", names)), order=6)
+    assert not solution.applies
+    assert "In 8 dimensions" in solution.message

@@ -63,8 +63,8 @@ class Body:
 
     def _check_kind(self) -> None:
         problem = self.problem
-        if len(self.space) not in (2, 3):
-            raise Unsupported("On a shape, 'fdm' takes two or three coordinates of space. Use 'ann'.")
+        if len(self.space) < 2:
+            raise Unsupported("On a shape, 'fdm' takes two or more coordinates of space. Use 'ann'.")
         if problem.time is not None and self.form is None:
             raise Unsupported("On a shape, 'fdm' needs equations that give the time derivatives. Use 'ann'.")
         if bound := multipliers(problem):

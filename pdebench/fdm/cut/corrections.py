@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pdebench.fdm.cut.crossings import NONE
-from pdebench.fdm.cut.fits import BROAD, exponents, fits, monomials
+from pdebench.fdm.cut.fits import BROAD, exponents, fits, inner_count, monomials
 from pdebench.fdm.cut.nodes import CutNodes
 from pdebench.geometry.regions import Flags
 from pdebench.numerics.elimination import Indices
@@ -25,12 +25,17 @@ _CALM = {2: 3, 4: 6, 6: 12}  # with such, no zigzag was seen to grow
 _ORDINARY = {2: 15, 4: 60, 6: 250}  # what a fit on a smooth surface stays below
 _CORNER_REACH = 3  # cells within which normals are compared
 _CORNER, GAP = 0.3, -0.7  # the cosines between them below which there is a corner, and a gap
+_FIT_SECONDS = 2e-8  # for each node and monomial of a fit, at least
+_WEIGHT_BYTES = 50  # with its copies in the Jacobian
 _SHALLOWEST = 1e-3  # cells: the least depth that a neighbour is taken to have, where a line grazes its surface
 
 
 def corrected(nodes: CutNodes, at: Indices, alphas: list[tuple[int, ...]], order: int) -> Iterator[tuple[int, Entries]]:
     """By derivative, in chunks and in cells. The nodes are all inner ones, or all on surfaces."""
-    is_inner = bool(at[0] < nodes.inner)
+    is_inner, goal, dimension = bool(at[0] < nodes.inner), nodes.body.goal, len(alphas[0])
+    size = len(at) * inner_count(dimension, order)
+    seconds = _FIT_SECONDS * size * len(exponents(dimension, order))
+    goal.afford("Fitting the boundary's stencils", _WEIGHT_BYTES * size * len(alphas), seconds)
     # A condition's row holds no node whose own condition has derivatives, so that it gives its node's value.
     is_usable = nodes.gives_values | (np.arange(len(nodes.cells)) < (nodes.count if is_inner else nodes.inner))
     attempts = [(order, 1), *((degree, BROAD) for degree in range(order, max(map(sum, alphas)) - 1, -1))]
@@ -39,8 +44,9 @@ def corrected(nodes: CutNodes, at: Indices, alphas: list[tuple[int, ...]], order
         limits[is_cornered(nodes, at, _CORNER if nodes.body.form else GAP)] = _CALM[order]
     is_open = np.ones((len(alphas), len(at)), bool)
     for degree, breadth in attempts:
-        rest, powers = np.flatnonzero(is_open.any(axis=0)), exponents(len(alphas[0]), degree)
+        rest, powers = np.flatnonzero(is_open.any(axis=0)), exponents(dimension, degree)
         for chunk, fit in fits(nodes, at[rest], degree, is_usable, 1, breadth) if len(rest) else ():
+            goal.check_time()
             rows = rest[chunk]
             for i, alpha in enumerate(alphas):
                 columns, short = (_three_points if is_inner else _into_the_region)(nodes, at[rows], alpha)
@@ -61,7 +67,7 @@ def corrected(nodes: CutNodes, at: Indices, alphas: list[tuple[int, ...]], order
 def is_cornered(nodes: CutNodes, at: Indices, cosine: float) -> Flags:
     """For nodes on surfaces: whether a normal nearby has a smaller cosine with their own."""
     near = KDTree(nodes.cells[at]).sparse_distance_matrix(
-        KDTree(nodes.cells[nodes.inner :]), _CORNER_REACH, output_type="ndarray"
+        KDTree(nodes.cells[nodes.inner :]), nodes.lattice.reach(_CORNER_REACH), output_type="ndarray"
     )
     own, other = at[near["i"]], nodes.inner + near["j"]
     is_beyond = (nodes.twin[own] != NONE) & (nodes.surface[nodes.twin[own]] == nodes.surface[other])

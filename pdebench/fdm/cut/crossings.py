@@ -19,7 +19,7 @@ from pdebench.symbolic.program import Array
 NONE = -1
 """In place of the number of a node or a surface."""
 
-_SAMPLES = {2: 129, 3: 25}  # along a line, by dimension: a level is taken not to turn twice between two
+_IN_PLANE, _BEYOND = 129, 25  # samples along a line: a level is taken not to turn twice between two
 _CHUNK = 2**17  # samples of levels that are held at once
 
 
@@ -43,6 +43,15 @@ class Lattice:
     def cells(self, points: Array) -> Array:
         return np.asarray((points - self.body.origin)[:, self.body.space] / self.widths)
 
+    @property
+    def samples(self) -> int:
+        """Along each line, of each level."""
+        return _IN_PLANE if len(self.counts) == 2 else _BEYOND
+
+    def reach(self, cells: float) -> float:
+        """A radius. Past three dimensions it is shortened, so that it holds about as many points of a surface."""
+        return float(cells ** min(1, 2 / (len(self.counts) - 1)))
+
     def unravelled(self, flat: Indices) -> Array:
         return np.stack(np.unravel_index(flat, self.counts), axis=1).astype(float)
 
@@ -63,10 +72,11 @@ def cuts_along(lattice: Lattice, k: int) -> Cuts:
     body, last = lattice.body, lattice.counts[k] - 1
     across = [1 if j == k else n for j, n in enumerate(lattice.counts)]
     starts = np.stack(np.unravel_index(np.arange(prod(across)), across), axis=1).astype(float)
-    stride, samples, found = last * np.eye(len(across))[k], _SAMPLES[len(across)], [starts[:0]]
+    stride, samples, found = last * np.eye(len(across))[k], lattice.samples, [starts[:0]]
     for level in body.levels.formulas:
         levels = Levels([level], body.problem.axes)
         for some in np.array_split(starts, 1 + len(starts) * samples // _CHUNK):
+            body.goal.check_time()
             paths = segments(lattice.points(some), lattice.points(some + stride))
             line, _, s = crossings(levels, paths, len(some), samples)
             found.append(some[line] + s[:, None] * stride)

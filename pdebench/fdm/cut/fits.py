@@ -7,7 +7,7 @@ along the grid's graph, so that none lies beyond a slit or an interface.
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
-from math import gamma
+from math import comb, gamma
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,7 @@ BROAD = 1.5
 """The breadth of a second fit, which stands in for the first or checks it."""
 
 _DEPTH = 0.5  # cells beyond the degree: the radius of the half ball whose count of inner nodes is taken
+_OVERSAMPLING = 4  # inner nodes for each monomial, past three dimensions: twice as many were no more accurate
 _ON_SURFACES = 0.5  # nodes taken from the surfaces, for each inner one
 _SPARE = 1.3  # the graph's neighbourhoods are diamonds, so this many times the nodes are gathered to choose from
 _MOST_HOPS = 60  # along a cusp, to where it holds nodes
@@ -93,6 +94,12 @@ class Fit:
         return weights[:, 0]
 
 
+def inner_count(dimension: int, degree: int, breadth: float = 1) -> int:
+    """The inner nodes that a fit takes: those of a half ball, which past three dimensions holds far too many."""
+    count = int((np.sqrt(np.pi) * breadth * (degree + _DEPTH)) ** dimension / gamma(dimension / 2 + 1) / 2) + 1
+    return count if dimension <= 3 else int(_OVERSAMPLING * breadth**2 * comb(dimension + degree, degree))
+
+
 def fits(
     nodes: CutNodes, anchors: Indices, degree: int, is_usable: Flags, pull: float, breadth: float = 1
 ) -> Iterator[tuple[slice, Fit]]:
@@ -101,7 +108,7 @@ def fits(
     With more `breadth` it takes more nodes and weighs them more evenly: it is less accurate, and less sensitive.
     """
     dimension = nodes.cells.shape[1]
-    count = int((np.sqrt(np.pi) * breadth * (degree + _DEPTH)) ** dimension / gamma(dimension / 2 + 1) / 2) + 1
+    count = inner_count(dimension, degree, breadth)
     size = max(1, _CHUNK // (count * len(exponents(dimension, degree))))
     batch = max(size, _GATHERED // count)
     for first in range(0, len(anchors), batch):

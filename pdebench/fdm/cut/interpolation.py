@@ -14,7 +14,7 @@ from pdebench.numerics.elimination import Indices
 from pdebench.symbolic.program import Array
 
 _PULL = 1e4  # times an anchor's usual weight, so that its polynomial all but passes through it
-_MOST_WATCHED = {2: 4000, 3: 300}  # by dimension: points of surfaces, and strays, at which misfits are taken
+_WATCHED_IN_PLANE, _WATCHED_BEYOND = 4000, 300  # points of surfaces, and strays, at which misfits are taken
 _NEIGHBOURS = 4  # nearest nodes at which a fit's misfit is taken, for each axis
 
 
@@ -22,6 +22,7 @@ class Interpolation:
     def __init__(self, nodes: CutNodes, order: int) -> None:
         self.nodes, self.lattice, self.degree, self.width = nodes, nodes.lattice, order, order + 2
         self._is_unknown = np.arange(len(nodes.cells)) < nodes.count
+        self._watched = _WATCHED_IN_PLANE if len(self.lattice.counts) == 2 else _WATCHED_BEYOND
 
     @cached_property
     def blocks(self) -> Blocks:
@@ -88,7 +89,7 @@ class Interpolation:
         nodes, dimension, worst = self.nodes, len(self.lattice.counts), 0.0
         cut = nodes.inner + np.flatnonzero(~self.blocks.corners(nodes.cells[nodes.inner :])[1])
         held, strays = (
-            np.random.default_rng(0).permutation(own)[: _MOST_WATCHED[dimension]]
+            np.random.default_rng(0).permutation(own)[: self._watched]
             for own in (cut[cut < nodes.count], cut[cut >= nodes.count])
         )
         for _, fit in fits(nodes, np.concatenate([held, strays]), self.degree, self._is_unknown, _PULL):
@@ -104,7 +105,7 @@ class Interpolation:
         ends = np.broadcast_to(walls, (*nodes.links.shape[:2], len(walls))), nodes.links[:, :, walls]
         pairs = np.stack(ends, axis=-1)[ends[1] != NONE]
         pairs = np.random.default_rng(0).permutation(np.vstack([pairs, pairs[:, ::-1]]))
-        anchors, others = pairs[: _MOST_WATCHED[nodes.cells.shape[1]]].T
+        anchors, others = pairs[: self._watched].T
         return self._disagreement(values, anchors, (nodes.cells[others] - nodes.cells[anchors]) / 2)
 
     def _disagreement(self, values: Array, anchors: Indices, offsets: Array) -> float:

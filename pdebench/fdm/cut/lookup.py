@@ -30,7 +30,7 @@ class Blocks:
         central = np.floor(cells).astype(np.intp) - reach
         corners, rest = central.copy(), np.arange(len(cells))
         shifts = sorted(product(range(-reach, reach + 1), repeat=cells.shape[1]), key=lambda s: np.dot(s, s))
-        for shift in shifts if self.is_whole.size else ():
+        for shift in shifts if self.is_whole.any() else ():
             corners[rest] = np.clip(central[rest] + shift, 0, highest)
             if not len(rest := rest[~self.is_whole[tuple(corners[rest].T)]]):
                 break

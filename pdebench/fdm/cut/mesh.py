@@ -31,12 +31,13 @@ from pdebench.solving.goal import Goal
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
-_GROWTH = {2: 2.0, 3: 1.5}  # of the intervals from rung to rung, by dimension: about four times the nodes
+_GROWTH = {True: 2.0**2, False: 1.5**3}  # of the nodes from rung to rung, in the plane and beyond
 _OPTIMISM = 0.7  # of a time in proportion to the nodes: the least that a finer grid takes, as its surfaces grow less
 _SURE_SHARE = 0.75  # of the time and the memory that are left, for a last grid
 _LENIENCY = 0.5  # the share of the needed intervals with which a given grid still meets every surface
 _MOST_FIRST_POINTS = 8_000_000  # of a first lattice: a ladder needs two finer ones
 _CUTTING_BYTES, _CUTTING_SECONDS = 350, 1e-6  # for each lattice point
+_SAMPLE_SECONDS = 5e-8  # for each coordinate of a point at which a level is sampled
 _MULTIGRID_BYTES, _MULTIGRID_SECONDS = 130, 2e-7  # for each weight of the stencils
 _FLOPS = 1e10  # of a factorisation, for each second
 _SAMPLED = 2000  # nodes whose distance from the given values is taken
@@ -56,6 +57,8 @@ class CutGrid:
     ) -> CutGrid:
         """With `points` on the axes of space, or else the fewest that see the shape and its data."""
         body = Body(problem, form, goal)
+        if (order + 3) ** len(body.space) > _MOST_FIRST_POINTS and not any(points):
+            raise Unsupported(f"In {len(body.space)} dimensions even the coarsest cut grid is too large. Use 'ann'.")
         need, given = need_of(body), [points[d] for d in body.space]
         enough, fewest = (np.ceil(share * need.intervals).astype(int) + 1 for share in (1, _LENIENCY))
         near = ", ".join(f"{problem.axes[d].name} = {need.point[d]:.4g}" for d in body.space)
@@ -73,8 +76,10 @@ class CutGrid:
 
     @cached_property
     def _nodes(self) -> CutNodes:
-        size = float(prod(self.lattice.counts))
-        self.lattice.body.goal.afford(f"A grid of {self.shape} nodes", _CUTTING_BYTES * size, _CUTTING_SECONDS * size)
+        body, size = self.lattice.body, float(prod(self.lattice.counts))
+        samples = sum(size / n for n in self.lattice.counts) * self.lattice.samples * len(body.levels)
+        seconds = _CUTTING_SECONDS * size + _SAMPLE_SECONDS * samples * self.dimension
+        body.goal.afford(f"A grid of {self.shape} nodes", _CUTTING_BYTES * size, seconds)
         nodes = CutNodes(self.lattice)
         if not nodes.inner:
             raise Unsupported(f"A grid of {self.shape} nodes has none inside the shape. Raise 'points'.")
@@ -99,7 +104,7 @@ class CutGrid:
     @property
     def shape(self) -> str:
         counts = self.lattice.counts
-        return f"{counts[0]}^3" if counts == (counts[0],) * 3 else "x".join(map(str, counts))
+        return f"{counts[0]}^{len(counts)}" if len(counts) > 2 and len(set(counts)) == 1 else "x".join(map(str, counts))
 
     @property
     def spacing(self) -> float:
@@ -174,11 +179,11 @@ class CutGrid:
         return replace(self, lattice=Lattice(self.lattice.body, scaled))
 
     def finer(self, values: Array | None, time: float | None = None) -> CutGrid:
-        return self.scaled(_GROWTH[self.dimension])
+        return self.scaled(_GROWTH[self.dimension == 2] ** (1 / self.dimension))
 
     def finer_in_limits(self, seconds: float) -> CutGrid:
         """No step is shortened to fit: two close grids would agree, however wrong they are."""
-        goal, step = self.lattice.body.goal, _GROWTH[self.dimension] ** self.dimension
+        goal, step = self.lattice.body.goal, _GROWTH[self.dimension == 2]
         goal.check_time(_OPTIMISM * seconds * step)
         by_time, by_memory = goal.remaining() / seconds, _SURE_SHARE * goal.memory / self.fast_cost()[0]
         if by_time > _OPTIMISM * (step + step**2) and by_memory > step**2:

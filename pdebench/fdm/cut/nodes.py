@@ -171,7 +171,8 @@ class CutNodes:
         """Joins each node to itself and its neighbours on lines and surfaces. No edge crosses a slit or interface."""
         is_cutting = np.array([*(not own.part.face for own in self.body.surfaces), False])
         total, loose = len(self.cells), np.flatnonzero(is_cutting[self.surface])
-        a, b = loose[KDTree(self.cells[loose]).query_pairs(_ALONG_SURFACE, output_type="ndarray").T]
+        reach = self.lattice.reach(_ALONG_SURFACE)
+        a, b = loose[KDTree(self.cells[loose]).query_pairs(reach, output_type="ndarray").T]
         is_close = (self.surface[a] == self.surface[b]) & ((self.normals[a] * self.normals[b]).sum(axis=1) > 0)
         if interfaces := [own.part.level for own in self.body.surfaces if own.part.is_interface]:
             sides = Levels(list(dict.fromkeys(interfaces)), self.body.problem.axes).values(self.points) > 0

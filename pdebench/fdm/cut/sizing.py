@@ -12,7 +12,8 @@ from pdebench.problem.pieces import needed_spacing
 from pdebench.symbolic.program import Array
 
 _ASPECT = 8  # cells are square in a box up to this oblong. Past it, the axes are likely in unlike units.
-_FEWEST = 10  # intervals along the longest axis
+_FEWEST, _COARSEST = 10, 4  # intervals along the longest axis: as a rule, and in many dimensions
+_FIRST_CELLS = 10_000  # that those may make, so that finer grids can follow
 _ACROSS = 3  # intervals across a wall, a hole or a part
 _DATA_DENSITY = 2  # times the nodes that just see a feature or a wave
 _RAYS = 24  # from each surface, along its normal
@@ -31,7 +32,8 @@ def need_of(body: Body) -> Need:
     shares = np.maximum(sizes / sizes[space].max(), 1 / _ASPECT)
     widths = [_width(body, surface, sizes / shares) for surface in body.surfaces]
     spacings = [needed_spacing(problem, d, problem.axes[d].lo, problem.axes[d].hi) for d in space]
-    for_shape = max(_FEWEST, _ACROSS / min(widths)) * shares[space]
+    fewest = np.clip(round(_FIRST_CELLS ** (1 / len(space))), _COARSEST, _FEWEST)
+    for_shape = max(fewest, _ACROSS / min(widths)) * shares[space]
     narrowest = body.surfaces[int(np.argmin(widths))].part.middle
     return Need(np.maximum(for_shape, _DATA_DENSITY * sizes[space] / spacings), narrowest)
 

@@ -16,7 +16,7 @@ from pdebench.geometry.regions import Flags
 from pdebench.symbolic.expression import Expr
 from pdebench.symbolic.program import Array
 
-_HIGHEST_DEGREE, _MOST_AXES = 12, 4  # the blocks round a point, and the monomials, are listed one by one
+_HIGHEST_DEGREE, _MOST_LISTED = 12, 2**18  # the blocks round a point, and the monomials, are listed one by one
 _CHUNK = 2**18  # numbers held at once, so that they stay in cache
 
 
@@ -64,8 +64,9 @@ class CutLattice(Form):
         (count, nodes), (anchors, axes), levels = self.values.shape, self.anchors.shape, len(self.levels)
         check_formulas(self.levels, inputs, 0)
         require(self.box.shape == (2, inputs) and set(self.space) <= set(range(inputs)), "a lattice")
-        require(axes == len(self.space) == self.numbers.ndim <= _MOST_AXES and min(self.numbers.shape) > 1, "a lattice")
+        require(axes == len(self.space) == self.numbers.ndim and min(self.numbers.shape) > 1, "a lattice")
         require(0 <= self.degree <= _HIGHEST_DEGREE and 1 < self.width <= _HIGHEST_DEGREE, "a degree")
+        require(max(self.width, self.degree + 1) ** axes <= _MOST_LISTED, "a degree")
         require(self.is_whole.shape == tuple(max(0, n - self.width + 1) for n in self.numbers.shape), "a block")
         require(-1 <= self.numbers.min() <= self.numbers.max() < nodes, "a node's number")
         require(anchors and self.polynomials.shape == (anchors, comb(self.degree + axes, axes), count), "a polynomial")

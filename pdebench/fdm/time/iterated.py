@@ -1,4 +1,4 @@
-"""The method of lines on a cut grid in three dimensions, where a factorisation would fill in."""
+"""The method of lines on a cut grid in three dimensions or more, where a factorisation would fill in."""
 
 from collections.abc import Callable
 
