@@ -1,39 +1,30 @@
-"""Whether a problem's data are finite, balance, and agree with its exact solution, judged at sample points."""
+"""Whether a problem's data are finite and agree with its exact solution, judged at sample points."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from pdebench.errors import ProblemError
-from pdebench.geometry.box import Seam, in_words, lengths
+from pdebench.geometry.box import Seam, in_words
 from pdebench.geometry.regions import Region
-from pdebench.problem.corners import robin_form
 from pdebench.problem.features import around
 from pdebench.problem.misfit import misfit
 from pdebench.problem.model import Constraint, Problem
-from pdebench.problem.structure import pure
 from pdebench.reading.jumps import arbitrary_values, exact_delta, position
 from pdebench.solving.table_ranges import leaves_table
-from pdebench.symbolic.calculus import differentiate, partial
-from pdebench.symbolic.expression import ZERO, Expr, call, fields_in, substitute, walk
+from pdebench.symbolic.expression import Expr, call, fields_in, walk
 from pdebench.symbolic.program import Array, Program, evaluate
 
 _MISMATCH = 1e-8  # of the size of the terms: constants typed with ten digits pass
 _SEAM_MISMATCH = 1e-6  # the same across a seam, where a flux takes one more derivative of such constants
 _SAMPLES = 200  # in the box: a wrong formula is wrong on most of it
 _FEATURE_SAMPLES = 64  # and this many more on its narrow features
-_FEW_SAMPLES = 16  # for identities that hold everywhere or almost nowhere
+_SEAM_SAMPLES = 16
 
 _MOST_FACTORS, _MOST_DIVISORS = 99, 20  # listed and searched, which bounds the time that a huge formula takes
 _ZOOMS, _LINE_POINTS = 6, 257  # 256^6 narrows a root to 1e-14 of the span
 _APPROACH = 1e-4, 1e-7  # two distances from a root, as shares of the span
 _POLE_GROWTH = 300  # between them a pole grows by 1000 or more, and 1/√x by 32
-
-_SAME_FORM = 1e-9  # relative: two ways of writing one operator differ by round-off
-_BALANCE_POINTS = 7_000, 20_000  # two quadratures, whose difference estimates their error
-_BALANCE_NODES = 16, 24  # the same on a shape, across each piece
-_IMBALANCE = 1e-6  # of all that enters and leaves: data typed with eight digits still balance
-_QUADRATURE_MARGIN = 100  # on that estimate, which is rough for data that are not smooth
 
 
 def _statements(problem: Problem) -> Iterator[tuple[Constraint[Region], Expr, Array]]:
@@ -135,7 +126,7 @@ def check_exact(problem: Problem, exact: Sequence[Expr], line: int | None, force
 def _check_seams(problem: Problem, exact: Sequence[Expr], sizes: Array, line: int | None) -> None:
     joins: tuple[Constraint[Region], ...] = (*problem.interfaces, *problem.contacts)
     for join in joins:
-        points = join.region.sample(_FEW_SAMPLES).points
+        points = join.region.sample(_SEAM_SAMPLES).points
         (a, scale), (b, _) = (
             misfit(join.residual, exact, side.project(points), sizes, problem.axes) for _, side in join.region.sides
         )
@@ -146,48 +137,3 @@ def _check_seams(problem: Problem, exact: Sequence[Expr], sizes: Array, line: in
                 kind = "is not periodic in" if seam.wraps else f"or its flux jumps at {seam.before.position:.6g} in"
                 fault = f"{kind} '{seam.before.coordinate.name}'"
             raise ProblemError(f"'exact' {fault}.", "Correct it, or leave it out.", line=line)
-
-
-def check_balance(problem: Problem) -> None:
-    """For Σ ∂_d(a_d ∂_d u) + f = 0 with fluxes given all round, the divergence theorem must hold."""
-    if not (problem.gauge.floating and problem.linear and len(problem.unknowns) == 1) or problem.features:
-        return
-    box, equation, n = problem.axes, problem.equations[0], len(problem.axes)
-    residual = equation.expanded
-    a = [partial(residual, pure(0, d, 2, n)) for d in range(n)]
-    source = substitute(residual, dict.fromkeys(fields_in(residual), ZERO))
-    divergence = sum((differentiate(a[d] * pure(0, d, 1, n), d) for d in range(n)), source)
-    values = arbitrary_values(fields_in(residual, divergence), problem)
-    given, conservative = evaluate([residual, divergence], problem.interior.sample(_FEW_SAMPLES).points, values).T
-    if not np.allclose(given, conservative, rtol=_SAME_FORM, atol=0):
-        return
-    is_piecewise = any(axis.breaks for axis in box) or problem.contacts
-    if problem.evolution or (is_piecewise and not any(node.op == "flux" for node in walk([equation.residual]))):
-        return
-    if problem.is_box:
-        rough, fine = (_inflows(problem, a, source, budget) for budget in _BALANCE_POINTS)
-    else:
-        from pdebench.reading.balance import inflows_of_shape  # which boxes never load
-
-        rough, fine = (inflows_of_shape(problem, a, source, nodes) for nodes in _BALANCE_NODES)
-    total = abs(fine.sum())
-    if total > _IMBALANCE * np.abs(fine).sum() + _QUADRATURE_MARGIN * abs(fine.sum() - rough.sum()):
-        raise ProblemError(
-            "There is no solution: with only derivative or periodic conditions, the source must balance the flux "
-            f"through the boundary, but the imbalance is {total:.6g}.",
-            "Correct the source or the fluxes, or fix the value on one side.",
-            line=equation.line,
-        )
-
-
-def _inflows(problem: Problem, a: Sequence[Expr], source: Expr, budget: int) -> Array:
-    """The terms of the quadrature of the source and of the fluxes. There are none unless all fluxes are given."""
-    points, weights = problem.interior.quadrature(budget)
-    parts = [weights * evaluate([source], points)[:, 0]]
-    for c in problem.conditions:
-        if (form := robin_form(c)) is None or list(form.coefficients) != [1]:
-            return np.zeros(0)
-        face, (d,) = c.region, c.region.fixed
-        flux = a[d] * form.data * face.outward
-        parts.append(weights * evaluate([flux], face.project(points))[:, 0] / face.coordinate.length)
-    return np.asarray(np.concatenate(parts) * lengths(problem.axes).prod())

@@ -15,9 +15,10 @@ from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.problem.family import Family
 from pdebench.problem.members import peaks_along, with_members_analysed
 from pdebench.problem.model import Problem
-from pdebench.reading.builder import assemble, check_keys, read_draft
+from pdebench.reading.builder import assemble
 from pdebench.reading.declarations import Entries, check_names, interval, split_key
 from pdebench.reading.document import Entry
+from pdebench.reading.draft import check_keys, read_draft
 from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.recipe import Recipe

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdebench.reading.builder import Draft, assemble, read_draft
+from pdebench.reading.builder import assemble
 from pdebench.reading.declarations import Entries
+from pdebench.reading.draft import Draft, read_draft
 from pdebench.reading.folder import Folder
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.symbolic.expression import Expr, bounded_work

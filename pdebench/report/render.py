@@ -15,7 +15,7 @@ from pdebench.bench.targets import Targets
 from pdebench.report.canvas import encode, panels, styled
 from pdebench.report.colours import colour_of
 from pdebench.report.curves import history_figure, outputs_figure
-from pdebench.report.documents import MOST_ILLUSTRATED, Report, runs_document, write_tables  # noqa: F401
+from pdebench.report.documents import MOST_ILLUSTRATED
 from pdebench.report.fields import MOST_PANELS, error_figure, solution_figure
 from pdebench.report.fitting_figures import fit_figures
 from pdebench.report.labels import numbered

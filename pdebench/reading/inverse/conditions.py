@@ -15,8 +15,8 @@ from pdebench.problem.inverse import Readings, Sought
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers, owned_conditions
 from pdebench.problem.trial import starting_guess
-from pdebench.reading.builder import Draft, is_from_exact
 from pdebench.reading.document import Entry
+from pdebench.reading.draft import Draft, is_from_exact
 from pdebench.reading.scope import Arguments, Scope
 from pdebench.reading.statements import Statement, read_condition
 from pdebench.symbolic.calculus import is_linear

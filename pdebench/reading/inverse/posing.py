@@ -7,9 +7,9 @@ from pdebench import limits
 from pdebench.errors import MissingCondition, ProblemError, SurplusCondition, located
 from pdebench.problem.inverse import Inverse, Readings, Requirement, Sought
 from pdebench.problem.structure import is_homogeneous
-from pdebench.reading.builder import check_keys, is_from_exact
 from pdebench.reading.declarations import Entries, implied_unknowns
 from pdebench.reading.document import Entry
+from pdebench.reading.draft import check_keys, is_from_exact
 from pdebench.reading.folder import Folder
 from pdebench.reading.inverse import checks
 from pdebench.reading.inverse.conditions import Conditions, parted
