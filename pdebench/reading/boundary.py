@@ -22,7 +22,7 @@ from pdebench.reading.selectors import REST, named_by, on_boundary, touches_noth
 from pdebench.reading.statements import Statement
 from pdebench.symbolic.calculus import expand, insert
 from pdebench.symbolic.expression import ONE, Expr, field, fields_in
-from pdebench.symbolic.printing import Latex, Text
+from pdebench.symbolic.printing import equated
 
 
 def values_from_exact(problem: LoadedProblem, exact: Sequence[Expr], line: int | None) -> list[Statement]:
@@ -117,8 +117,7 @@ def _on_part(statement: Statement, part: Part, names: Sequence[str]) -> PartCond
 
 
 def _written(statement: Statement, box: Box, names: Sequence[str], where: str) -> tuple[str, str]:
-    coordinates = [axis.name for axis in box]
-    text, latex = (" = ".join(map(style(coordinates, names), statement.shown)) for style in (Text, Latex))
+    text, latex = equated(statement.shown, [axis.name for axis in box], names)
     if not re.fullmatch(r"[\w =<>.,()+*/-]*", where):  # a page then shows the text
         return f"{text} on {where}", ""
     words = f"on {where}".replace("_", r"\_").replace(" ", r"\ ")

@@ -22,7 +22,7 @@ from pdebench.reading.statements import Statement
 from pdebench.symbolic.calculus import insert
 from pdebench.symbolic.complex_parts import split
 from pdebench.symbolic.expression import ZERO, Expr
-from pdebench.symbolic.printing import Latex, Text
+from pdebench.symbolic.printing import equated
 
 
 def build(name: str, entries: Entries, parameters: Entries, folder: Folder) -> LoadedProblem:
@@ -68,13 +68,16 @@ def assemble(
     if exact and not truth:
         check_exact(problem, exact, entries["exact"].line, forced=forced is not None)
     check_balance(problem)
-    problem = with_singularities_located(problem)
-    if outputs := entries.get("outputs", Entry("")).mapping("outputs: {heat: integral(u)}"):
-        from pdebench.reading.outputs import read_outputs  # which other files never load
+    return with_outputs(with_singularities_located(problem), entries)
 
-        assert problem.names
-        problem = replace(problem, outputs=read_outputs(outputs, problem, problem.names))
-    return problem
+
+def with_outputs(problem: LoadedProblem, entries: Entries) -> LoadedProblem:
+    if not (outputs := entries.get("outputs", Entry("")).mapping("outputs: {heat: integral(u)}")):
+        return problem
+    from pdebench.reading.outputs import read_outputs  # which other files never load
+
+    assert problem.names
+    return replace(problem, outputs=read_outputs(outputs, problem, problem.names))
 
 
 def _per_unknown(entry: Entry, scope: Scope, complete: bool) -> tuple[Expr, ...]:
@@ -102,6 +105,5 @@ def _equation(statement: Statement, draft: Draft, source: Expr | None) -> Equati
     if source:
         residual -= source
         right += Expr("name", (), "f")
-    printers = (style([axis.name for axis in draft.box], draft.scope.unknowns) for style in (Text, Latex))
-    text, latex = (f"{write(left)} = {write(right)}" for write in printers)
+    text, latex = equated((left, right), [axis.name for axis in draft.box], draft.scope.unknowns)
     return Constraint(residual, Interior(draft.box), text, latex, statement.line)

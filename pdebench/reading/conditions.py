@@ -1,7 +1,6 @@
 """Conditions as constraints on faces, and those that `from exact` stands for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pdebench.errors import ProblemError
 from pdebench.geometry.box import Box, Face, faces
@@ -12,8 +11,8 @@ from pdebench.reading.jumps import check_differentiated
 from pdebench.reading.normals import normal_of, with_normal
 from pdebench.reading.statements import Statement, example
 from pdebench.symbolic.calculus import derivative, expand
-from pdebench.symbolic.expression import Expr, coord, field, fields_in
-from pdebench.symbolic.printing import Latex, Text
+from pdebench.symbolic.expression import Expr, const, coord, field, fields_in
+from pdebench.symbolic.printing import equated
 
 _LONGEST_SHOWN = 60  # operations in data that still fit a line
 
@@ -22,17 +21,13 @@ def on_face(
     residual: Expr, shown: Sequence[Expr], face: Face, line: int | None, unknowns: Sequence[str], box: Box
 ) -> Condition:
     """`shown` holds the two sides as they are printed, in terms of `unknowns`."""
-    arguments = [face.trace(coord(d)) for d, axis in enumerate(box) if not axis.is_parameter]
-    coordinates = [axis.name for axis in box]
-    forms = []
-    for printer in (Text(coordinates, unknowns), Latex(coordinates, unknowns)):
-        write = replace(printer, arguments=f"({', '.join(map(printer, arguments))})")
-        forms.append(" = ".join(map(write, shown)))
+    at = [const(face.fixed[d]) if d in face.fixed else coord(d) for d, axis in enumerate(box) if not axis.is_parameter]
+    text, latex = equated(shown, [axis.name for axis in box], unknowns, at)
     residual = face.trace(expand(residual))
     if not residual.has_field:
-        raise ProblemError(f"The unknown drops out of the condition '{forms[0]}' on its face.", example(unknowns, box))
+        raise ProblemError(f"The unknown drops out of the condition '{text}' on its face.", example(unknowns, box))
     check_order(max(v.order for v in fields_in(residual)))
-    return Constraint(residual, face, forms[0], forms[1], line)
+    return Constraint(residual, face, text, latex, line)
 
 
 def stated_on(face: Face, statement: Statement, unknowns: Sequence[str]) -> Condition:

@@ -15,7 +15,7 @@ from pdebench.geometry.coordinates import Coordinate, Role
 from pdebench.problem.family import Family
 from pdebench.problem.members import peaks_along, with_members_analysed
 from pdebench.problem.model import Problem
-from pdebench.reading.builder import assemble
+from pdebench.reading.builder import assemble, with_outputs
 from pdebench.reading.declarations import Entries, check_names, interval, split_key
 from pdebench.reading.document import Entry
 from pdebench.reading.draft import check_keys, read_draft
@@ -75,12 +75,7 @@ def read_family(name: str, entries: Entries, parameters: Entries, folder: Folder
         problem = with_members_analysed(problem, samples)
     _check_used(problem, ranges)
     problem = replace(problem, family=Family(problem.axes[-len(axes) :], members, peaks_along(problem, family.scale)))
-    if outputs := entries.get("outputs", Entry("")).mapping("outputs: {heat: integral(u)}"):
-        from pdebench.reading.outputs import read_outputs  # which other files never load
-
-        assert problem.names
-        problem = replace(problem, outputs=read_outputs(outputs, problem, problem.names))
-    return problem
+    return with_outputs(problem, entries)
 
 
 def _structure(member: Problem) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.statements import MEASURE, Statement
 from pdebench.symbolic.calculus import is_linear, partial
 from pdebench.symbolic.expression import ZERO, const, coord, fields_in, substitute
-from pdebench.symbolic.printing import Latex, Text
+from pdebench.symbolic.printing import equated
 
 _MEASURE_NODES = 64  # across each piece of a shape
 
@@ -37,14 +37,11 @@ def with_pins(problem: LoadedProblem, statements: Sequence[Statement], names: Se
     return replace(problem, pins=tuple(pins), means=means)
 
 
-def _written(statement: Statement, problem: Problem, names: Sequence[str]) -> list[str]:
-    fixed, forms = statement.point.fixed if statement.point else {}, []
-    own = [d for d, axis in enumerate(problem.axes) if not axis.is_parameter]
-    arguments = [const(fixed[d]) if d in fixed else coord(d) for d in own]
-    for write in (Text(problem.coordinates, names), Latex(problem.coordinates, names)):
-        shown = replace(write, arguments=f"({', '.join(map(write, arguments))})" if fixed else "")
-        forms.append(" = ".join(map(shown, statement.shown)))
-    return forms
+def _written(statement: Statement, problem: Problem, names: Sequence[str]) -> tuple[str, str]:
+    fixed = statement.point.fixed if statement.point else {}
+    own = [d for d, axis in enumerate(problem.axes) if fixed and not axis.is_parameter]
+    at = [const(fixed[d]) if d in fixed else coord(d) for d in own]
+    return equated(statement.shown, problem.coordinates, names, at)
 
 
 def _fixes_no_constant(text: str, point: Point | None) -> ProblemError:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pdebench.errors import NonlocalCondition, ProblemError
 from pdebench.geometry.box import Box, Face, Point, faces, sample, space_axes
+from pdebench.geometry.coordinates import END_SLACK
 from pdebench.reading.grammar import Syntax
 from pdebench.reading.normals import check_no_normal
 from pdebench.reading.parameters import Usage
@@ -20,7 +21,6 @@ from pdebench.symbolic.program import evaluate
 
 MEASURE = Expr("name", (), "measure")
 
-_END_SLACK = 1e-9  # of the length: an end such as 2π may be typed with ten digits
 _ROUND_OFF = 1e-12  # relative, between the factors of a periodic condition's two sides
 _SAMPLES = 8  # at which those factors are compared
 
@@ -131,7 +131,7 @@ def _point(arguments: Arguments, box: Box) -> Point | None:
     if not (fixed and fixed == space_axes(box) and all(arguments[d].op == "const" for d in fixed)):
         return None
     position, axis = tuple(arguments[d].value for d in fixed), box[fixed[0]]
-    is_inner = min(position[0] - axis.lo, axis.hi - position[0]) > _END_SLACK * axis.length
+    is_inner = min(position[0] - axis.lo, axis.hi - position[0]) > END_SLACK * axis.length
     return Point(box, position) if len(fixed) > 1 or is_inner else None
 
 
@@ -149,7 +149,7 @@ def _face(arguments: Arguments, box: Box, text: str) -> Face:
         )
     axis, position = box[fixed[0]], arguments[fixed[0]].value
     for face in faces(box, fixed[0]):
-        if abs(position - face.position) <= _END_SLACK * axis.length:
+        if abs(position - face.position) <= END_SLACK * axis.length:
             return face
     raise ProblemError(
         f"The condition '{text}' is at {axis.name} = {position:.12g}, which is not an end of the domain.",

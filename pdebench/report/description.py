@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pdebench.geometry.box import in_words
-from pdebench.geometry.coordinates import Role
 from pdebench.problem.corners import BLIND_RADIUS
 from pdebench.problem.trial import Trial, trial_functions
 from pdebench.reading.loaded import LoadedProblem
@@ -22,7 +21,7 @@ _MOST_NAMED = 4  # coordinates in the few words that give a problem's kind
 
 def kind(problem: LoadedProblem) -> str:
     """Short enough for a column of `pdebench list`."""
-    names = [axis.name for axis in problem.axes if axis.role is not Role.PARAMETER]
+    names = [axis.name for axis in problem.axes if not axis.is_parameter]
     adjective = "inverse" if problem.inverse else "linear" if problem.linear else "nonlinear"
     noun = "system" if len(problem.unknowns) > 1 else "ODE" if len(names) == 1 else "PDE"
     where = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} coordinates"
@@ -39,7 +38,7 @@ def describe(problem: LoadedProblem) -> Iterator[tuple[str, str]]:
     yield "problem", f"{problem.name}: {kind(problem)}{marched}"
     for axis in problem.axes:
         breaks = f", with breakpoints at {', '.join(f'{x:.6g}' for x in axis.breaks)}" if axis.breaks else ""
-        heading = "family" if axis.role is Role.PARAMETER else "domain"
+        heading = "family" if axis.is_parameter else "domain"
         yield heading, f"{axis.name} in [{axis.lo:.10g}, {axis.hi:.10g}]{', periodic' * axis.periodic}{breaks}"
     yield from (("parameters", f"{name} = {value}") for name, value in problem.parameters.items())
     yield from (("equations", equation.text) for equation in problem.equations)

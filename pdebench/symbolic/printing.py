@@ -134,5 +134,17 @@ class Latex(Text):
         return self.name(function) + self.group(arguments)
 
 
+def equated(
+    sides: Sequence[Expr], coordinates: Sequence[str], unknowns: Sequence[str], at: Sequence[Expr] = ()
+) -> tuple[str, str]:
+    """An equation as text and as LaTeX. The unknowns are written with the arguments `at`, if there are any."""
+
+    def written(style: type[Text]) -> str:
+        arguments = f"({', '.join(map(style(coordinates, unknowns), at))})" if at else ""
+        return " = ".join(map(style(coordinates, unknowns, arguments), sides))
+
+    return written(Text), written(Latex)
+
+
 def _is_divisor(node: Expr) -> bool:
     return node.op == "pow" and node.args[1].op == "const" and node.args[1].value < 0
