@@ -84,4 +84,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def printable(text: str) -> str:
     """One line without control characters, which could steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else " " for character in text)

@@ -142,11 +142,10 @@ def stacked(tables: Sequence[Table]) -> Table:
         return [(name, table.columns[:i].count(name)) for i, name in enumerate(table.columns)]
 
     columns = list(dict.fromkeys(key for table in tables for key in keys(table)))
-    rows = []
+    rows: list[list[Cell]] = []
     for table in tables:
-        for row in table.rows:
-            cells = dict(zip(keys(table), row, strict=True))
-            rows.append([table.title, *(cells.get(key, DASH) for key in columns)])
+        own = {key: i for i, key in enumerate(keys(table))}
+        rows += ([table.title, *[row[own[key]] if key in own else DASH for key in columns]] for row in table.rows)
     return Table("", ["table", *(name for name, _ in columns)], rows)
 
 

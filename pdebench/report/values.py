@@ -29,12 +29,10 @@ _MEANINGS = {
 
 def rounded(value: float, error: float) -> str:
     """To the last digit whose half unit covers the error, so that what is printed is off by less than one unit."""
-    exact = Decimal(value)
-    last = exact.adjusted() + 1 - _MOST_DIGITS
-    if not error or (value and 2 * error <= 10.0**last):
+    if not error or (value and 2 * error <= 10.0 ** (Decimal(value).adjusted() + 1 - _MOST_DIGITS)):
         return f"{value:.{_MOST_DIGITS}g}"
     last = ceil(log10(2 * error))
-    digits = exact.quantize(Decimal(1).scaleb(last))
+    digits = Decimal(value).quantize(Decimal(1).scaleb(last))
     return f"{digits:g}" if digits else f"0 ± 1e{last}"
 
 
@@ -65,8 +63,9 @@ def values_table(case: Case, records: Sequence[Record]) -> Table | None:
             caveat = _FITTED
         if case.truth.withdrawn:
             errors, caveat = dict.fromkeys(errors), _DISPUTED
+        near_jumps = set(record.blind)
         for j, point in enumerate(record.at):
-            blind = j in record.blind
+            blind = j in near_jumps
             position = [value_cell(point.get(name), 0.0) for name in case.coordinates]
             values = [value_cell(point.get(name), None if blind else error) for name, error in errors.items()]
             rows.append([str(i), who(record), *position, *values, _BLIND if blind else caveat])
