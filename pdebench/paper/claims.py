@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 import numpy as np
-from scipy.stats import spearmanr
 
 from pdebench.bench.records import Record
 from pdebench.bench.verdicts import times
@@ -48,12 +47,18 @@ def _speed(findings: Findings) -> Claim:
     return "1. FDM takes less time.", f"In {evidence}.", verdict([a < b for a, b in seconds])
 
 
+def _rank_correlation(pairs: Sequence[Sequence[float]]) -> float:
+    """Spearman's: Pearson's of the ranks, which ties share. scipy.stats would double the time of `pdebench report`."""
+    ranks = [np.searchsorted(np.sort(x), x) + np.searchsorted(np.sort(x), x, "right") for x in np.transpose(pairs)]
+    return float(np.corrcoef(ranks)[0, 1])
+
+
 def _correlation(findings: Findings) -> Claim:
     rho = []
     for name in TABLES:
         pairs = [(r.max_dw, r.max_error) for r in findings.runs(name, optimizer="paper")]
         values = [[float(f"{x:.{_TIE_DIGITS}g}") for x in pair] for pair in pairs if None not in pair]
-        rho.append(float(spearmanr(values).statistic))
+        rho.append(_rank_correlation(values))
     listed = _listed([f"{r:.2f}" for r in rho])
     evidence = f"The rank correlation of max Δw and error over each table's runs is {listed}; {_CORRELATED} counts."
     return "2a. A smaller Δw goes with a smaller error.", evidence, verdict([r >= _CORRELATED for r in rho])
