@@ -1,10 +1,12 @@
 """Each command and API call, on small and large inputs: python -m benchmarks.commands."""
 
+import compileall
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -19,6 +21,7 @@ from pdebench.report.table import Table
 
 COMMANDS = [
     "--help",
+    "list",
     "check problem5",
     "run problem5 --out a",
     "run problem7 --set fdm.points=[9,17,33,65] --set ann.hidden=[20,40,80] --out b",
@@ -45,6 +48,8 @@ def _run(command: str, folder: str, peaks: list[int]) -> None:
 
 
 def commands() -> Iterator[list[str]]:
+    """With the package's bytecode in place, as pip or a first run leaves it."""
+    compileall.compile_dir(Path(pdebench.__file__).parent, quiet=1)
     with TemporaryDirectory() as folder:
         for command in COMMANDS:
             peaks: list[int] = []
