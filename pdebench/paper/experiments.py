@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pdebench.bench.executors import runner
+from pdebench.solving.resources import cores
 from pdebench.bench.manifest import Case
 from pdebench.bench.records import Record
 from pdebench.bench.study import Results, Study
@@ -16,6 +18,9 @@ from pdebench.reading.methods import read_methods
 
 READINGS = "readings-"
 """Before a table's name, for the runs of readings.yaml."""
+
+_RUNS_PER_JOB = 300  # fewer would not repay the start of a worker
+_MOST_JOBS = 4  # each takes 0.3 GB
 
 
 def config(name: str) -> Entry:
@@ -35,7 +40,11 @@ class Experiments:
         self.plan = [solve_key(problem, "", "", *asked) for problem in self._problems.values()]
 
     def perform(self, study: Study) -> None:
-        study.perform([*self._main_reading(study), *self._other_readings(study)])
+        """No table gives the times of the other readings, so those share the cores."""
+        study.perform(list(self._main_reading(study)))
+        others = list(self._other_readings(study))
+        with runner(min(cores(), _MOST_JOBS, len(others) // _RUNS_PER_JOB)) as study.runner:
+            study.perform(others)
 
     def _posed(self, study: Study, experiment: str) -> tuple[LoadedProblem, Truth]:
         problem = self._problems[self._entries[experiment]["problem"].text("a name")]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pdebench.importing import importing
 from pdebench.solving.plugins import find_method
-from pdebench.solving.resources import environment, using_threads
+from pdebench.solving.resources import cores, environment, using_threads
 
 if TYPE_CHECKING:
     from pdebench.bench.study import Results
@@ -26,7 +26,8 @@ _MOST_HANDS = 4  # a run of one problem has few more figures
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Those that drawing may take."""
+    return min(cores(), _MOST_HANDS)
 
 
 class Painter:
@@ -59,7 +60,7 @@ class Painter:
                 pipe.recv()
 
     def _start(self, hands: int) -> None:
-        pairs = [_SPAWN.Pipe() for _ in range(min(hands, _MOST_HANDS) if sys.platform == "linux" else 1)]
+        pairs = [_SPAWN.Pipe() for _ in range(hands if sys.platform == "linux" else 1)]
         self._pipes, other_ends = map(list, zip(*pairs, strict=True))
         self._taken = _SPAWN.RawValue(c_int, 0)
         self._process = _SPAWN.Process(target=_serve, args=(other_ends, self._taken), daemon=True)
@@ -83,7 +84,7 @@ class Painter:
 
     def files(self, results: "Results") -> Iterator["Files"]:
         """Those of each drawing in turn. What no hand delivers is drawn here."""
-        has_free_core = 0 < len(self._pipes) < min(_cores(), _MOST_HANDS)
+        has_free_core = 0 < len(self._pipes) < _cores()
         painted = dict(_share(results, self._taken)) if has_free_core else {}
         awaited = list(self._pipes)
         for number in count():

@@ -109,6 +109,11 @@ def _find_pools(modules: int) -> list[LibController]:
     return list(ThreadpoolController().lib_controllers)
 
 
+def cores() -> int:
+    """Those that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def available_memory(wanted: float | None = None) -> float:
     """Bytes: those wanted, or half of the machine's or the container's; at most what the machine and its caps leave."""
     process, limit = psutil.Process(), container_memory()
