@@ -50,7 +50,7 @@ def _speed(findings: Findings) -> Claim:
 def _rank_correlation(pairs: Sequence[Sequence[float]]) -> float:
     """Spearman's: Pearson's of the ranks, which ties share. scipy.stats would double the time of `pdebench report`."""
     ranks = [np.searchsorted(np.sort(x), x) + np.searchsorted(np.sort(x), x, "right") for x in np.transpose(pairs)]
-    return float(np.corrcoef(ranks)[0, 1])
+    return float(np.asarray(np.corrcoef(ranks))[0, 1])
 
 
 def _correlation(findings: Findings) -> Claim:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pdebench.bench.executors import runner
-from pdebench.solving.resources import cores
 from pdebench.bench.manifest import Case
 from pdebench.bench.records import Record
 from pdebench.bench.study import Results, Study
@@ -15,6 +14,7 @@ from pdebench.reading.document import Entry, read
 from pdebench.reading.loaded import LoadedProblem
 from pdebench.reading.loader import configs, load
 from pdebench.reading.methods import read_methods
+from pdebench.solving.resources import cores
 
 READINGS = "readings-"
 """Before a table's name, for the runs of readings.yaml."""
