@@ -82,7 +82,9 @@ class Refinement:
             if more <= degrees.stride and tile.degree + more <= degrees.top:
                 raised[leaves] = np.maximum(raised[leaves], tile.degree + more)
             else:
-                wanted[leaves] |= _rough_axes(layers, theta, i) & ((tree.hi - tree.lo)[leaves] > tile.radius)
+                sizes = (tree.hi - tree.lo)[leaves]
+                is_large = sizes > np.minimum(tile.radius, sizes.max(axis=0) / 2)  # which one of them always is
+                wanted[leaves] |= _rough_axes(layers, theta, i) & is_large
                 raised[leaves] = np.maximum(raised[leaves], min(tile.degree + 1, degrees.halved))
         return replace(tree, degrees=raised).halved(wanted, tiling.terrain.marks)
 
