@@ -18,6 +18,7 @@ from pdebench.ann.residuals.sampling import Sampler
 from pdebench.ann.residuals.scales import stiffness
 from pdebench.ann.residuals.statements import Formula, Statement, within
 from pdebench.ann.shapes.charts import Chart
+from pdebench.ann.shapes.edges import openings
 from pdebench.ann.shapes.factors import FactoredCell, factored
 from pdebench.ann.shapes.locating import Locator
 from pdebench.ann.shapes.materials import Materials
@@ -97,11 +98,11 @@ class LocalAnsatz(ShapedAnsatz):
     """Its fixed layers have local units at holes and features, and with `corners` at those too."""
 
     def __init__(self, problem: Problem, device: torch.device, corners: bool) -> None:
-        self.corners = corners
+        self.corners, self._openings = corners, list(openings(problem))
         super().__init__(problem, False, True, device)
 
     def _charts(self, k: int) -> Sequence[Chart]:
-        return Locator(self.problem, self.materials, k).charts(self.corners)
+        return Locator(self.problem, self.materials, k).charts(self._openings, self.corners)
 
     @cached_property
     def sizes(self) -> Array:

@@ -84,7 +84,11 @@ class Chart(ABC):
     def lengths(self, points: Array) -> Array:
         """Over which its units vary at the points."""
         distances = np.linalg.norm((points - self.centre) @ self.frame.T, axis=1)
-        return np.asarray(np.maximum(distances, self.core) / np.linalg.norm(self.frame, 2))
+        return np.asarray(np.maximum(distances, self.core) / self._stretch)
+
+    @cached_property
+    def _stretch(self) -> float:
+        return float(np.linalg.norm(self.frame, 2))
 
     @cached_property
     def inputs(self) -> Sequence[InputMap]:
@@ -103,7 +107,7 @@ class Chart(ABC):
         return np.asarray(1j * _PLAIN_RANGE * len(unit) ** (1 / 3) * (2 * columns - 1))
 
 
-def _sine_and_cosine(count: int) -> Array:
+def sine_and_cosine(count: int) -> Array:
     """Phases that give them in turn."""
     return np.resize([0, np.pi / 2], count)
 
@@ -153,10 +157,10 @@ class Wedge(Chart):
         # Laplace's own exponents for held and free sides, each as sine and as cosine.
         own = np.arange(not self.is_jump, _TOP_EXPONENT * 2 * self.angle / np.pi) * np.pi / 2 / self.angle
         own = own.repeat(2)[: count // 4]
-        g[: len(own)], phases[: len(own)] = own, _sine_and_cosine(len(own))
+        g[: len(own)], phases[: len(own)] = own, sine_and_cosine(len(own))
         w[: len(own)] = np.where(own > 0, own, NEGLIGIBLE)  # sin(εθ) stands for θ
         if self.is_jump:  # the leading terms of a biharmonic function's slopes have g = 0 and w = 2
-            g[-2:], w[-2:], phases[-2:] = 0, 2, _sine_and_cosine(2)
+            g[-2:], w[-2:], phases[-2:] = 0, 2, sine_and_cosine(2)
         return [(np.vstack([g, 1j * w, self._others(unit)]), phases)]
 
     def cloud(self, unit: Array) -> Array:
@@ -198,7 +202,7 @@ class Hole(Chart):
         if harmonic:
             n = 1.0 + np.arange(harmonic) // 2
             weights = np.vstack([-n, 1j * n, np.zeros((len(self.plain), harmonic))])
-            groups.append((weights, _sine_and_cosine(harmonic)))
+            groups.append((weights, sine_and_cosine(harmonic)))
         return groups
 
     def cloud(self, unit: Array) -> Array:

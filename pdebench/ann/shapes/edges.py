@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.ann.shapes.charts import Wedge, Weights
+from pdebench.ann.shapes.junctions import Exponents
 from pdebench.geometry.box import lengths, space_axes
 from pdebench.geometry.levels import TOUCH
-from pdebench.geometry.outline import SAME_VERTEX
+from pdebench.geometry.outline import SAME_VERTEX, Outline
 from pdebench.geometry.parts import BESIDE, Part
 from pdebench.geometry.points import quasi_random
 from pdebench.problem.model import Problem
@@ -30,6 +31,7 @@ class Opening(NamedTuple):
     along: Array | None  # from the centre to an end of the edge; None in the plane
     is_junction: bool  # of materials
     is_jump: bool  # in the solution
+    exponents: Sequence[float] = ()  # of the solution's terms at a junction, if they are known
 
 
 class Edge(Wedge):
@@ -57,16 +59,23 @@ class Edge(Wedge):
 def openings(problem: Problem) -> Iterator[Opening]:
     """Time is left as the geometry has it."""
     space, outline = space_axes(problem.axes), problem.outline
-    for corner in outline.corners if outline else ():
-        assert outline
-        angles = corner.direction + corner.angle * np.array([0, 0.5, 1])
-        rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.eye(len(problem.axes))[space]
-        is_junction = outline.arcs[corner.first].is_interface or outline.arcs[corner.second].is_interface
-        yield Opening(corner.point, rays, None, is_junction, _jumps_at(problem, corner.point))
+    if outline:
+        yield from _corners(problem, outline)
     flat = [part for part in problem.parts if len(space) == 3 and np.ptp(part.normals(part.seen), axis=0).max() < TOUCH]
     for pair in combinations(flat, 2):
         if opening := _edge(problem, pair):
             yield opening
+
+
+def _corners(problem: Problem, outline: Outline) -> Iterator[Opening]:
+    plane, exponents = np.eye(len(problem.axes))[space_axes(problem.axes)], Exponents(problem, outline)
+    for corner in outline.corners:
+        angles = corner.direction + corner.angle * np.array([0, 0.5, 1])
+        rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ plane
+        is_junction = outline.arcs[corner.first].is_interface or outline.arcs[corner.second].is_interface
+        is_jump = _jumps_at(problem, corner.point)
+        known = exponents.at(corner.point) if is_junction and not is_jump else ()
+        yield Opening(corner.point, rays, None, is_junction, is_jump, known)
 
 
 def has_edges(problem: Problem) -> bool:

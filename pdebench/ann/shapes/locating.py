@@ -1,13 +1,15 @@
 """Where a material needs local units: at its corners, round its holes, and on narrow features of the data."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from pdebench.ann.shapes.charts import Bump, Chart, End, Hole, Wedge
-from pdebench.ann.shapes.edges import Edge, Opening, openings
+from pdebench.ann.shapes.edges import Edge, Opening
 from pdebench.ann.shapes.flow import FlowWedge
 from pdebench.ann.shapes.harmonics import HarmonicHole, Harmonics, is_laplace
+from pdebench.ann.shapes.junctions import Junction
 from pdebench.ann.shapes.materials import SEEN, Materials
 from pdebench.ann.shapes.peaks import Peak, inner_peaks, poles_behind
 from pdebench.ann.shapes.walls import Wall
@@ -38,9 +40,10 @@ class Locator:
     def _owns(self, points: Array) -> Flags:
         return np.asarray(self.materials.owners(points) == self.k)
 
-    def charts(self, corners: bool) -> list[Chart]:
+    def charts(self, openings: Sequence[Opening], corners: bool) -> list[Chart]:
         """Without `corners`, only the edges of a solid at which the slope has no bound get units."""
-        wedges = [wedge for opening in openings(self.problem) if (wedge := self._wedge(opening))]
+        is_own = self._owns(np.reshape([self._within(opening) for opening in openings], (-1, len(self.axes))))
+        wedges = [wedge for opening in compress(openings, is_own) if (wedge := self._wedge(opening))]
         if len(self.space) > 2:
             wedges, corners = [w for w in wedges if (corners or w.has_unbounded_slope) and not w.pole], True
         poles = [w.centre - np.linalg.pinv(w.frame)[:, 0] * w.pole for w in wedges if w.pole]
@@ -93,12 +96,13 @@ class Locator:
         along = frame @ opening.along
         return np.linalg.svd(along[None])[2][1:] @ frame, np.vstack([along @ frame / (along @ along), plain])
 
+    def _within(self, opening: Opening) -> Array:
+        step = _BESIDE * lengths(self.shape.box)[self.space].min()
+        return np.asarray(self._placed(opening.centre) + step * opening.rays[1])
+
     def _wedge(self, opening: Opening) -> Wedge | None:
         centre, rays = self._placed(opening.centre), opening.rays
-        inner = centre + _BESIDE * lengths(self.shape.box)[self.space].min() * rays[1]
-        if not self._owns(inner[None])[0]:
-            return None
-        frame, plain = self._across(opening, inner)
+        frame, plain = self._across(opening, self._within(opening))
         first, middle, second = rays @ frame.T @ [1, 1j]
         if np.angle(middle / first) % (2 * np.pi) > np.angle(second / first) % (2 * np.pi):  # it opens clockwise
             first, second = second, first
@@ -114,8 +118,10 @@ class Locator:
             return None
         pole = float(reach * _RAY[met.argmax()] / 2) if met.any() else None
         scale = float(np.abs(z / (z + pole)).max()) if pole else reach
-        kind = FlowWedge if multipliers(self.problem) else Wedge if opening.along is None else Edge
-        return kind(centre, frame, plain, reach, angle, opening.is_jump, opening.is_junction, pole, scale)
+        wedge = centre, frame, plain, reach, angle, opening.is_jump, opening.is_junction, pole, scale
+        if opening.exponents:
+            return Junction(*wedge, opening.exponents)
+        return (FlowWedge if multipliers(self.problem) else Wedge if opening.along is None else Edge)(*wedge)
 
     def _centres(self) -> Iterator[Array]:
         """Of the surfaces that curve away from the material: the point nearest to all their normals."""
