@@ -21,6 +21,7 @@ from pdebench.symbolic.program import Array
 ACTIVATION = Activation("sin")
 
 _RANGE = 0.3  # of the degree: the largest input weight. Smaller ones are lost to round-off, and larger ones leave gaps.
+_LINEAR = 1e-6  # sin(εx) stands for x
 _CHUNK = 2048  # points that are evaluated at once
 
 
@@ -37,10 +38,13 @@ class Layers:
         self.size = flat[-1].stop
 
     def _plain(self, degree: int) -> FixedLayer:
+        """A steady one starts with 1 and the coordinates. If it only came near them, halving would stop gaining."""
         dimension = int(self.in_space.sum())
         hidden = hidden_layer(
             polynomials(degree, dimension), np.full(dimension, _RANGE * degree), ACTIVATION, self.seed
         )
+        if self.in_space.all():  # steady
+            hidden[:, : 1 + dimension] = np.diag([np.pi / 2, *[_LINEAR] * dimension])
         return FixedLayer(
             torch.from_numpy(np.insert(hidden, 1 + np.flatnonzero(~self.in_space), 0, axis=0)), ACTIVATION
         )

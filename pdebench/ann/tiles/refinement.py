@@ -15,7 +15,7 @@ from pdebench.symbolic.program import Array
 _LONG, _MOST_FOR_ASPECT = 1.9, 12  # a leaf so many times as long as wide is halved, while there are fewer leaves
 _MOST_CHARTS, _SMALLEST = 1, 0.05  # in one leaf, unless it is smaller than this share of the region
 _GAPS = 1.2  # times the degree: the gaps of a feature's or a wave's spacing that one leaf may span
-_MOST_FIRST = {2: 150, 3: 40}  # leaves, by dimension: data that need more are found by the residual
+_MOST_FIRST = {2: 150, 3: 100}  # leaves, by dimension: data that need more are found by the residual
 _LEAP = 15.0  # by which the worst residual is to fall from one tiling to the next
 _MARGIN = 1.5  # below that, for the tiles that change
 _GAINS = 1.01, 4.0  # for each degree: the least and the most that are believed
