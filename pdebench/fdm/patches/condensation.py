@@ -8,78 +8,28 @@ row at that node joins g. A joint's long side takes its values from the short on
 """
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 
-from pdebench.fdm.assembly.jacobian import Jacobian
-from pdebench.fdm.patches.nodes import LocalDerivative, Metric, SideDerivative, Sides, combined
-from pdebench.fdm.patches.skeleton import Skeleton
-from pdebench.fdm.patches.square import ORDERS
-from pdebench.numerics.elimination import Matrix
-from pdebench.symbolic.expression import Expr
+from pdebench.fdm.patches.linearised import Linearised
+from pdebench.fdm.patches.nodes import combined
 from pdebench.symbolic.program import Array
 
 _CHUNK = 2**16  # entries of A that are made and eliminated at once, so that they stay in cache
 
 
-class Linearised:
-    """The Jacobian, patch by patch. It serves any number of shifts."""
-
-    def __init__(self, jacobian: Jacobian, metric: Metric, skeleton: Skeleton) -> None:
-        self.jacobian, self.metric, self.skeleton = jacobian, metric, skeleton
-        self.count, self.patches, self.inner = len(metric.layout.lowered), len(metric.tiling), metric.square.inner
-        self.traces: dict[Expr, LocalDerivative] = {}  # what the rows on the sides are made of
-
-    @cached_property
-    def _factors(self) -> dict[tuple[int, int], tuple[slice, Array]]:
-        """By equation and unknown: the square's derivatives that are there, and their factors on the inner nodes."""
-        totals: dict[tuple[int, int], Array] = {}
-        ends: dict[tuple[int, int], int] = {}
-        for p in (p for p in self.jacobian.products if p.block.is_equation):
-            derivative, key = cast(LocalDerivative, p.derivative), (p.block.unknown, p.variable.unknown)
-            total = totals.setdefault(key, np.zeros((len(ORDERS), self.patches, self.inner)))
-            total[derivative.orders] += derivative.factors * np.broadcast_to(p.coefficient, p.block.nodes.shape)
-            ends[key] = max(ends.get(key, 0), derivative.orders.stop)
-        return {key: (slice(ends[key]), total[: ends[key]]) for key, total in totals.items()}
-
-    def fill(self, patches: slice, a: Any, b: Any) -> None:
-        """Write A and B of these patches, of shapes (patches, rows, columns), over zeros."""
-        n, full = self.inner, self.skeleton.full
-        for (i, j), (orders, factors) in self._factors.items():
-            block = combined(factors[:, patches], self.metric.square.derivatives(j not in full)[:n, orders])
-            a[:, i * n : (i + 1) * n, j * n : (j + 1) * n] = block[..., :n]
-            if j in full:
-                b[:, i * n : (i + 1) * n, self.skeleton.columns(j)] = block[..., n:]
-
-    @cached_property
-    def weights(self) -> Matrix:
-        """From the `traces` on all sides, one after the other, to the rows of y."""
-        rows, columns, values, total = [], [], [], self.metric.normals.size
-        for p in self.jacobian.products:
-            if not p.block.is_equation and p.block.unknown in self.skeleton.full:
-                derivative = cast(SideDerivative, p.derivative)
-                self.traces.setdefault(p.variable, derivative.local)
-                own, others, shares = derivative.nodes.gathered
-                rows.append(self.skeleton.numbers(p.block.unknown, cast(Sides, p.block.nodes).numbers.ravel())[own])
-                columns.append(others + total * list(self.traces).index(p.variable))
-                values.append(shares * np.broadcast_to(p.coefficient, p.block.nodes.shape).ravel()[own])
-        entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))
-        return sparse.csr_array(entries, (self.skeleton.size, total * len(self.traces)))
-
-
 class Condensation:
-    def __init__(self, linearised: Linearised, floating: Sequence[int], shifts: Any = None) -> None:
-        """`shifts` holds μ M's diagonal for each unknown. Raises `LinAlgError` if the system is singular.
+    def __init__(self, linearised: Linearised, floating: Sequence[int], shift: complex = 0) -> None:
+        """A real shift μ takes real arithmetic. Raises `LinAlgError` if the system is singular.
 
         A floating unknown is pinned at one node, whose column takes up the imbalance of the data instead.
         """
         self.linearised, self.skeleton, weights = linearised, linearised.skeleton, linearised.weights
         patches, size, width = linearised.patches, linearised.count * linearised.inner, self.skeleton.width
-        dtype, held = float if shifts is None else complex, len(self.skeleton.held)
+        self.shift = shift if shift.imag else shift.real
+        dtype, held = complex if shift.imag else float, len(self.skeleton.held)
         self._factor, self._substitute = get_lapack_funcs(("getrf", "getrs"), dtype=dtype)
         self._factors: list[tuple[Any, Any]] = []  # of each A's transpose, which is how LAPACK sees it
         self._scales = np.ones((patches, size))  # of A's columns
@@ -89,21 +39,19 @@ class Condensation:
         constraints: Any = np.empty((patches, held, width), dtype)
         chunk = max(1, _CHUNK // size**2)
         for part in (slice(start, start + chunk) for start in range(0, patches, chunk)):
-            constraints[part] = self._eliminate(part, shifts)
+            constraints[part] = self._eliminate(part)
             self._trace(part, traces[:, part])
         matrix = self.skeleton.assembled(weights, traces, constraints)
         sources = [self._condensed(self._uniform(m)) for m in floating]
         self._responses = [inner for inner, _ in sources]
         self._outer = self.skeleton.factored(matrix, floating, [outer for _, outer in sources])
 
-    def _eliminate(self, patches: slice, shifts: Any) -> Any:
+    def _eliminate(self, patches: slice) -> Any:
         """Factor A and find U for these patches. Returns the constraints' held rows of D + C U."""
         held, b = self.skeleton.held, np.zeros_like(self._extension[patches])
         count, size, width = b.shape
         a = np.zeros((count, size, size), b.dtype)
-        self.linearised.fill(patches, a, b)
-        if shifts is not None:
-            np.einsum("eii->ei", a)[...] -= np.repeat(shifts, self.linearised.inner)
+        self.linearised.fill(patches, self.shift, a, b)
         self._constraints[patches], own = a[:, held], b[:, held]
         a[:, held], b[:, held] = 0, 0
         a[:, held, held], b[:, held, np.arange(width - len(held), width)] = 1, -1
@@ -142,17 +90,17 @@ class Condensation:
                 result[..., self.skeleton.columns(m)] += matrices[..., n:]
 
     def _uniform(self, unknown: int) -> Array:
-        source = np.zeros((self.linearised.count, *self.linearised.metric.z.shape))
+        source = np.zeros((len(self.linearised.mass), *self.linearised.metric.z.shape))
         source[unknown, :, : self.linearised.inner] = 1
         return source
 
     def _condensed(self, b: Any) -> tuple[Any, Any]:
         """A⁻¹ f and g - C A⁻¹ f."""
         n, held = self.linearised.inner, self.skeleton.held
-        f = np.array(b[..., :n].swapaxes(0, 1)).reshape(b.shape[1], -1)
+        f = self.linearised.inner_rows(b, self.shift)
         constraints, f[:, held] = f[:, held], 0
         x = self._locally(f)
-        values = np.zeros(b.shape, x.dtype)
+        values = np.zeros((self.linearised.count, *b.shape[1:]), x.dtype)
         values[..., :n] = x.reshape(len(x), -1, n).swapaxes(0, 1)
         traces = np.concatenate([trace(values).ravel() for trace in self.linearised.traces.values()])
         g = [b[self.skeleton.full, :, n:].ravel(), (constraints - (self._constraints @ x[..., None])[..., 0]).T.ravel()]
@@ -160,13 +108,17 @@ class Condensation:
 
     def solve(self, b: Any) -> tuple[Any, Any]:
         """The solution, in the shape of b, and the uniform source that each floating unknown needed."""
-        square, n, full = self.linearised.metric.square, self.linearised.inner, self.skeleton.full
-        result = np.array(b).reshape(self.linearised.count, self.linearised.patches, -1)
+        linearised, full = self.linearised, self.skeleton.full
+        square, n = linearised.metric.square, linearised.inner
+        result = np.array(b).reshape(len(linearised.mass), linearised.patches, -1)
         x, g = self._condensed(result)
         y, imbalances = self._outer(g)
         x = x + (self._extension @ y[self.skeleton.by_patch][..., None])[..., 0]
         x -= sum(share * response for share, response in zip(imbalances, self._responses, strict=True))
-        result[..., :n] = x.reshape(len(x), -1, n).swapaxes(0, 1)
+        inner = x.reshape(len(x), -1, n).swapaxes(0, 1)
+        for v, m in linearised.velocities.items():
+            result[v, :, :n] = result[m, :, :n] + self.shift * inner[m]
+        result[: len(inner), :, :n] = inner
         result[full, :, n:] = y[: len(full) * len(x) * 4 * square.q].reshape(len(full), len(x), -1)
         for m in (m for m in range(len(result)) if m not in full):
             result[m, :, n:] += result[m] @ square.derivatives(True)[n:, 0].T

@@ -14,8 +14,9 @@ from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.assembly.system import System
 from pdebench.fdm.discretisation import FastInverse
 from pdebench.fdm.patches import refinement, zones
-from pdebench.fdm.patches.condensation import Condensation, Linearised
+from pdebench.fdm.patches.condensation import Condensation
 from pdebench.fdm.patches.interpolation import Interpolant
+from pdebench.fdm.patches.linearised import Linearised
 from pdebench.fdm.patches.nodes import Local, Metric
 from pdebench.fdm.patches.plane import Plane
 from pdebench.fdm.patches.quadrilaterals import bilinear, unmapped
@@ -38,7 +39,7 @@ _DENSITY = np.pi / 2  # Gauss points are this much further apart in the middle t
 _ON_FEATURES = 400  # points at which the patches are held to the features' spacing
 _MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
 _ANTICIPATION = 10  # while marching, patches whose tails are within this factor of too large are refined along
-_MARCHED_RINGS = 2  # added at once while marching
+_FILL = 8  # of the sides' sparse factors, in blocks for each patch, with their slower reading counted in
 _FLOPS = 2e10  # of the patches' factorisations, for each second
 
 
@@ -78,8 +79,7 @@ class Patches:
     def _too_long(self, densities: Array | float) -> NDArray[np.bool_]:
         """By axis and patch: whether it has fewer nodes for each unit length than these, by coordinate."""
         x, y = np.broadcast_to(densities, len(self.plane.problem.axes))[self.plane.space]
-        tangents = np.array(self.tiling.map(np.array([0.5, 0.5j, 1 + 0.5j, 0.5 + 1j]))[1:])
-        return np.asarray(_DENSITY * np.hypot(x * tangents.real, y * tangents.imag).max(axis=2) > self.degree)
+        return _DENSITY * self.tiling.lengths(x, y) > self.degree
 
     def _divided(self, marks: NDArray[np.bool_]) -> Patches:
         return replace(self, tiling=self.tiling.halved(marks))
@@ -98,7 +98,7 @@ class Patches:
 
     @cached_property
     def metric(self) -> Metric:
-        return Metric(self.tiling, square(self.degree), self.plane.layout)
+        return Metric(self.tiling, square(self.degree, self.plane.form is not None), self.plane.layout)
 
     @cached_property
     def coordinates(self) -> list[Array]:
@@ -128,8 +128,7 @@ class Patches:
         target = square(other.degree)
         local = bilinear(other.tiling.corners, target.grid[target.on_grid])[0]
         # A patch lies in one patch of any coarser tiling, so its nodes on that one's sides keep to it.
-        centres = other.tiling.corners.mean(axis=1)
-        holders = self.tiling.locate(other.tiling.chart, centres)[0].repeat(target.size)
+        holders = self.tiling.holders(other.tiling).repeat(target.size)
         found = self.interpolant(values).within(holders, unmapped(self.tiling.corners[holders], local.ravel()))
         return np.ascontiguousarray(found.T).reshape(len(values), *other.all_nodes().shape)
 
@@ -139,20 +138,23 @@ class Patches:
 
     def fast_inverse(self, jacobian: Jacobian, floating: Sequence[int], principal: bool = False) -> FastInverse:
         """For steady problems; marching takes `pencil`."""
-        condensation = Condensation(Linearised(jacobian, self.metric, self._skeleton), floating)
+        mass = [0.0] * jacobian.system.shape[0]
+        condensation = Condensation(Linearised(jacobian, self.metric, self._skeleton, mass, {}), floating)
         return FastInverse("condensed LU", lambda b, shift: np.copyto(b, condensation.solve(b)[0]), True, True)
 
     def pencil(self, jacobian: Jacobian, mass: Array, floating: Sequence[int]) -> Callable[[Any], Solve]:
-        linearised = Linearised(jacobian, self.metric, self._skeleton)
+        linearised = Linearised(jacobian, self.metric, self._skeleton, mass.tolist(), self.plane.velocities)
 
         def solved(condensation: Condensation, b: Any) -> Any:
+            if np.iscomplexobj(b) and not condensation.shift.imag:
+                return solved(condensation, b.real) + 1j * (solved(condensation, b.imag) if b.imag.any() else 0)
             x, imbalances = condensation.solve(-b.reshape(len(mass), -1))
             for m, imbalance in zip(floating, imbalances, strict=True):
                 x[m] += imbalance - x[m, 0]
             return x.ravel()
 
         def factor(shifts: Any) -> Solve:
-            factors = [Condensation(linearised, floating, shift * mass) for shift in shifts]
+            factors = [Condensation(linearised, floating, shift) for shift in shifts]
             return lambda b: np.array(list(map(solved, factors, b)))
 
         return factor
@@ -169,8 +171,14 @@ class Patches:
             patches * inner**3 + 10 * patches**1.5 * sides**3
         ) / _FLOPS
 
+    @property
+    def factored_entries(self) -> float:
+        """Roughly. A solve reads each once, and its time follows their count."""
+        inner, sides = self.plane.blocks * self.degree**2, 4 * self.degree * len(self.plane.rules.fluxes)
+        return len(self.tiling) * (inner * (inner + sides) + _FILL * sides**2)
+
     def fast_cost(self) -> tuple[float, float]:
-        return self.lu_cost(len(self.plane.rules.lowered))
+        return self.lu_cost(self.plane.blocks)
 
     def waves(self) -> None:
         return None
@@ -201,12 +209,12 @@ class Patches:
         is_judged = zones.are_judged(self.plane, self.tiling, time)
         found = refinement.Tails(sizes * is_judged * (1 if time is None else _ANTICIPATION), decays)
         rise, halved, rings = refinement.plan(
-            self.tiling, self.degree, found, self.plane.exponents, time is None, len(self.plane.rules.lowered)
+            self.tiling, self.degree, found, self.plane.exponents, time is None, self.plane.blocks
         )
         if (
             not self.plane.jump_times and time is None
         ):  # what a jump spoils outside its blind zone falls only with more rings
             rings[zones.at_jumps(self.plane, self.tiling, None)] = 1
         if time is not None:  # a thin layer looks like a singularity too, and tiny patches force tiny steps
-            rings = np.minimum(rings, _MARCHED_RINGS)
+            rings = np.minimum(rings, refinement.MARCHED_RINGS)
         return Patches(self.plane, self.tiling.halved(halved).graded(rings), self.degree + rise)

@@ -61,6 +61,12 @@ class Metric:
         return np.asarray(outward / np.abs(outward)).reshape(-1, self.square.q)
 
     @cached_property
+    def weights(self) -> Array:
+        """Of Gauss's rule, by patch and node. A node on a side has a small one, so that they make an inner product."""
+        inner = np.outer(self.square.weights, self.square.weights).ravel()
+        return np.asarray(np.append(inner, np.full(4 * self.square.q, inner[0])) / np.abs(cross(*self.gradients)))
+
+    @cached_property
     def _bends(self) -> Array:
         """z_ij · g_k, for ij = aa, ab, bb."""
         p, slope = self.square.q + 2, self.square.closed.derivative(1)
@@ -129,8 +135,18 @@ class LocalDerivative:
     @cached_property
     def matrix(self) -> Matrix:
         """On one unknown's values."""
-        blocks = combined(self.factors, self.operators)
-        matrix = sparse.bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1))).tocsr()
+        return self.rows(np.arange(self.factors[0].size))
+
+    def rows(self, numbers: Indices) -> Matrix:
+        """Some of `matrix`."""
+        patches, nodes = np.divmod(numbers, self.factors.shape[2])
+        is_used = self.operators.any(axis=1)
+        columns = np.argsort(~is_used, axis=1, kind="stable")[:, : is_used.sum(axis=1).max()]
+        used = np.take_along_axis(self.operators, columns[:, None], axis=2)
+        entries = (self.factors[:, patches, nodes].T[:, None] @ used[nodes]).ravel()
+        where = (columns[nodes] + self.square.size * patches[:, None]).astype(np.int32).ravel()
+        starts = np.arange(len(numbers) + 1, dtype=np.int32) * np.int32(columns.shape[1])
+        matrix = sparse.csr_array((entries, where, starts), (len(numbers), self.square.size * self.factors.shape[1]))
         matrix.eliminate_zeros()
         return matrix
 
@@ -223,4 +239,5 @@ class SideDerivative:
 
     @cached_property
     def entries(self) -> tuple[Indices, Indices, Array]:
-        return _entries(self.nodes.gathering @ self.local.matrix, self.local.unknown)
+        read = np.unique(self.nodes.gathered[1])
+        return _entries(self.nodes.gathering[:, read] @ self.local.rows(read), self.local.unknown)

@@ -75,6 +75,17 @@ class Plane:
     def flat(self, points: Array) -> Points:
         return np.asarray(points[:, self.space[0]] + 1j * points[:, self.space[1]])
 
+    @property
+    def velocities(self) -> dict[int, int]:
+        """Each component that is an unknown's rate, and that unknown. None where there are higher rates too."""
+        components = self.form.components if self.form else []
+        return {} if any(j > 1 for _, j in components) else {i: m for i, (m, j) in enumerate(components) if j}
+
+    @property
+    def blocks(self) -> int:
+        """The components that are factored together."""
+        return len(self.rules.lowered) - len(self.velocities)
+
     @cached_property
     def jump_times(self) -> list[float]:
         """At which the solution jumps along a stretch of the boundary."""

@@ -10,6 +10,9 @@ from pdebench.fdm.patches.tiling import GRADING, Tiling
 from pdebench.numerics.elimination import Indices
 from pdebench.symbolic.program import Array
 
+MARCHED_RINGS = 2
+"""The most that are added at once in time: a thin layer looks like a singularity too."""
+
 _DECAYS = (0.1, 0.85)  # the least and the most that one mode is believed to be of the one before
 _MOST_RISE = 4  # of the degree in one step: a decay holds no further
 _HIGHEST_BLOCK = 600  # inner values of a patch: past this, halving is cheaper than a higher degree
@@ -19,6 +22,7 @@ _COST = (1 / 150, 1, 20)  # a patch's work, as measured: a polynomial in the cou
 _SINGULAR = 0.45  # modes that decay more slowly in a patch at a junction are those of a singularity
 _SPILLED = 0.5  # of a neighbour's tail: a smaller one that decays as slowly is only that neighbour's error
 _MOST_RINGS = 8  # added in one step
+_MOST_LAYERS = 4  # likewise
 _SMALLEST = 1e-13  # of a chart: in a smaller patch, the nodes' coordinates run together
 _SHORTEST = 1e-9  # likewise, for halving
 
@@ -60,6 +64,23 @@ def plan(tiling: Tiling, q: int, found: Tails, exponents: Array, must_rise: bool
         cost = patches * np.polyval(_COST, unknowns * (q + rise) ** 2)
         options.append((cost, Plan(rise, (halvings > 0) & _can_halve(tiling), rings)))
     return min(options, key=lambda option: option[0])[1]
+
+
+def layered(tiling: Tiling, found: Tails, finer: Tiling) -> Tiling:
+    """`finer`, halved again and again toward the curves along which `tiling` had a layer far thinner than its patches.
+
+    A flux that sets in at once makes one, whose error falls only as fast as the patches get thinner.
+    """
+    found = _own(tiling, found)
+    gains = np.clip((found.sizes * (found.decays > _SINGULAR)).max(axis=0), 1, 2**_MOST_LAYERS)
+    widest = np.where(gains > 2, np.sqrt(2) * tiling.lengths() / gains, np.inf)
+    for _ in range(_MOST_LAYERS):
+        ends_on_curve = (finer.curves(np.arange(4 * len(finer))) >= 0).reshape(-1, 2, 2).any(axis=2).T[::-1]
+        marks = ends_on_curve & (finer.lengths() > widest[:, tiling.holders(finer)]) & _can_halve(finer)
+        if not marks.any():
+            break
+        finer = finer.halved(marks)
+    return finer
 
 
 def _own(tiling: Tiling, found: Tails) -> Tails:

@@ -35,7 +35,9 @@ class Rule:
 
 
 class Square:
-    def __init__(self, q: int) -> None:
+    def __init__(self, q: int, by_parts: bool = False) -> None:
+        """With `by_parts`, the derivatives of full unknowns are those of `_sum_by_parts`."""
+        self.by_parts = by_parts
         x, w = legendre.leggauss(q)
         self.q, self.inner, self.size = q, q * q, q * q + 4 * q
         self.gauss, self.weights, self.closed = Rule((x + 1) / 2), w / 2, Rule(np.r_[0, (x + 1) / 2, 1])
@@ -66,7 +68,21 @@ class Square:
             values = self.completions[lowered].reshape(p, -1)
             on_grid = [(line[j] @ (line[i] @ values).reshape(p, p, -1)).reshape(p * p, -1) for i, j in ORDERS]
             self._derivatives[lowered] = np.stack(on_grid, axis=1)[self.on_grid]
+            if self.by_parts and not lowered:
+                self._sum_by_parts(self._derivatives[lowered])
         return self._derivatives[lowered]
+
+    def _sum_by_parts(self, derivatives: Array) -> None:
+        """Take u_ab inside, and the slopes along the sides, from the lowered polynomials through u_a and u_b.
+
+        Gauss's rule then integrates them by parts exactly, so that on a parallelogram the Laplacian is symmetric and
+        negative. With the corners' values it is not, and on a skew patch some modes grow, which a march would follow.
+        """
+        n, q, lowered = self.inner, self.q, self.derivatives(True)[..., : self.inner]
+        along, across = derivatives[:n, 1], derivatives[:n, 2]
+        derivatives[:n, 4] = (lowered[:n, 2] @ along + lowered[:n, 1] @ across) / 2
+        derivatives[n : n + 2 * q, 1] = lowered[n : n + 2 * q, 0] @ along
+        derivatives[n + 2 * q :, 2] = lowered[n + 2 * q :, 0] @ across
 
 
 square = cache(Square)

@@ -52,6 +52,15 @@ class Tiling(Placement):
         """For each patch, the junction that it touches at (0, 0); or -1."""
         return np.where(self.corners[:, 0] == 0, self.charts.junction[self.chart], -1)
 
+    def lengths(self, x: float = 1.0, y: float = 1.0) -> Array:
+        """By axis and patch, with the coordinates stretched by these factors."""
+        tangents = np.array(self.map(np.array([0.5, 0.5j, 1 + 0.5j, 0.5 + 1j]))[1:])
+        return np.asarray(np.hypot(x * tangents.real, y * tangents.imag).max(axis=2))
+
+    def holders(self, finer: Tiling) -> Indices:
+        """The patch in which each of a finer tiling's lies."""
+        return self.locate(finer.chart, finer.corners.mean(axis=1))[0]
+
     def _replaced(self, parents: Indices, children: Sequence[tuple[Points, Indices, Array]]) -> Tiling:
         kept = np.ones(len(self), bool)
         kept[parents] = False
