@@ -31,6 +31,7 @@ class Stage:
     steps: int | None
     solved: bool = True
     floor: Array | float = 0.0  # by unknown: errors that a comparison with another stage might not show
+    mean_floor: Array | None = None  # their root mean squares, where those are known
     doubt: Callable[[], str | None] = lambda: None
     end: str | None = None  # why no further stage could meet the goal
     omega: float | None = None  # these are a rung's

@@ -1,0 +1,34 @@
+"""Which evolutions on patches are solved in passes."""
+
+from pdebench.fdm.patches.passes.diffusion import Diffusion
+from pdebench.fdm.patches.passes.engine import Passes
+from pdebench.fdm.patches.passes.waves import Waves
+from pdebench.fdm.patches.plane import Plane
+from pdebench.solving.goal import Goal
+from pdebench.symbolic.calculus import differentiate, insert, partial
+from pdebench.symbolic.expression import ZERO, Expr, fields_in
+
+
+def passes(plane: Plane, goal: Goal) -> Passes | None:
+    """For waves, and for linear diffusion whose data are steady between switches. None for all else."""
+    problem, form, rules = plane.problem, plane.form, plane.rules
+    if problem.inverse or not form or not form.is_plain(len(problem.unknowns)):
+        return None
+    if set(rules.fluxes) <= set(plane.velocities.values()):
+        return Waves(plane, form, goal)
+    conditions = [condition for own in rules.conditions for condition in own.values()]
+    formulas = [*(own.equation for own in form.governing), *rules.fluxes.values(), *conditions]
+    is_calm = problem.linear and not (problem.modes.undamped or problem.modes.amplifies or plane.velocities)
+    if is_calm and all(_is_steady(formula, form.time, len(form.components)) for formula in set(formulas)):
+        return Diffusion(plane, form, goal)
+    return None
+
+
+def _is_steady(formula: Expr, time: int, components: int) -> bool:
+    """Of a linear one: its coefficients never change, and its data only by jumps that are everywhere at once."""
+    if not formula.depends_on(time):
+        return True
+    data = insert(formula, [ZERO] * components)
+    return differentiate(data, time) is ZERO and not any(
+        partial(formula, v).depends_on(time) for v in fields_in(formula)
+    )

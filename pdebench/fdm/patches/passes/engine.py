@@ -1,0 +1,169 @@
+"""One pass over the whole duration for each rung. The next one's patches follow from the tails at all its times."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.patches import refinement
+from pdebench.fdm.patches.mesh import Patches
+from pdebench.fdm.patches.passes.record import Record
+from pdebench.fdm.patches.plane import Plane
+from pdebench.fdm.stage import Stage
+from pdebench.fdm.time.clock import Clock
+from pdebench.fdm.time.condensed import Condensed
+from pdebench.fdm.time.control import Control
+from pdebench.fdm.time.marching import Unresolved
+from pdebench.geometry.coordinates import switch_gap
+from pdebench.numerics.consistency import consistent
+from pdebench.numerics.marching import Breakdown
+from pdebench.numerics.panels import Panel
+from pdebench.problem.evolution import FirstOrder
+from pdebench.problem.pieces import cuts
+from pdebench.solving.goal import Goal, OutOfTime
+from pdebench.symbolic.program import Array
+
+_RESOLVED = 1 / 3  # of a tail: the error that it stands for, as in a steady problem
+_NEGLIGIBLE = 0.1  # of the tolerance: smaller tails are left as they are
+_ROUND_OFF = 1e-13  # of the solution, for tails
+_LEAP = 6.0  # the most by which the work grows from pass to pass, since tails predict no further
+_STEP, _LAST_PASSES = 3.5, 3  # the same for the last passes that time allows, whose differences give the estimate
+_USABLE = 0.8  # of the time that is left: predictions are rough, and the audit is still to come
+_CONFIRMATIONS = 3  # passes that follow one whose tails are all negligible
+
+
+@dataclass(frozen=True)
+class Pass:
+    mesh: Patches
+    share: float  # of each component's range: the error allowed in time
+    work: float  # in any unit, which is the same for all passes
+    memory: float  # bytes
+    frequency: float = 0.0  # for waves: the highest that is followed
+
+
+class Passes(ABC):
+    """An `Engine`."""
+
+    name: str
+    present: Pass
+    record: Record  # of the present pass
+
+    def __init__(self, plane: Plane, form: FirstOrder, goal: Goal) -> None:
+        self.problem, self.form, self.goal = plane.problem, form, goal
+        self.control, self.count = Control(self.problem, form, goal), len(self.problem.unknowns)
+        self.axis = self.problem.axes[form.time]
+        self._pace = 0.0  # seconds for each unit of work
+        self._confirmations = 0
+        self.negligible_share = 0.0  # of the ranges, after the first pass
+
+    @abstractmethod
+    def first(self, mesh: Patches) -> Pass: ...
+
+    @abstractmethod
+    def finer(self, tails: refinement.Tails, in_time: float) -> Iterator[Pass]:
+        """Ever dearer passes, up to one that is expected to bring all tails to 1, in space and in time."""
+
+    @abstractmethod
+    def panels(self, system: Condensed, start: float, end: float, y: Array) -> Iterator[Panel]:
+        """Between two switches of the data, from a consistent state. It may raise `Breakdown`."""
+
+    def allowed(self, system: Condensed) -> Array:
+        """In time, for each entry of the state."""
+        return system.spread(self.control.allowed())
+
+    def refined(self, tails: refinement.Tails, aim: float, layers: bool = False) -> Patches:
+        """The patches on which the tails would fall to `aim`. The degree rises, so that every patch changes."""
+        mesh, tails = self.present.mesh, refinement.Tails(tails.sizes / aim, tails.decays)
+        rise, halved, rings = refinement.plan(
+            mesh.tiling, mesh.degree, tails, mesh.plane.exponents, True, mesh.plane.blocks
+        )
+        if layers:  # a ring would skew them, and only a slope without bound needs one
+            is_mild = (mesh.plane.exponents >= 1) & (rings > 0)
+            halved, rings = halved | np.append(is_mild, False)[mesh.tiling.junction], rings * ~is_mild
+        tiling = mesh.tiling.halved(halved).graded(np.minimum(rings, refinement.MARCHED_RINGS))
+        tiling = refinement.layered(mesh.tiling, tails, tiling) if layers else tiling
+        return Patches(mesh.plane, tiling, mesh.degree + max(rise, 1))
+
+    def prepare(self, mesh: Discretisation) -> None:
+        raise AssertionError("Patches have no size that a user could give.")
+
+    def bytes_needed(self, mesh: Discretisation) -> float:
+        return self._planned(mesh).memory
+
+    def _planned(self, mesh: Any) -> Pass:
+        if not hasattr(self, "present"):
+            self.present = self.first(mesh)
+        return self.present
+
+    def stage(self, mesh: Discretisation) -> Stage:
+        started, plan = self.goal.elapsed(), self._planned(mesh)
+        self.goal.check_time(plan.mesh.fast_cost()[1])
+        self.control.begin(plan.mesh, False)
+        self.control.share = plan.share
+        self.record = record = Record(plan.mesh, self.form.time)
+        try:
+            self._march(plan.mesh)
+        except Breakdown as error:
+            raise Unresolved(f"No step is short enough to get past {self.axis.name} = {error.time:.6g}.") from None
+        self._pace = (self.goal.elapsed() - started) / plan.work
+        self.control.finish()
+        floor = _RESOLVED * np.maximum(record.tails.sizes.max(axis=(1, 2)), record.in_time)
+        mean_floor = _RESOLVED * np.sqrt(record.squares / self.axis.length)
+        return Stage(plan.mesh, record.trajectory, self.name, record.steps, floor=floor, mean_floor=mean_floor)
+
+    def _march(self, mesh: Patches) -> None:
+        clock = Clock(self.form.time, len(mesh.all_nodes().shape))
+        u = np.nan_to_num(mesh.tabulate(self.form.initial), posinf=0, neginf=0)
+        system = Condensed(mesh, self.form, clock, u)
+        y, stops = system.state(u), cuts(self.problem, self.form.time, clashes=False)
+        for start, end in pairwise(stops[::-1] if self.form.backward else stops):
+            clock.enter(start, end, switch_gap(self.axis.lo, self.axis.hi))
+            y = consistent(system, start, y)
+            self.control.observe(system.values(y[None]))
+            self.record.begin(system.values(y)[: self.count], start)
+            for panel in self.panels(system, start, end, y):
+                values, y = system.values(panel.values), panel.values[-1]
+                self.control.observe(values)
+                self.record.add(replace(panel, values=np.array(values[:, : self.count])))
+                self.goal.report(f"{mesh.shape} nodes, time {panel.end:.4g}")
+                self.goal.afford("The solution's history", 2 * self.record.trajectory.history.nbytes, 0)
+
+    def next_mesh(self) -> Discretisation | None:
+        record = self.record
+        negligible = _NEGLIGIBLE * self.goal.tolerances(record.bounds)
+        negligible = np.maximum(negligible, _ROUND_OFF * np.abs(record.bounds).max(axis=1)) + np.finfo(float).tiny
+        tails = refinement.Tails(record.tails.sizes / negligible[:, None, None], record.tails.decays)
+        in_time = float((record.in_time / negligible).max())
+        self.negligible_share = float((negligible / self.control.ranges[: self.count]).min())
+        self._confirmations += max(tails.sizes.max(), in_time) <= 1
+        if self._confirmations > _CONFIRMATIONS:
+            return None
+        self.present = self._chosen(self.finer(tails, in_time))
+        return self.present.mesh
+
+    def _chosen(self, passes: Iterator[Pass]) -> Pass:
+        """The dearest that is a moderate step up, or the last if that is in reach."""
+        affordable, work = _USABLE * self.goal.remaining() / self._pace, self.present.work
+        found = [next(passes)]
+        if found[0].work > affordable:
+            raise OutOfTime(found[0].work * self._pace / _USABLE)
+        for dearer in passes:
+            if dearer.work > min(_LEAP * work, affordable) or dearer.memory > self.goal.memory:
+                most = _growth(affordable / work) * work
+                return [found[0], *(own for own in found if own.work <= most)][-1]
+            found.append(dearer)
+        return found[-1]
+
+
+def _growth(affordable: float) -> float:
+    """The ratio r of the work from pass to pass at which r + r² + ... uses up so many times the present work."""
+    for passes in range(1, _LAST_PASSES + 1):
+        ratios = np.linspace(1, _STEP, 100)
+        totals = sum(ratios**k for k in range(1, passes + 1))
+        if np.max(totals) >= affordable:
+            return float(np.interp(affordable, totals, ratios))
+    return _LEAP

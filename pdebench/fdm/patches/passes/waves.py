@@ -1,0 +1,114 @@
+"""Waves, with steps that are tied to the patches.
+
+On curved patches the operator is not quite symmetric, so modes that they do not resolve may grow, by about 1% of their
+frequency. Radau's steps damp all that turn too fast for them. So a pass has one frequency Ω: every patch resolves the
+waves up to it, and no step is shorter than those need. What is followed is then accurate, and all else decays.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from pdebench.fdm.assembly.jacobian import Jacobian
+from pdebench.fdm.patches import refinement
+from pdebench.fdm.patches.mesh import Patches
+from pdebench.fdm.patches.passes.engine import Pass, Passes
+from pdebench.fdm.time.condensed import Condensed
+from pdebench.numerics.marching import Breakdown
+from pdebench.numerics.panels import Panel, radau_nodes
+from pdebench.numerics.radau import Radau
+from pdebench.symbolic.program import Array
+
+_STAGES = 10
+_TURN = 12.0  # radians of Ω in a step, which errs by 2e-3 there. At 1.5 Ω, it halves an amplitude.
+_PER_NODE = 1.9  # radians of the wave Ω along a patch, for each of its nodes: 3.3 nodes to a wave
+_FIRST_SHARE = 1e-4  # of the range
+_TIGHTEST = 1e-13  # of the range: round-off in a panel's highest mode
+_RISE = 1.12  # of Ω, from each candidate for the next pass to the next
+_CHEAP_DEGREE = 12  # up to which it rises by two: fewer nodes to a wave make up for the larger blocks
+_LOCAL = 20  # times the highest mode in time: a larger tail is no wave, but a feature that stays where it is
+_FACTORING = 25  # steps that take as long as their factorisations
+_AIM, _QUIET = (
+    0.1,
+    1e-12,
+)  # of the tolerance: the highest mode that a longer step aims at, and the least that is believed
+_MOST_HALVINGS = 8  # of the shortest step, where Newton's method fails in it
+_DIRECTIONS = np.linspace(0, np.pi, 8, endpoint=False)  # in which speeds are taken
+_SLOWEST = 0.05  # of the usual speed: where waves stand still, no patch could resolve them
+
+
+class Waves(Passes):
+    name = "Radau"
+    _speeds: Array  # by chart
+
+    def first(self, mesh: Patches) -> Pass:
+        self._speeds = self._slowest_speeds(mesh)
+        frequency = max(float(self._resolved(mesh).min()), _TURN / self.axis.length)
+        return self._pass(mesh, frequency, _FIRST_SHARE, frequency * self.axis.length / _TURN)
+
+    def _slowest_speeds(self, mesh: Patches) -> Array:
+        """In each chart at the start, from the eigenvalues -c² |k|² of the second derivatives for a wave k."""
+        u, velocities, (x, y) = np.nan_to_num(mesh.tabulate(self.form.initial)), mesh.plane.velocities, mesh.plane.space
+        system, full = mesh.system(self.form.governing, u), list(mesh.plane.rules.fluxes)
+        start = self.form.time, np.array(self.axis.end(self.form.backward))
+        symbols = np.zeros((len(_DIRECTIONS), len(mesh.tiling), mesh.degree**2, len(full), len(full)))
+        for p in Jacobian(system, u, start, system.equations).products:
+            if p.variable.order == 2 and velocities.get(p.block.unknown) in full:
+                along = np.cos(_DIRECTIONS) ** p.variable.alpha[x] * np.sin(_DIRECTIONS) ** p.variable.alpha[y]
+                row, column = full.index(velocities[p.block.unknown]), full.index(p.variable.unknown)
+                symbols[..., row, column] += along[:, None, None] * p.coefficient
+        squares = np.linalg.eigvals(symbols) if len(full) > 1 else symbols[..., 0]
+        by_patch, speeds = np.sqrt(np.abs(squares).min(axis=(0, 2, 3))), np.full(len(mesh.plane.charts), np.inf)
+        np.minimum.at(speeds, mesh.tiling.chart, by_patch)
+        return np.asarray(np.maximum(speeds, _SLOWEST * np.sqrt(np.abs(squares).mean()) or np.inf))
+
+    def _resolved(self, mesh: Patches) -> Array:
+        """The frequency that is, by axis and patch. A wave along a joint has the slower side's length on both."""
+        speeds, joints = np.tile(self._speeds[mesh.tiling.chart], (2, 1)), mesh.tiling.joints
+        for own, other in ((joints.short, joints.long), (joints.long, joints.short)):
+            np.minimum.at(speeds, (own % 4 // 2, own // 4), self._speeds[mesh.tiling.chart[other // 4]])
+        return np.asarray(_PER_NODE * mesh.degree * speeds / mesh.tiling.lengths())
+
+    def _pass(self, mesh: Patches, frequency: float, share: float, steps: float) -> Pass:
+        while (is_long := self._resolved(mesh) < frequency).any():
+            self.goal.afford(f"A grid of {mesh.shape} nodes", _STAGES * mesh.fast_cost()[0] / 2, 0)
+            mesh = replace(mesh, tiling=mesh.tiling.halved(is_long))
+        memory = _STAGES * 8 * (mesh.factored_entries + 2 * steps * self.count * mesh.nodes)
+        return Pass(mesh, max(share, _TIGHTEST), mesh.factored_entries * (steps + _FACTORING), memory, frequency)
+
+    def finer(self, tails: refinement.Tails, in_time: float) -> Iterator[Pass]:
+        mesh, frequency, rise = self.present.mesh, self.present.frequency, 1.0
+        local = self.refined(tails, max(1, _LOCAL * in_time))
+        mesh = replace(local, degree=max(local.degree, mesh.degree + 1 + (mesh.degree < _CHEAP_DEGREE)))
+        # At the shortest step, the highest mode in time falls with this power of Ω, if the solution is smooth.
+        wanted = _RISE * max(in_time, 1) ** (1 / (_STAGES - 2))
+        share = min(self.present.share / 2, self.negligible_share)
+        while rise < wanted:
+            rise *= _RISE
+            yield self._pass(mesh, rise * frequency, share, rise * self.record.steps)
+
+    def panels(self, system: Condensed, start: float, end: float, y: Array) -> Iterator[Panel]:
+        """Each step is a whole number of the shortest. It is doubled where the solution changes more slowly."""
+        stepper, highest = Radau(system, _STAGES), radau_nodes(_STAGES).modes[-1]
+        count = ceil(abs(end - start) * self.present.frequency / _TURN)
+        done, stride, most, before = 0, 1, count * 2**_MOST_HALVINGS, None
+        unknowns = slice(self.count * self.present.mesh.nodes)
+        while done < count:
+            self.goal.check_time()
+            unit, stride, allowed = (end - start) / count, min(stride, count - done), self.allowed(system)
+            t = start + done * unit
+            states = stepper.attempt(t, y, stride * unit, lambda states: self.allowed(system), before)
+            excess = np.nan if states is None else np.abs(highest @ (states - y) / allowed)[unknowns].max()
+            if stride > 1 and not excess <= 1:
+                stride = max(1, stride // 4)
+            elif not np.isfinite(excess):
+                if count == most:
+                    raise Breakdown(t)
+                count, done = 2 * count, 2 * done
+            else:
+                done, y = done + stride, states[-1]
+                before = Panel(t, end if done == count else start + done * unit, states, max(excess, _QUIET))
+                yield before
+                stride <<= max(0, int(-np.log2(before.excess / _AIM) / _STAGES))
