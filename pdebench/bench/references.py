@@ -65,7 +65,8 @@ def l2_estimates(solution: Solution, points: Array, values: Array, evenly: int) 
     change = np.abs(values - solution.before.evaluate(points))
     with np.errstate(invalid="ignore"):
         spread = np.nan_to_num(root_mean_square(change[:evenly]) / change.max(axis=0), nan=1)
-    return np.asarray(np.minimum(np.maximum(spread * estimates, solution.rung.floor), estimates))
+    floor = solution.rung.floor if solution.rung.mean_floor is None else solution.rung.mean_floor
+    return np.asarray(np.minimum(np.maximum(spread * estimates, floor), estimates))
 
 
 def member_by_member(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:

@@ -142,6 +142,7 @@ class Ladder:
             nodes=self._lines(mesh) if isinstance(mesh, Mesh) else None,
             gain=2.0 if mesh.order and 0 < mesh.dimension < 4 else 1.0,  # a halving gains 3 at order 2
             floor=stage.floor,
+            mean_floor=stage.mean_floor,
             solved=stage.solved,
             doubt=lambda tol: stage.doubt(),
             derivative=stage.fields.derivative if isinstance(stage.fields, Differentiable) else None,

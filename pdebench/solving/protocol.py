@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pdebench.problem.gauge import Fields
@@ -32,6 +32,7 @@ class Rung:
     notes: Sequence[str] = ()  # choices that the user should see
     gain: float = 1.0  # a safe lower bound on (difference from the last rung) / (this rung's error)
     floor: Array | float = 0.0  # by unknown: errors that it may share with the last rung, as an integrator's
+    mean_floor: Array | None = field(default=None, kw_only=True)  # their root mean squares, where those are known
     partial: bool = False  # too close to the last rung for their difference to measure an error
     solved: bool = True  # False where steps or time ran out on this rung
     fronts: bool = False  # shocks have formed, so that its mean error is judged
