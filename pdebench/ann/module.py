@@ -97,10 +97,10 @@ def derivative_by_autograd(form: Form, problem: Problem, alpha: Alpha) -> Fields
     function = SolutionModule(form, problem).requires_grad_(False).function()
 
     def of_column(u: Tensor, x: Tensor) -> Tensor:
-        for d in np.repeat(range(len(alpha)), alpha).tolist():
+        for left, d in reversed(list(enumerate(np.repeat(range(len(alpha)), alpha).tolist()))):
             if not u.requires_grad:  # it is constant
                 return torch.zeros_like(u)
-            u = torch.autograd.grad(u.sum(), x, create_graph=True, materialize_grads=True)[0][:, d]
+            u = torch.autograd.grad(u.sum(), x, retain_graph=True, create_graph=left > 0, materialize_grads=True)[0][:, d]
         return u.detach()
 
     def derivative(points: Array) -> Array:

@@ -12,12 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pdebench.ann.networks.network import Batch, FixedPass, Network, slices_of
+from pdebench.ann.networks.network import Batch, FixedPass, Network, row_blocks, slices_of
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import ONE, ZERO, Alpha, Expr
 from pdebench.symbolic.program import Array, Program
 
-_CHUNK = 2**15  # numbers in one block of unit outputs, so that it stays in cache
 _FAINTEST = -100.0  # the exponent of an envelope: far smaller numbers underflow in products, which is slow
 
 
@@ -61,6 +60,12 @@ def _stepped(index: Alpha, k: int, step: int) -> Alpha:
     return tuple(n + step * (i == k) for i, n in enumerate(index))
 
 
+def wave_blocks(y: Tensor, growths: Tensor, frequencies: Tensor, phases: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
+    """For some points at a time: the modulus and the argument of exp(W · y + i b), where W = growths + i frequencies."""
+    for rows in row_blocks(y, 2 * len(phases)):
+        yield rows, (y[rows] @ growths).clamp_(min=_FAINTEST).exp_(), torch.addmm(phases, y[rows], frequencies)
+
+
 class LocalUnits:
     def __init__(self, inputs: InputMap, origin: Array, radius: Array, weights: Tensor, phases: Tensor) -> None:
         """The network's input x lies at the offset (x - origin) radius. `weights` has shape (inputs, units)."""
@@ -93,12 +98,9 @@ class _LocalPass(FixedPass):
 
     def _blocks(self) -> Iterator[tuple[slice, Tensor, Tensor]]:
         """The imaginary and the real part of exp(W · y + i b)."""
-        weights, step = self.units.weights, len(self.y) if self.v.is_cuda else 1 + _CHUNK // len(self.v)
-        for start in range(0, len(self.y), step):
-            y = self.y[start : start + step]
-            envelope = (y @ weights.real).clamp_(min=_FAINTEST).exp_()
-            angle = torch.addmm(self.units.phases, y, weights.imag)
-            yield slice(start, start + step), angle.sin().mul_(envelope), angle.cos_().mul_(envelope)
+        weights = self.units.weights
+        for rows, envelope, angle in wave_blocks(self.y, weights.real, weights.imag, self.units.phases):
+            yield rows, angle.sin().mul_(envelope), angle.cos_().mul_(envelope)
 
     @cached_property
     def jets(self) -> Tensor:

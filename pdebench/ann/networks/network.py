@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -12,6 +12,15 @@ from typing import Any, Protocol
 from torch import Tensor
 
 from pdebench.symbolic.expression import Alpha
+
+_BLOCK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
+_LEAST_ROWS = 16  # of a block: thinner products are slow
+
+
+def row_blocks(x: Tensor, width: int) -> Iterator[slice]:
+    """The points at which so many units are evaluated at once. A GPU takes them all."""
+    step = max(_LEAST_ROWS, len(x) if x.is_cuda else _BLOCK // width)
+    return (slice(start, start + step) for start in range(0, max(len(x), 1), step))
 
 
 class Batch:

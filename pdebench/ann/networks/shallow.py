@@ -9,10 +9,7 @@ import torch
 from torch import Tensor
 
 from pdebench.ann.networks.activation import Activation
-from pdebench.ann.networks.network import Batch, FixedPass
-
-_CHUNK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
-_LEAST_ROWS = 16  # of a block: thinner products are slow
+from pdebench.ann.networks.network import Batch, FixedPass, row_blocks
 
 
 @dataclass(frozen=True)
@@ -100,19 +97,17 @@ class _PlainPass(FixedPass):
             self.powers *= v.new_tensor([[(-(network.activation.slope**2)) ** (sum(b) // 2)] for b in batch.betas])
 
     def _blocks(self) -> Iterator[tuple[slice, list[Tensor]]]:
-        step = len(self.batch.x) if self.v.is_cuda else max(_LEAST_ROWS, _CHUNK // len(self.v))
-        for start in range(0, len(self.batch.x), step):
-            rows = slice(start, start + step)
+        for rows in row_blocks(self.batch.x, self.size):
             z = self.tables.inputs[rows] @ self.network.hidden
             yield rows, self.network.activation.derivatives(z, max(self.groups))
 
     @cached_property
     def jets(self) -> Tensor:
-        jets = self.v.new_empty(len(self.powers), len(self.batch.x))
         weights = {k: self.powers[members] * self.v for k, members in self.groups.items()}
-        for rows, s in self._blocks():
-            for k, members in self.groups.items():
-                jets[members, rows] = weights[k] @ s[k].T
+        blocks = [[own @ s[k].T for k, own in weights.items()] for _, s in self._blocks()]
+        jets = self.v.new_empty(len(self.powers), len(self.batch.x))
+        for members, own in zip(self.groups.values(), zip(*blocks, strict=True), strict=True):
+            jets[members] = torch.cat(own, 1)
         return jets
 
     def add_jacobian(self, c: Tensor, out: Tensor) -> None:

@@ -12,14 +12,13 @@ from torch import Tensor
 from pdebench import limits
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.networks.deep import Deep
-from pdebench.ann.networks.network import Batch
+from pdebench.ann.networks.local import wave_blocks
+from pdebench.ann.networks.network import Batch, row_blocks
+from pdebench.ann.networks.shallow import FixedLayer
 from pdebench.forms.form import Form, require
 from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
 
-_CHUNK = 2**16  # numbers in one block of unit outputs, so that it stays in cache
-_LEAST_ROWS = 16  # of a block: thinner products are slow
-_FAINTEST = -100.0  # the exponent of an envelope: far smaller numbers underflow in products, which is slow
 _HIGHEST_ORDER = 3 * limits.DERIVATIVE_ORDER  # in all directions together: at a corner, the faces' orders add up
 _MOST_IMAGES = 1000
 
@@ -31,14 +30,8 @@ def _tensor(array: Any) -> Tensor:
 
 class _Units(Form):
     def __call__(self, points: Any) -> Any:
-        x = _tensor(points)
-        rows = max(_LEAST_ROWS, len(x) if x.is_cuda else _CHUNK // self._width)
-        values = torch.cat([self._on_tensors(block) for block in torch.split(x, rows)])
+        values = self._on_tensors(_tensor(points))
         return values if isinstance(points, Tensor) else values.numpy()
-
-    @property
-    @abstractmethod
-    def _width(self) -> int: ...
 
     @abstractmethod
     def _on_tensors(self, x: Tensor) -> Tensor: ...
@@ -58,26 +51,20 @@ class Layers(_Units):
     slope: float
     orders: tuple[Alpha, ...]
 
-    @property
-    def _width(self) -> int:
-        return int(max(layer.shape[1] for layer in self.weights))
-
     def _on_tensors(self, x: Tensor) -> Tensor:
         *hidden, last = map(_tensor, self.weights)
-        activation, top = Activation(self.activation, self.slope), max(map(sum, self.orders))
-        if top and len(hidden) > 1:
-            return self._deep(x, hidden, last, activation)
-        for layer in hidden:
-            s = activation.derivatives(torch.nn.functional.pad(x, (1, 0), value=1.0) @ layer, top)
-            x = s[0]
-        # With one hidden layer, ∂^β N = Σ_j v_j W_j^β σ^(|β|)(z_j).
-        powers = [(hidden[0][1:] ** x.new_tensor(beta)[:, None]).prod(0) if top else 1 for beta in self.orders]
-        sums = [(last[1:].T * power) @ s[sum(beta)].T for beta, power in zip(self.orders, powers, strict=True)]
-        return torch.cat(
-            [own.T if any(beta) else own.T + last[0] for beta, own in zip(self.orders, sums, strict=True)], 1
-        )
+        activation = Activation(self.activation, self.slope)
+        if len(hidden) > 1 or last.shape[1] > 1:
+            blocks = row_blocks(x, max(layer.shape[1] for layer in hidden))
+            return torch.cat([self._dense(x[rows], hidden, last, activation) for rows in blocks])
+        jets = FixedLayer(hidden[0], activation).at(last[1:, 0], Batch(x, self.orders)).jets
+        return jets.T + last[0] * x.new_tensor([not any(beta) for beta in self.orders])
 
-    def _deep(self, x: Tensor, hidden: list[Tensor], last: Tensor, activation: Activation) -> Tensor:
+    def _dense(self, x: Tensor, hidden: list[Tensor], last: Tensor, activation: Activation) -> Tensor:
+        if not any(map(any, self.orders)):
+            for layer in hidden:
+                x = activation.derivatives(torch.addmm(layer[0], x, layer[1:]), 0)[0]
+            return torch.addmm(last[0], x, last[1:]).repeat(1, len(self.orders))
         network = Deep(x.shape[1], [layer.shape[1] for layer in hidden], activation)
         jets: Tensor = network.at(torch.cat([layer.flatten() for layer in (*hidden, last)]), Batch(x, self.orders)).jets
         return jets.T
@@ -103,14 +90,10 @@ class Waves(_Units):
     phases: Array
     weights: Array
 
-    @property
-    def _width(self) -> int:
-        return len(self.weights)
-
     def _on_tensors(self, x: Tensor) -> Tensor:
         growths, frequencies, phases, weights = (_tensor(getattr(self, name)) for name in self.trained)
-        units = torch.addmm(phases, x, frequencies).sin() * (x @ growths).clamp(min=_FAINTEST).exp()
-        return (weights[None] @ units.T).T
+        blocks = wave_blocks(x, growths, frequencies, phases)
+        return torch.cat([weights[None] @ angle.sin_().mul_(envelope).T for _, envelope, angle in blocks], 1).T
 
     def columns(self, inputs: int) -> int:
         require(self.growths.shape == self.frequencies.shape == (inputs, len(self.weights)), "a wave")
@@ -140,10 +123,13 @@ class Steps(_Units):
         return sum(len(own) + 1 + (self.images < 0) for own in self.centres)
 
     def _on_tensors(self, x: Tensor) -> Tensor:
-        position, edges = x[:, self.along], self.edges.tolist()
+        return torch.cat([self._at(x[rows, self.along]) for rows in row_blocks(x, self._width)])
+
+    def _at(self, position: Tensor) -> Tensor:
+        edges = self.edges.tolist()
         pieces = [self._piece(k, position - lo, hi - lo) for k, (lo, hi) in enumerate(pairwise(edges))]
         if len(pieces) > 1:
-            owners = (position[:, None] >= x.new_tensor(edges[1:-1])).sum(1, keepdim=True)
+            owners = (position[:, None] >= position.new_tensor(edges[1:-1])).sum(1, keepdim=True)
             pieces = [own * (owners == k) for k, own in enumerate(pieces)]
         units = torch.cat(pieces, 1)
         return units if self.mixing is None else units @ _tensor(self.mixing)
