@@ -15,10 +15,6 @@ from pdebench.problem.model import Problem
 from pdebench.problem.summary import misshapen
 from pdebench.solving.ladder import Columns
 from pdebench.solving.snapshots import Snapshot
-from pdebench.symbolic.expression import Alpha
-from pdebench.symbolic.program import Array
-
-_TAPED = 1000  # points whose every unit autograd keeps at once
 
 
 @dataclass(frozen=True)
@@ -91,25 +87,3 @@ def module_of(fields: Fields, problem: Problem) -> nn.Module:
             "Only a network has a module, and this solution is none that pdebench can see into. Solve with 'ann'; "
             'or take derivatives as formulas, such as solution["u_x"].'
         ) from None
-
-
-def derivative_by_autograd(form: Form, problem: Problem, alpha: Alpha) -> Fields:
-    function = SolutionModule(form, problem).requires_grad_(False).function()
-
-    def of_column(u: Tensor, x: Tensor) -> Tensor:
-        for left, d in reversed(list(enumerate(np.repeat(range(len(alpha)), alpha).tolist()))):
-            if not u.requires_grad:  # it is constant
-                return torch.zeros_like(u)
-            u = torch.autograd.grad(u.sum(), x, retain_graph=True, create_graph=left > 0, materialize_grads=True)[0][:, d]
-        return u.detach()
-
-    def derivative(points: Array) -> Array:
-        """In the order of time, so that each block meets few pieces of a march."""
-        order, values = np.argsort(points[:, problem.time or 0]), np.empty((len(points), len(problem.unknowns)))
-        with torch.inference_mode(False), torch.enable_grad():
-            for rows in (order[start : start + _TAPED] for start in range(0, len(order), _TAPED)):
-                x = torch.tensor(points[rows], requires_grad=True)
-                values[rows] = torch.stack([of_column(u, x) for u in function(x).T], 1).numpy()
-        return values
-
-    return derivative

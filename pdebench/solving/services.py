@@ -10,7 +10,7 @@ _PROVIDERS = {
     "export": "storing.export:export",
     "check_not_input": "storing.export:check_not_input",
     "module": "ann.module:module_of",
-    "autograd": "ann.module:derivative_by_autograd",
+    "autograd": "ann.slopes:derivative_by_autograd",
     "sequential": "ann.storing.foreign:sequential_form",
 }
 

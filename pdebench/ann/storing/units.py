@@ -1,7 +1,7 @@
 """The kinds of hidden units. Each takes numpy arrays; with tensors for fields, it takes tensors."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -60,6 +60,13 @@ class Layers(_Units):
         jets = FixedLayer(hidden[0], activation).at(last[1:, 0], Batch(x, self.orders)).jets
         return jets.T + last[0] * x.new_tensor([not any(beta) for beta in self.orders])
 
+    def gradients(self, x: Tensor) -> Tensor:
+        """For one output. Of shape (points, columns, 1 + inputs): the value, then its slopes."""
+        raised = np.array(self.orders)[:, None] + np.eye(1 + x.shape[1], x.shape[1], -1, dtype=int)
+        orders, places = np.unique(raised.reshape(-1, x.shape[1]), axis=0, return_inverse=True)
+        jets = replace(self, orders=tuple(map(tuple, orders.tolist())))._on_tensors(x)
+        return jets[:, places.reshape(raised.shape[:2]).tolist()]
+
     def _dense(self, x: Tensor, hidden: list[Tensor], last: Tensor, activation: Activation) -> Tensor:
         if not any(map(any, self.orders)):
             for layer in hidden:
@@ -94,6 +101,17 @@ class Waves(_Units):
         growths, frequencies, phases, weights = (_tensor(getattr(self, name)) for name in self.trained)
         blocks = wave_blocks(x, growths, frequencies, phases)
         return torch.cat([weights[None] @ angle.sin_().mul_(envelope).T for _, envelope, angle in blocks], 1).T
+
+    def gradients(self, x: Tensor) -> Tensor:
+        """As those of `Layers`."""
+        growths, frequencies, phases, weights = (_tensor(getattr(self, name)) for name in self.trained)
+        of_sine = torch.vstack([weights, weights * growths])
+        of_cosine = torch.vstack([0 * weights, weights * frequencies])
+        blocks = [
+            of_sine @ angle.sin().mul_(envelope).T + of_cosine @ angle.cos_().mul_(envelope).T
+            for _, envelope, angle in wave_blocks(x, growths, frequencies, phases)
+        ]
+        return torch.cat(blocks, 1).T[:, None]
 
     def columns(self, inputs: int) -> int:
         require(self.growths.shape == self.frequencies.shape == (inputs, len(self.weights)), "a wave")
