@@ -15,6 +15,7 @@ from pdebench.ann.networks.deep import Deep
 from pdebench.ann.networks.local import wave_blocks
 from pdebench.ann.networks.network import Batch, row_blocks
 from pdebench.ann.networks.shallow import FixedLayer
+from pdebench.ann.networks.steps import step_units
 from pdebench.forms.form import Form, require
 from pdebench.symbolic.expression import Alpha
 from pdebench.symbolic.program import Array
@@ -121,10 +122,9 @@ class Waves(_Units):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Steps(_Units):
-    """Units of x[along]. Each piece has its own tanh(slope · (x - its lower edge - centre)), then 1 and a line.
+    """Units of x[along]. Each piece has its own `step_units`, from its lower edge, which are 0 off it.
 
-    They are 0 off their piece. With `images` ≥ 0 the one piece is a period: each unit is summed over so many images on
-    each side, less its mean slope, and there is no line. The columns are the units, or their product with `mixing`.
+    The columns are the units, or their product with `mixing`.
     """
 
     kind = "steps"
@@ -145,20 +145,15 @@ class Steps(_Units):
 
     def _at(self, position: Tensor) -> Tensor:
         edges = self.edges.tolist()
-        pieces = [self._piece(k, position - lo, hi - lo) for k, (lo, hi) in enumerate(pairwise(edges))]
+        pieces = [
+            step_units(position - lo, _tensor(centres), _tensor(slopes), hi - lo, self.images)
+            for (lo, hi), centres, slopes in zip(pairwise(edges), self.centres, self.slopes, strict=True)
+        ]
         if len(pieces) > 1:
             owners = (position[:, None] >= position.new_tensor(edges[1:-1])).sum(1, keepdim=True)
             pieces = [own * (owners == k) for k, own in enumerate(pieces)]
         units = torch.cat(pieces, 1)
         return units if self.mixing is None else units @ _tensor(self.mixing)
-
-    def _piece(self, k: int, x: Tensor, length: float) -> Tensor:
-        offsets, slopes = x[:, None] - _tensor(self.centres[k]), _tensor(self.slopes[k])
-        if self.images < 0:
-            return torch.column_stack([(offsets * slopes).tanh(), torch.ones_like(x), len(slopes) * (x / length - 0.5)])
-        offsets = offsets - length * (offsets / length).round()
-        steps = sum(((offsets + n * length) * slopes).tanh() for n in range(-self.images, self.images + 1))
-        return torch.column_stack([steps - 2 * (offsets / length), torch.ones_like(x)])
 
     def columns(self, inputs: int) -> int:
         require(0 <= self.along < inputs and self.images <= _MOST_IMAGES and np.all(np.diff(self.edges) > 0), "a layer")
