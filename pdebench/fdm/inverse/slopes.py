@@ -19,7 +19,7 @@ _SAFETY = 0.01  # of the precision, for an iterative solver
 
 
 def slopes(rung: Rung, problem: Problem, expansion: Expansion, precision: float, goal: Goal) -> Fields | None:
-    """As `descent.Slopes`. The conservative scheme for shocks has none: they hold delta functions."""
+    """As `predictions.Slopes`. The conservative scheme for shocks has none: they hold delta functions."""
     if not (isinstance(rung, GridRung) and rung.mesh):
         return None
     mesh = rung.mesh.posed(problem)

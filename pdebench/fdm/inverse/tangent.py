@@ -11,6 +11,7 @@ from pdebench.fdm.assembly.jacobian import Jacobian, Product
 from pdebench.fdm.assembly.system import Block
 from pdebench.fdm.assembly.terms import Formula, Term
 from pdebench.fdm.discretisation import Discretisation, points_of
+from pdebench.fdm.inverse.coarsening import coarsened
 from pdebench.fdm.inverse.forcing import Forcing
 from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.nodal import Nodal
@@ -34,6 +35,8 @@ _FIRST_STEP = 0.25  # of the first span. Even if it is rejected, it tells the se
 _DIFFERENCE = 1e-6  # of the duration, for a velocity: the solution is a polynomial in time, so round-off is all
 _ROUGH, _FEW_STAGES = 2e-3, 4  # at a looser precision, so few stages are faster
 _MOST_FACTORED = 1.0  # seconds for one factorisation, past which the forward scheme's quotients are faster
+_ITERATED = 2e-6  # seconds for each value of the sensitivities in a step, if a fast inverse is iterated
+_LOOKS = 5  # times at which the solution's roughness is looked at
 
 
 def marched(
@@ -44,14 +47,17 @@ def marched(
     if form is None or not form.is_plain(count):
         return None
     axis, stops = problem.axes[form.time], cuts(problem, form.time, clashes=False)[:: -1 if form.backward else 1]
+    gap, looks = _DIFFERENCE * axis.length, np.linspace(axis.lo, axis.hi, _LOOKS)
+    mesh = coarsened(mesh, lambda coarse: _states(coarse, form, fields, gap, looks), expansion, precision)
     clock = Clock(form.time, len(mesh.all_nodes().shape))
     clock.enter(stops[0], stops[1], switch_gap(axis.lo, axis.hi))
-    states = partial(_states, mesh, form, fields, _DIFFERENCE * axis.length)
+    states = partial(_states, mesh, form, fields, gap)
     u = states(np.array(stops[:1]))[:, 0]
     stages = _FEW_STAGES if precision > _ROUGH else stages_for(precision)
     nodal = getattr(choose(mesh, form, clock, u, partial(Radau, stages=stages), goal).stepper, "system", None)
-    if not isinstance(nodal, Nodal):
-        if mesh.lu_cost(len(u))[1] > _MOST_FACTORED:
+    factoring, iterating = mesh.lu_cost(len(u))[1], _ITERATED * u.size * expansion.size
+    if not isinstance(nodal, Nodal) or (nodal.fast and not nodal.exact and stages * factoring < iterating):
+        if factoring > max(_MOST_FACTORED, iterating):
             return None
         nodal = Nodal(mesh, form, clock, u)
     system = _Tangent(nodal, states, expansion)
@@ -127,4 +133,6 @@ class _Tangent:
             solve = self.nodal.factor(np.repeat(shifts, self.columns))
             return lambda b: solve(b.reshape(len(b) * self.columns, -1)).reshape(b.shape)
         solve = self.nodal.factor(shifts)
+        if type(self.nodal) is Nodal:  # its pencils take all columns at once
+            return lambda b: solve(b.reshape(len(b), self.columns, -1)).reshape(b.shape)
         return lambda b: np.hstack([solve(np.ascontiguousarray(own)) for own in np.split(b, self.columns, axis=1)])
