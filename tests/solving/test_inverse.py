@@ -10,6 +10,7 @@ from benchmarks.fitting import burgers
 from benchmarks.truths import VISCOSITY
 from pdebench.solving.inverse.expansion import Expansion
 from pdebench.solving.inverse.predictions import Predictor
+from pdebench.solving.inverse.smoothing import Reduced, smoothing_weights
 from pdebench.solving.options import FdmOptions
 from pdebench.solving.plugins import find_method
 from pdebench.symbolic.program import evaluate
@@ -207,6 +208,39 @@ def test_a_conductivity_in_the_plane():
     assert function_error(converged(pdebench.load("find-conductivity")), "k") < 1e-4
 
 
+def plate():
+    """A diffusivity under much noise, with no condition on u."""
+    k, u = "1 + exp(-3*(x - 0.3)^2 - 2*(y + 0.2)^2)", "(1 + t)/(1 + x^2 + 2*(y - 0.2)^2) + t^2*x*y/3"
+    keys = {"exact": f'{{u: "{u}", k: "{k}"}}', "source": "from exact", "find": '{"k(x, y)": 1}'}
+    domain, equation = "{x: [-1, 1], y: [-1, 1], t: [0, 1]}", "u_t = diff(k*u_x, x) + diff(k*u_y, y)"
+    return problem(domain, equation, [f"k = {k} on boundary"], data="{from: exact, points: 2500, noise: 0.05}", **keys)
+
+
+@slow
+def test_a_diffusivity_in_the_plane_with_no_condition_lies_within_its_errors():
+    solution = converged(posed := plate())
+    points = posed.inverse.sought[0].points
+    errors = solution.found["k"](*points.T) - evaluate([posed.true_values["k"]], points)[:, 0]
+    assert function_error(solution, "k") < 0.06
+    assert np.mean(np.abs(errors) < 2 * solution.uncertainty["k"](*points.T)) > 0.85
+
+
+def test_each_of_two_smoothing_weights_minimises_the_cross_validation_score():
+    rng = np.random.default_rng(0)
+    matrix, held = rng.standard_normal((60, 12)), (1e3 * rng.standard_normal((1, 12)), np.array([0.0]))
+    target = matrix @ (1 / (1 + np.arange(12) % 6) ** 2) + 0.5 * rng.standard_normal(60)
+    penalties = [np.eye(12)[first + 1 : first + 6] * np.arange(2, 7)[:, None] ** 2 for first in (0, 6)]
+
+    def score(weights):
+        rows = np.vstack([matrix, held[0], *(np.sqrt(w) * L for w, L in zip(weights, penalties, strict=True))])
+        hat = matrix @ np.linalg.pinv(rows)[:, :60]
+        return np.sum((hat @ target - target) ** 2) / (60 - 1.4 * np.trace(hat)) ** 2
+
+    found = np.array(smoothing_weights(Reduced.of(matrix, target), held, penalties, [0, 0], 0))
+    others = [score(found * factor**own) for own in np.eye(2) for factor in np.logspace(-4, 4, 17)]
+    assert score(found) < (1 + 1 / 60) * min(others) < 0.9 * max(others)
+
+
 @slow
 def test_a_flux_in_time():
     conditions = ["-u_x(0, t) = q", "u(1, t) = exp(-1)*cos(2*t - 1)", "u(x, 0) = exp(-x)*cos(x)"]
@@ -243,13 +277,26 @@ def test_what_cannot_be_found_is_named_and_never_converged(keys, message):
 def test_sensitivities_agree_with_difference_quotients(domain, equation, conditions, find):
     first, second = np.random.default_rng(0).random((2, 12))
     readings = csv(x=first, **{domain[12]: second}, u=first)
-    posed, method = with_readings(readings, domain, equation, conditions, find=find).blind(), find_method("fdm")
+    quotients, slopes = along_a_step(with_readings(readings, domain, equation, conditions, find=find), 1e-6, 1e-6)
+    assert quotients == pytest.approx(slopes, abs=2e-3 * np.abs(slopes).max())
+
+
+def test_rough_sensitivities_of_a_function_keep_their_precision_on_a_coarser_grid():
+    x, y, t = np.random.default_rng(0).random((3, 30))
+    domain, equation = "{x: [0, 1], y: [0, 1], t: [0, 1]}", "10*u_t = diff(k*u_x, x) + diff(k*u_y, y)"
+    conditions, find = ["u = 0 on boundary", "u(x, y, 0) = sin(pi*x)*sin(2*pi*y)"], '{"k(x, y)": 1 + x*y}'
+    posed = with_readings(csv(x=x, y=y, t=t, u=x), domain, equation, conditions, find=find)
+    quotients, slopes = along_a_step(posed, 1e-4, 1e-2, length=1e-2)
+    assert quotients == pytest.approx(slopes, abs=1e-2 * np.abs(slopes).max())
+
+
+def along_a_step(posed, accuracy, precision, length=1e-3):
+    """How the predicted readings change: by difference quotients, and by the sensitivities."""
+    posed, method, goal = posed.blind(), find_method("fdm"), pdebench.Goal(relative=accuracy)
     expansion = Expansion(posed.inverse.sought)
-    predictor = Predictor(
-        posed, lambda p, goal: method.rungs(p, FdmOptions(), goal), method.slopes, pdebench.Goal(relative=1e-6), 1e-6
-    )
+    predictor = Predictor(posed, lambda p, own: method.rungs(p, FdmOptions(), own), method.slopes, goal, accuracy)
     y = expansion.vector(posed.inverse.start)
-    step = 1e-3 * np.random.default_rng(1).standard_normal(len(y)) / (1 + np.arange(len(y)))
+    step = length * np.random.default_rng(1).standard_normal(len(y)) / (1 + np.arange(len(y)))
     found = [predictor.state(expansion.values(y + sign * step)) for sign in (1, 0, -1)]
-    slopes = predictor.sensitivities(found[1], expansion, 1e-6).errors @ step
-    assert (found[0].errors - found[2].errors) / 2 == pytest.approx(slopes, abs=2e-3 * np.abs(slopes).max())
+    slopes = predictor.sensitivities(found[1], expansion, precision).errors @ step
+    return (found[0].errors - found[2].errors) / 2, slopes

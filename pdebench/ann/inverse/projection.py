@@ -99,9 +99,13 @@ class Projection(Descent):
         return float(np.linalg.norm(self.weights * self.state.errors)) * self.stiffness / self.scale
 
     def stiffen(self, least: float, residual: float) -> bool:
-        """Raise P, but not past `least` if the network's own residual would then count for more than the misfit."""
+        """Raise P, but not past `least` if the network's own residual would then count for more than the misfit.
+
+        Where that residual pulls on the coefficients, it may count only for as much as the noise that they take up.
+        """
+        share = np.sqrt(min(self.linearised.freedom / len(self.weights), 1)) if self._has_open_corners else 1
         needed = self.stiffness * np.sqrt(self.leverage / _LEVERAGE)
-        wanted = min(max(least, min(needed, self.misfit / residual)), _MOST_GROWTH * self.stiffness)
+        wanted = min(max(least, min(needed, share * self.misfit / residual)), _MOST_GROWTH * self.stiffness)
         if is_raised := bool(wanted > _LEAST_GROWTH * self.stiffness):
             self.stiffness = wanted
         return is_raised
@@ -118,8 +122,18 @@ class Projection(Descent):
         With the constraints' rows they would favour what the layer holds best. That is wanted only at first, and for
         the implied data of an evolution, which would otherwise clash where the start meets the boundary.
         """
+        return not self._has_open_corners and not self.is_trained and self.stiffness >= STIFF
+
+    @property
+    def _has_open_corners(self) -> bool:
+        """Whether an evolution has implied data."""
         is_open = any(self.expansion.sought[j].is_implied for j in self.expansion.functions)
-        return not (is_open and self.predictor.problem.evolution) and not self.is_trained and self.stiffness >= STIFF
+        return is_open and bool(self.predictor.problem.evolution)
+
+    def is_misled(self, before: "Projection") -> bool:
+        """Whether more coefficients have gone to make up for the layer's error: the readings then fit no better."""
+        is_wider = self.expansion.size > before.expansion.size
+        return is_wider and self._has_open_corners and self.misfit >= before.misfit
 
     def _merit(self, state: State) -> float:
         assert isinstance(state, JointState)

@@ -5,6 +5,7 @@ far starting values do no harm. It then rises until the readings no longer bend 
 """
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from math import inf
 
@@ -22,7 +23,7 @@ from pdebench.ann.strategies.monitor import ROUND_OFF
 from pdebench.errors import ProblemError
 from pdebench.problem.inverse import Values
 from pdebench.problem.model import Problem
-from pdebench.solving.goal import Goal
+from pdebench.solving.goal import Goal, OutOfTime
 from pdebench.solving.inverse.driver import CONFIRMED, Fitting
 from pdebench.solving.inverse.expansion import Expansion
 from pdebench.solving.inverse.identifiability import undetermined
@@ -101,7 +102,33 @@ class ReadingsTask(Task, Fitting):
         descent, predictor, taken = self.descent, self.predictor, len(self.descent.losses)
         self.evidence.is_judged, predictor.collocation = False, collocation
         descent.state = predictor.after(fit, self._simulation(self.problem, fit.model))
-        is_first = True
+        descent = self._best_descent(fresh, len(fit.model.theta))
+        state = descent.state
+        assert state.ridge
+        self.present, self.is_assessed = Present(descent.expansion, state.model.y), True
+        steps = [merit / descent.scale**2 for merit in descent.losses[taken:]]
+        return Fit(state.model, state.ridge, [*fit.loss, *steps, collocation.unmet(state.model) ** 2], fit.dw)
+
+    def _best_descent(self, fresh: Coupled, weights: int) -> Projection:
+        """The last one, unless the time ends within it, or its further coefficients have done harm."""
+        stood, coarser = None, self._coarser
+        try:
+            for _ in self._descents(fresh, weights):
+                if stood and self.descent.is_misled(stood) and not self._agrees_with(self._coarser):
+                    break
+                stood, coarser = copy(self.descent) if self.descent.stiffness >= STIFF else None, self._coarser
+            else:
+                return self.descent
+        except OutOfTime:
+            if stood is None:
+                raise
+        self.descent, self.predictor.expansion, self._coarser, self.is_wide = stood, stood.expansion, coarser, False
+        self._measure(fresh)
+        return stood
+
+    def _descents(self, fresh: Coupled, weights: int) -> Iterator[None]:
+        """With a rising P, and then more coefficients, for as long as this layer can tell. It pauses after each."""
+        descent, predictor, is_first = self.descent, self.predictor, True
         while True:
             self._measure(fresh)
             accuracy, self.is_settled = predictor.accuracy, self._descend()
@@ -109,18 +136,14 @@ class ReadingsTask(Task, Fitting):
             self._measure(fresh)
             if descent.stiffness == _FIRST_STIFFNESS and self._is_too_narrow():
                 self.is_settled = False
-                break
+                return
+            yield
             if descent.stiffen(STIFF, self._residual) or predictor.accuracy < accuracy / _ADEQUATE:
                 continue
             self.is_wide = not descent.expansion.functions or (not self._misfit() and self._agrees_with(self._coarser))
-            if not ((is_first or self._outweighs(_AMPLE)) and self.widen(len(fit.model.theta))):
-                break
+            if not ((is_first or self._outweighs(_AMPLE)) and self.widen(weights)):
+                return
             descent.state, is_first = predictor.refitted(descent.state.values, descent.state), False
-        state = descent.state
-        assert state.ridge
-        self.present, self.is_assessed = Present(descent.expansion, state.model.y), True
-        steps = [merit / descent.scale**2 for merit in descent.losses[taken:]]
-        return Fit(state.model, state.ridge, [*fit.loss, *steps, collocation.unmet(state.model) ** 2], fit.dw)
 
     def _is_too_narrow(self) -> bool:
         """Whether the layer misses the readings even while they pull hard, and the last widening gained on that."""
@@ -129,7 +152,7 @@ class ReadingsTask(Task, Fitting):
 
     def widen(self, weights: int) -> bool:
         descent = self.descent
-        if self.is_wide or (finer := descent.expansion.finer()) is None or finer.size > weights:
+        if self.is_wide or (finer := self._wider(self._coarser)) is None or finer.size > weights:
             return False
         self._coarser, descent.expansion, self.predictor.expansion = descent.state.values, finer, finer
         self.present, self.evidence.smoothing = Present(finer, finer.vector(self._coarser)), None

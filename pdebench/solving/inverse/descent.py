@@ -19,6 +19,7 @@ _POOR, _GOOD, _RESIZE = 0.25, 0.75, 4  # the usual shares of the promised fall a
 _HALVINGS = 30  # of a step, for the leading coefficients
 _STALE = 2e-3  # relative: sensitivities are kept until the sought have moved by this much, or by their own error
 _SETTLED = 0.03  # of its standard error: a step that is not worth a solve
+_FACTORING = 5e-9  # seconds for a linearisation's dense algebra, over the cube of the coefficients
 _NEARLY = 30  # times such a step may be left when no shorter one lowers the merit
 
 
@@ -80,6 +81,7 @@ class Descent:
     def linearise_with(self, readings: tuple[Array, Array], gap_slopes: Array) -> Linearised:
         """`readings` are A and r, as `Linearised` takes them."""
         state = self.state
+        self.goal.check_time(_FACTORING * self.expansion.size**3)
         conditions, y = (gap_slopes, state.gaps), self.expansion.vector(state.values)
         sizes = self.expansion.sizes(y, state.simulation.ranges.max())
         self.linearised = Linearised(self.expansion, y, readings, conditions, self._smoothing, self.floor, sizes)

@@ -10,6 +10,7 @@ from pdebench.problem.inverse import Values
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal, OutOfTime, default_accuracy
 from pdebench.solving.inverse.descent import Descent
+from pdebench.solving.inverse.expansion import Expansion
 from pdebench.solving.inverse.fit import Fit
 from pdebench.solving.inverse.identifiability import undetermined
 from pdebench.solving.inverse.noise import Residuals, noise_levels
@@ -71,7 +72,7 @@ class Fitting:
             misfit, target = self._misfit(), self.tolerance / self.margin
             is_sharp = predictor.accuracy < 2 * target
             is_wide = not descent.expansion.functions or (not misfit and self._agrees_with(coarser))
-            wider = None if is_wide or (self._is_at_floor() and not is_sharp) else descent.expansion.finer()
+            wider = None if is_wide or (self._is_at_floor() and not is_sharp) else self._wider(coarser)
             if wider or not is_sharp:
                 yield from self._yielded(trusted=False)
                 if wider:
@@ -153,6 +154,20 @@ class Fitting:
         descent = self.descent
         return coarser is not None and self._is_small(descent.linearised.y - descent.expansion.vector(coarser), _WIDE)
 
+    def _wider(self, coarser: Values | None) -> Expansion | None:
+        """Implied data have the most coefficients, so they get no more if the last ones hardly moved the readings."""
+        descent = self.descent
+        expansion, linear = descent.expansion, descent.linearised
+        if coarser is None or self._misfit():
+            return expansion.finer()
+        step, errors = linear.y - expansion.vector(coarser), descent.deviation * linear.spread
+        kept = [
+            j
+            for j in expansion.functions
+            if expansion.sought[j].is_implied and linear.effect(step, j) < _WIDE * linear.effect(errors, j)
+        ]
+        return expansion.finer(kept) or expansion.finer()
+
     def _is_small(self, step: Array, of_error: float) -> bool:
         """What is implied counts only by its effect on the rest."""
         descent = self.descent
@@ -169,9 +184,11 @@ class Fitting:
             return "No values were found that meet all the conditions. Check them, or try other starting values."
         if not settled:
             return "The steps of the fit do not settle. Try other starting values."
-        return (
-            None if is_wide else "What is found still changes with the most coefficients that are tried: it may jump."
-        )
+        if is_wide:
+            return None
+        if descent.expansion.finer():
+            return "What is found still changes with more coefficients."
+        return "What is found still changes with the most coefficients that are tried: it may jump."
 
     def _confirmed(self) -> Iterator[Rung]:
         """The last solve's rungs for the ladder to judge, and finer ones for as long as they bear the fit out."""

@@ -1,6 +1,6 @@
 """All that is sought as one vector of coefficients, and how rough each function is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, combinations_with_replacement, pairwise
@@ -23,11 +23,11 @@ _MOST_COEFFICIENTS = 800  # each costs a solve with the factors in hand, and the
 
 
 class Expansion:
-    """A function has the Legendre products whose degrees lie in a ball, which grows with `level`."""
+    """A function has the Legendre products whose degrees lie in a ball, which grows with its level."""
 
-    def __init__(self, sought: Sequence[Sought], level: int = 0) -> None:
-        self.sought, self.level = sought, level
-        self.degrees = [_degrees(own, level) for own in sought]
+    def __init__(self, sought: Sequence[Sought], levels: Sequence[int] = ()) -> None:
+        self.sought, self.levels = sought, levels or [0] * len(sought)
+        self.degrees = [_degrees(own, level) for own, level in zip(sought, self.levels, strict=True)]
         self.slices = [slice(a, b) for a, b in pairwise([0, *accumulate(map(len, self.degrees))])]
         self.size = self.slices[-1].stop
         self.numbers = {own.name: j for j, own in enumerate(sought)}
@@ -37,8 +37,9 @@ class Expansion:
         """Those of the sought that are smoothed. What is implied on the ends of one axis is a few numbers."""
         return [j for j, own in enumerate(self.sought) if _dimension(own)]
 
-    def finer(self) -> "Expansion | None":
-        finer = Expansion(self.sought, self.level + 1)
+    def finer(self, kept: Container[int] = ()) -> "Expansion | None":
+        """One level up, but for those of the sought that are `kept`."""
+        finer = Expansion(self.sought, [level + (j not in kept) for j, level in enumerate(self.levels)])
         return finer if self.size < finer.size <= _MOST_COEFFICIENTS else None
 
     def arrays(self, vectors: Array) -> list[Array]:

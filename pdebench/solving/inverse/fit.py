@@ -27,9 +27,7 @@ class Fit:
     spreads: Sequence[Array]
     problem: Problem  # the forward problem for these values
     misfit: Mapping[str, float] = field(default_factory=dict)  # by unknown that was read: the root mean square
-    noise: Mapping[str, float] = field(
-        default_factory=dict
-    )  # likewise: as stated, or as they scatter; 0 if too small to tell
+    noise: Mapping[str, float] = field(default_factory=dict)  # likewise: stated or estimated; 0 if too small to tell
     refines: bool = False  # it follows from the fit of the rung before, so that the two rungs can be compared
 
     @property

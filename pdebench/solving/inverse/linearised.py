@@ -86,6 +86,11 @@ class Linearised:
     def length(self, step: Array) -> float:
         return float(np.linalg.norm(self.scales * step))
 
+    def effect(self, steps: Array, j: int) -> float:
+        """How far the readings move with the steps' part in one of the sought. Several steps add in squares."""
+        part = self.expansion.slices[j]
+        return float(np.linalg.norm(steps[..., part] @ self.reduced.matrix[:, part].T))
+
     @cached_property
     def freedom(self) -> float:
         """How many of the readings' degrees of freedom the fit takes up."""
