@@ -1,6 +1,5 @@
 """The `ann` method: which training runs, and what `auto` tries next when one stalls."""
 
-from collections.abc import Generator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -11,7 +10,7 @@ from pdebench.ann.marching.accuracy import FINEST
 from pdebench.ann.strategies import marching, paper, tiling
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
 from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz, suits_local_units, with_local_units
-from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.monitor import Monitor, Rungs
 from pdebench.ann.strategies.widening import Widening
 from pdebench.ann.strategies.windows import TimeWindows
 from pdebench.errors import ProblemError
@@ -19,10 +18,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Rung
-
-Rungs = Generator[Rung, None, str]
-"""Returns why there are no more."""
+from pdebench.solving.protocol import each_changed
 
 _USED_BY = {"bound": ["paper"], "start": ["paper"], "learning_rate": ["paper", "adam", "adam+lbfgs"]}
 _WIDEST = "Wider layers no longer lower the residual. Raise 'tol'."
@@ -58,13 +54,8 @@ class NeuralNetwork:
             rungs = of_inverse(problem, options, optimizer, _has_size(options), forward, goal, device)
         else:
             rungs = strategy(Monitor(problem, goal))
-        while True:
-            try:
-                with memory_errors():
-                    rung = next(rungs)
-            except StopIteration as end:
-                return str(end.value)
-            yield replace(rung, notes=[*rung.notes, *remarks])
+        with memory_errors():
+            return str((yield from each_changed(rungs, lambda rung: replace(rung, notes=[*rung.notes, *remarks]))))
 
 
 def _strategy(options: AnnOptions, optimizer: str, monitor: Monitor, device: torch.device) -> Rungs:

@@ -1,6 +1,6 @@
 """A family by one network over all its coordinates; under `auto`, by a branch and a trunk once that falls behind."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import log2
 
@@ -10,7 +10,7 @@ import torch
 from pdebench.ann.families.inputs import in_inputs
 from pdebench.ann.families.trunk import Joining
 from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz
-from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.monitor import Monitor, Rungs
 from pdebench.ann.strategies.widening import Widening
 from pdebench.errors import Unsupported
 from pdebench.problem.model import Problem
@@ -18,9 +18,7 @@ from pdebench.problem.posing import Posing
 from pdebench.solving.families.interpolation import Interpolation
 from pdebench.solving.goal import Goal
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Rung
-
-Rungs = Generator[Rung, None, str]
+from pdebench.solving.protocol import Rung, each_changed
 
 _MOST_WEIGHTS = 2000  # of one layer under `auto`: a fit of more costs as much as a hundred members
 _TELLING = 200  # weights from which the fall of the residual foretells that of wider layers
@@ -45,13 +43,11 @@ def rungs(
     monitor, posing = Monitor(joint, goal), Posing(problem, problem.family)
     if not (is_free and (problem.gauge or needs_local_units(posing.typical))):
         whole = given(monitor) if given else _layers(options, monitor, device, is_free)
-        try:
-            while True:
-                rung = next(whole)
-                yield replace(rung, evaluate=back(rung.evaluate), nodes=None, derivative=None)
-        except StopIteration as end:
-            if not is_free:
-                return str(end.value or _WIDEST)
+        cause = yield from each_changed(
+            whole, lambda rung: replace(rung, evaluate=back(rung.evaluate), nodes=None, derivative=None)
+        )
+        if not is_free:
+            return str(cause or _WIDEST)
     return (yield from _branch_and_trunk(posing, options, goal, _ERROR * monitor.best))
 
 

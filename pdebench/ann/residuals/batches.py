@@ -10,7 +10,7 @@ from torch import Tensor
 from pdebench.ann.budget import Budget
 from pdebench.ann.networks.network import Batch, Model, Pass
 from pdebench.ann.residuals.ansatz import Ansatz
-from pdebench.ann.residuals.collocation import Collocation
+from pdebench.ann.residuals.collocation import Collocation, total
 from pdebench.ann.residuals.sampling import Sampler
 from pdebench.symbolic.expression import Alpha
 
@@ -58,7 +58,7 @@ class JointCollocation(Collocation):
         loss, gradient = 0.0, torch.zeros_like(model.theta)
         for group in self.groups:
             sides = [part.linearised([cast(Pass, shares[own[1]]) for own in part.batches]) for part in group.parts]
-            r = sum((value for value, _ in sides[1:]), sides[0][0])
+            r = total([value for value, _ in sides])
             loss += float(r @ r)
             for _, share, c in (own for _, found in sides for own in found):
                 cast(_Share, share).slopes.addcmul_(c, r)

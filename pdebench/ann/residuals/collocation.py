@@ -91,7 +91,8 @@ class _Rows:
         self.parts = [part(f, x[usable], weights) for f, x in zip(statement.formulas, sides, strict=True)]
 
 
-def _total(sides: Sequence[Tensor]) -> Tensor:
+def total(sides: Sequence[Tensor]) -> Tensor:
+    """Of one side, that side itself."""
     return sum(sides[1:], sides[0])
 
 
@@ -138,7 +139,7 @@ class Collocation:
 
     def residual(self, model: Model) -> Tensor:
         pieces = [
-            _total([part.residual(one) for part, one in zip(group.parts, passes, strict=True)])
+            total([part.residual(one) for part, one in zip(group.parts, passes, strict=True)])
             for group, passes in zip(self._timed(self.groups), self._passes(model), strict=True)
         ]
         return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
@@ -168,7 +169,7 @@ class Collocation:
                 r, found = part.linearised(one, about)
                 values.append(r)
                 sensitivities += found
-            yield _total(values), sensitivities
+            yield total(values), sensitivities
 
     def jacobian(self, model: Model, start: Model | bool = False, spare: int = 0) -> tuple[Tensor, Tensor]:
         """The residual and its Jacobian, above `spare` rows of zeros.

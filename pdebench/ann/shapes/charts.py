@@ -27,6 +27,7 @@ _SLOWEST = 0.9  # of the least exponent of Laplace's equation in the wedge, for 
 _STRAIGHT = 0.99 * np.pi  # the angle at which only the conditions change, less round-off
 _JUNCTION = 0.3  # the least exponent where materials meet: a chequerboard with a contrast of 17 has it
 _HOLE_RANGE = 0.2  # times the cube root of the units: fitted to the ranges that gave the least errors
+_PLAIN_RANGE = 0.4  # the same along the axes on which nothing is local
 _PLANE_UNITS, _PLANE_POWER, _SOLID_SHARE = 1.2, 0.75, 0.4  # of the plain width: neither kind of unit then lags
 _SKEW = 1.5  # a power of even numbers, which gives more of the small exponents and of the large radii
 _SOFTENING = 2.0  # squared widths, by which the far field is kept smooth in the feature
@@ -34,7 +35,6 @@ _RADIAL = 4  # one unit of a bump in so many has no wave
 _BUMP_SHARES, _BUMP_WIDTHS = (0, 0.2, 0.65, 1), (0.55, 0.85, 1.15, 3.0)  # quantiles of the envelopes' widths
 _BUMP_CORE, _IN_CORE = 3.6, 0.6  # in widths, and the share of the points within that
 _BESIDE = 0.4  # of a point's distance from a chart: a surface that is nearer gets its foot
-_PLAIN_RANGE = 0.4  # the same along the axes on which nothing is local
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from pdebench.ann.shapes.materials import SEEN, Materials
 from pdebench.ann.shapes.peaks import Peak, inner_peaks, poles_behind
 from pdebench.ann.shapes.walls import Wall
 from pdebench.geometry.box import lengths
+from pdebench.geometry.parts import BESIDE
 from pdebench.geometry.regions import Flags
 from pdebench.problem.model import Problem
 from pdebench.problem.structure import multipliers
@@ -22,7 +23,6 @@ from pdebench.symbolic.expression import coord, field, fields_in, substitute
 from pdebench.symbolic.program import Array, evaluate
 
 _CUSP = 0.02  # radians: in a narrower wedge all exponents are huge, and a narrower notch has no room for a cut
-_BESIDE = 1e-6  # of the box: how far into a wedge its material and its operator are looked at
 _RAY = np.union1d(np.geomspace(1e-4, 1, 100), np.linspace(1e-4, 1, 1000))  # of the diagonal: steps along a cut
 _FLAT = 1e-3  # the least spread of a surface's normals with which they meet in a point
 _DEEP = 0.3  # of a surface's radius: a centre that is nearer to the region than this is of no use
@@ -97,7 +97,8 @@ class Locator:
         return np.linalg.svd(along[None])[2][1:] @ frame, np.vstack([along @ frame / (along @ along), plain])
 
     def _within(self, opening: Opening) -> Array:
-        step = _BESIDE * lengths(self.shape.box)[self.space].min()
+        """Where its material and its operator are looked at."""
+        step = BESIDE * lengths(self.shape.box)[self.space].min()
         return np.asarray(self._placed(opening.centre) + step * opening.rays[1])
 
     def _wedge(self, opening: Opening) -> Wedge | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from pdebench.ann.fitting.initial import initial_model, widened
 from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.ansatz import Ansatz
-from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.monitor import Monitor, Rungs
 from pdebench.ann.strategies.trainers import FirstOrder, PlainPinn, SecondOrder
 from pdebench.ann.strategies.training import Ending, Training
 from pdebench.solving.goal import OutOfTime
@@ -42,7 +42,7 @@ def train(
     monitor: Monitor,
     sizes: Sequence[Layers],
     kinds: Sequence[Callable[..., Training]] = (SecondOrder, FirstOrder, PlainPinn),
-) -> Generator[Rung, None, str]:
+) -> Rungs:
     """Returns why training ended. `kinds` are those for `lm`, for other optimisers, and for the plain PINN."""
     limit = _DEFAULT_STEPS[optimizer] if options.steps is None and not monitor.goal.refines else options.steps
     is_plain = "adam" in optimizer and not (ansatz.exact or options.points or options.sampling == "uniform")

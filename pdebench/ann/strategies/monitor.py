@@ -1,6 +1,6 @@
 """Which trained models become rungs, and whether their agreement can be trusted. Loss is not error."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -15,6 +15,9 @@ from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
 from pdebench.solving.protocol import Rung
 from pdebench.symbolic.program import Array
+
+Rungs = Generator[Rung, None, str]
+"""Returns why there are no more."""
 
 ROUND_OFF = 1e-13
 """A scaled residual below which no further fall can be expected."""

@@ -15,7 +15,7 @@ from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import Sampler, nodes_per_axis
 from pdebench.ann.strategies.deepening import ending_text
 from pdebench.ann.strategies.localising import plain_ansatz
-from pdebench.ann.strategies.monitor import Monitor
+from pdebench.ann.strategies.monitor import Monitor, Rungs
 from pdebench.ann.strategies.trainers import FirstOrder
 from pdebench.solving.options import AnnOptions
 from pdebench.solving.protocol import Rung
@@ -60,7 +60,7 @@ class _BoundedDescent(FirstOrder):
         return False  # it ends on its bound or its steps, never at a minimum
 
 
-def rungs(options: AnnOptions, monitor: Monitor, device: torch.device) -> Generator[Rung, None, str]:
+def rungs(options: AnnOptions, monitor: Monitor, device: torch.device) -> Rungs:
     ansatz = plain_ansatz(monitor.problem, options, False, device)
     if options.factor == "unit":  # s(1 - s) with s = x / length, in place of x(length - x)
         ansatz.sizes = np.ones_like(ansatz.sizes)

@@ -18,10 +18,8 @@ _POINTS_PER_AXIS = 300  # a gradient step costs in proportion to the points, and
 _ADAM_RATE = 1e-3  # Kingma and Ba's
 _WARM_UP_RATE, _WARM_UP_STEPS = 3e-3, 500  # Adam before L-BFGS only has to leave the start
 _WARM_UP_PARTS = 5  # and takes one part in so many of the given steps, at most
-_BATCH, _BATCHES = (
-    128,
-    64,
-)  # points inside for a step, and the batches of an epoch: 8 points for each weight of 20x20x20
+_BATCH = 128  # points inside for a step
+_BATCHES = 64  # in an epoch: 8 points for each weight of 20x20x20
 
 
 class SecondOrder(Training):

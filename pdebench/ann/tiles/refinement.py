@@ -68,9 +68,8 @@ class Refinement:
     """Each tile is to come below the worst residual by a set factor: by a higher degree if that is cheap."""
 
     def __init__(self) -> None:
-        self._raised: dict[
-            tuple[int, int], tuple[int, float]
-        ] = {}  # by leaf and material: the last degree and residual
+        # By leaf and material: the last degree and residual.
+        self._raised: dict[tuple[int, int], tuple[int, float]] = {}
 
     def __call__(self, layers: Layers, theta: Array, residuals: Array) -> Tree:
         """`residuals` are by tile, and `theta` holds some weights in its rows."""
