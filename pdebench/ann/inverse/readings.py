@@ -24,7 +24,7 @@ from pdebench.errors import ProblemError
 from pdebench.problem.inverse import Values
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal, OutOfTime
-from pdebench.solving.inverse.driver import CONFIRMED, Fitting
+from pdebench.solving.inverse.assessment import CONFIRMED, Assessment
 from pdebench.solving.inverse.expansion import Expansion
 from pdebench.solving.inverse.identifiability import undetermined
 from pdebench.solving.inverse.simulation import Forward, Simulation
@@ -40,14 +40,14 @@ _TRAINED_COEFFICIENTS = 60  # with which training starts, at most: beside the we
 _CHANGING = "What is found still changes."
 
 
-class ReadingsTask(Task, Fitting):
+class ReadingsTask(Task, Assessment):
     has_readings = True
     predictor: Refitting
     descent: Projection
 
     def __init__(self, problem: Problem, forward: Forward, goal: Goal) -> None:
         assert problem.inverse
-        Fitting.__init__(self, problem, forward, None, goal)
+        Assessment.__init__(self, problem, forward, None, goal)
         self.inverse, self.predictor = problem.inverse, Refitting(problem, forward, None, goal, _COARSEST)
         self.descent = Projection(self.predictor, self._weights())
         Task.__init__(self, self.inverse.symbolic(self.inverse.start, problem), goal)
