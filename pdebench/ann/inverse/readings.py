@@ -24,18 +24,19 @@ from pdebench.errors import ProblemError
 from pdebench.problem.inverse import Values
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal, OutOfTime
-from pdebench.solving.inverse.assessment import CONFIRMED, Assessment
+from pdebench.solving.inverse.assessment import CONFIRMED, FINEST_SLOPES, Assessment
 from pdebench.solving.inverse.expansion import Expansion
 from pdebench.solving.inverse.identifiability import undetermined
 from pdebench.solving.inverse.simulation import Forward, Simulation
 from pdebench.solving.protocol import Rung
 
+GAINING = 0.8
+"""Of a residual: a wider layer that leaves more is held back by the model."""
+
 _FIRST_STIFFNESS = 0.3
 _UNRESOLVED = 3e-3  # of the range: with a larger residual, what a layer found is no start for the next
 _ADEQUATE, _AMPLE = 10, 100  # times the residual: a misfit that is not the network's; and not that of any near it
-GAINING = 0.8  # of a residual: a wider layer that leaves more is held back by the model
 _COARSEST = 1e-3  # accuracy, at which steps end and smoothing begins, however poor a layer is
-_FINEST_SLOPES = 1e-7  # relative: those of any network are blurred by its ridge
 _TRAINED_COEFFICIENTS = 60  # with which training starts, at most: beside the weights, they cost nothing
 _CHANGING = "What is found still changes."
 
@@ -140,7 +141,7 @@ class ReadingsTask(Task, Assessment):
             yield
             if descent.stiffen(STIFF, self._residual) or predictor.accuracy < accuracy / _ADEQUATE:
                 continue
-            self.is_wide = not descent.expansion.functions or (not self._misfit() and self._agrees_with(self._coarser))
+            self.is_wide = self._is_wide_enough(self._coarser)
             if not ((is_first or self._outweighs(_AMPLE)) and self.widen(weights)):
                 return
             descent.state, is_first = predictor.refitted(descent.state.values, descent.state), False
@@ -165,7 +166,7 @@ class ReadingsTask(Task, Assessment):
         self.numerical = descent.linearise().step()[0]
         self._assess()
         self.is_settled, self.is_assessed = self._is_small(self.numerical, CONFIRMED), True
-        self.is_wide = not descent.expansion.functions or (not self._misfit() and self._agrees_with(self._coarser))
+        self.is_wide = self._is_wide_enough(self._coarser)
         self.present, self.evidence.is_judged = Present(descent.expansion, model.y), bool(self._misfit())
 
     def tune(self) -> None:
@@ -200,7 +201,7 @@ class ReadingsTask(Task, Assessment):
         self._assess()
         if self._before and not self.is_trained:
             self.numerical = model.y - descent.expansion.vector(self._before)
-        misfit, precision = self._misfit(), max(self.predictor.accuracy, _FINEST_SLOPES)
+        misfit, precision = self._misfit(), max(self.predictor.accuracy, FINEST_SLOPES)
         loose, is_doubtful = undetermined(descent.linearised, descent.deviation, precision)
         fault = misfit or loose or fault or self._unfinished(self.is_settled, self.is_wide)
         self.fault = fault if self.is_settled or not self.is_trained else None  # more steps may mend it
@@ -212,7 +213,7 @@ class ReadingsTask(Task, Assessment):
         if misfit:
             stands = self.is_wide or not descent.expansion.finer()
         else:
-            stands = bool(loose) and not (is_doubtful and precision > _FINEST_SLOPES)
+            stands = bool(loose) and not (is_doubtful and precision > FINEST_SLOPES)
         stands &= not self.is_trained and (self._outweighs(_ADEQUATE) or self.unmet < self.tolerance)
         if fault and stands and self._stood:
             raise Finished(fault, is_misfit=bool(misfit))

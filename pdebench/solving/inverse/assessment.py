@@ -13,12 +13,12 @@ from pdebench.solving.inverse.predictions import Predictor, Slopes
 from pdebench.solving.inverse.simulation import Forward
 from pdebench.symbolic.program import Array
 
-_FIRST_ACCURACY = 1e-3  # most steps are taken here, where solves are cheap
 MARGIN = 10  # of the last accuracy under the tolerance, so that the ladder sees two rungs agree
-_AT_FRONTS = 1e-2, 1.0  # those two where solves are of first order. A smeared front also smooths the misfit.
-TIGHTEST = 1e-13
+_FIRST_ACCURACY = 1e-3  # most steps are taken here, where solves are cheap
+_AT_FRONTS = 1e-2, 1.0  # that and the margin, where solves are of first order. A smeared front smooths the misfit.
+TIGHTEST = 1e-13  # accuracy, below which is round-off
 _AT_FIXED_SIZE = 1e-5, 2e-3  # the tolerance of the steps, and the error that a given size is expected to have
-SLOPES, FINEST_SLOPES = 1e-4, 1e-7  # their precision: enough for steps and errors; and to tell constants apart
+SLOPES, FINEST_SLOPES = 1e-4, 1e-7  # precisions of sensitivities: for steps and errors; to tell constants apart
 _NUMERICAL, _LOOSEST = 0.1, 1e-3  # under noise, the default tolerance is this share of the statistical error, at most
 CONFIRMED = 0.3  # of a standard error: the most by which a finer solve may move what is found
 _WIDE = 0.7  # the same for more coefficients, which the smoothing answers with a little chance of its own
@@ -28,6 +28,8 @@ _REWEIGHED = 1.1  # the least change of one unknown's weight beside another's th
 
 
 class Assessment:
+    """The base of a fit by forward solves, and of the networks' own."""
+
     def __init__(self, problem: Problem, forward: Forward, slopes: Slopes | None, goal: Goal) -> None:
         self.problem, self.goal = problem, goal
         first, margin = _AT_FRONTS if problem.has_fronts else (_FIRST_ACCURACY, MARGIN)
@@ -86,6 +88,10 @@ class Assessment:
     def _misfit(self) -> str | None:
         allowed = _WITHIN_SOLVER * max(self.exactly, self.predictor.accuracy) * self.descent.state.simulation.ranges
         return next(filter(None, (own.fault(allowed[m]) for m, own in self.residuals.items())), None)
+
+    def _is_wide_enough(self, coarser: Values | None) -> bool:
+        """Whether the functions need no more coefficients. `coarser` is what fewer gave."""
+        return not self.descent.expansion.functions or (not self._misfit() and self._agrees_with(coarser))
 
     def _agrees_with(self, coarser: Values | None) -> bool:
         descent = self.descent

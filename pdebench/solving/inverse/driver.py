@@ -41,7 +41,7 @@ class Fitting(Assessment):
                 may_retry, settled = False, self._from_early_readings()
             misfit, target = self._misfit(), self.tolerance / self.margin
             is_sharp = predictor.accuracy < 2 * target
-            is_wide = not descent.expansion.functions or (not misfit and self._agrees_with(coarser))
+            is_wide = self._is_wide_enough(coarser)
             wider = None if is_wide or (self._is_at_floor() and not is_sharp) else self._wider(coarser)
             if wider or not is_sharp:
                 yield from self._yielded(trusted=False)
