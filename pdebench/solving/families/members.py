@@ -107,14 +107,13 @@ class Members:
         if _is_lost(solution) and not problem.linear and not problem.evolution and self.solved:
             nearest = min(self.solved.values(), key=lambda member: self._distance(member.values, values))
             solution = self._continued(nearest.values, nearest.rung.evaluate, values, aim, _HALVINGS)
+        words = f"With {self.family.in_words(values)}: {solution.message}"
         if known and not solution.estimates:
-            return replace(known, shortfall=f"With {self.family.in_words(values)}: {solution.message}")
+            return replace(known, shortfall=words)
         if solution.rung is None or not (solution.estimates or solution.status == "converged" or aim is None):
             raise failure(self.family, values, solution)
         errors = np.array([solution.estimates.get(name, 0.0) for name in problem.unknowns])
-        shortfall = (
-            None if solution.status == "converged" else f"With {self.family.in_words(values)}: {solution.message}"
-        )
+        shortfall = None if solution.status == "converged" else words
         return Member(values, solution.rung, solution.rung.evaluate(self.probes), errors, shortfall)
 
     def _distance(self, one: Array, other: Array) -> float:
