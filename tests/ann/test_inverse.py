@@ -20,7 +20,7 @@ from pdebench.ann.networks.activation import Activation
 from pdebench.ann.residuals.ansatz import Ansatz
 from pdebench.ann.residuals.sampling import Sampler
 from pdebench.ann.strategies.marching import Marches
-from pdebench.solving.goal import Goal
+from pdebench.solving.goal import Goal, OutOfTime
 from pdebench.solving.inverse.expansion import Expansion
 from pdebench.solving.inverse.simulation import Simulation
 from pdebench.solving.options import AnnOptions
@@ -104,6 +104,17 @@ def test_estimate_and_standard_error_are_those_of_the_closed_form(options):
 @pytest.mark.parametrize(("noise", "error"), [(0, 1e-6), (1e-3, 1e-2)])
 def test_a_source_is_found(noise, error):
     assert function_error(converged(source(noise)), "f") < error
+
+
+def test_a_layer_that_the_time_limit_cuts_short_gives_its_last_descent(monkeypatch):
+    def late(task, weights):
+        raise OutOfTime
+
+    monkeypatch.setattr(ReadingsTask, "widen", late)
+    exact = {"u": "x*(1 - x^2)", "f": "6*x"}
+    solution = solved(posed(LINE, "-u'' = f", ENDS, {"f(x)": 0}, exact=exact, data=made(50, 1e-4)))
+    assert (solution.status, solution.out_of_time) == ("stopped", True)
+    assert function_error(solution, "f") < 0.01
 
 
 def test_a_conductivity_of_the_temperature_is_found_in_si_units():

@@ -58,6 +58,7 @@ class ReadingsTask(Task, Assessment):
         self._coarser: Values | None = None  # what fewer coefficients gave
         self._stood = False  # whether the last layer was too good to be blamed for its fault
         self._loosest = inf  # the rows' norm on the last layer, at the first P
+        self._late: OutOfTime | None = None  # what cut the last layer's fit short
         self._restart(Expansion(self.inverse.sought))
 
     def _restart(self, expansion: Expansion) -> None:
@@ -106,7 +107,7 @@ class ReadingsTask(Task, Assessment):
         descent = self._best_descent(fresh, len(fit.model.theta))
         state = descent.state
         assert state.ridge
-        self.present, self.is_assessed = Present(descent.expansion, state.model.y), True
+        self.present, self.is_assessed = Present(descent.expansion, state.model.y), not self._late
         steps = [merit / descent.scale**2 for merit in descent.losses[taken:]]
         return Fit(state.model, state.ridge, [*fit.loss, *steps, collocation.unmet(state.model) ** 2], fit.dw)
 
@@ -120,9 +121,10 @@ class ReadingsTask(Task, Assessment):
                 stood, coarser = copy(self.descent) if self.descent.stiffness >= STIFF else None, self._coarser
             else:
                 return self.descent
-        except OutOfTime:
+        except OutOfTime as late:
             if stood is None:
                 raise
+            self._late = late
         self.descent, self.predictor.expansion, self._coarser, self.is_wide = stood, stood.expansion, coarser, False
         self._measure(fresh)
         return stood
@@ -210,6 +212,8 @@ class ReadingsTask(Task, Assessment):
         fit = replace(self._fit(), refines=not (misfit or loose))
         rung = replace(rung, partial=rung.partial or is_stale or not fit.refines)
         yield self._judged(rung, fit, fault or (None if is_steady else _CHANGING), not (fault or is_stale))
+        if self._late:
+            raise self._late
         if misfit:
             stands = self.is_wide or not descent.expansion.finer()
         else:
