@@ -12,6 +12,7 @@ from pdebench.fdm.grids.meshes import Mesh
 from pdebench.fdm.stage import Differentiable, Engine, GridRung, Stage
 from pdebench.fdm.steady import Steady
 from pdebench.fdm.time.marching import Marching, Unresolved
+from pdebench.fdm.uniform.handover import Handover, TakenOver
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.model import Problem
 from pdebench.solving.goal import Goal
@@ -77,16 +78,23 @@ class Ladder:
                 continue
 
     def spectral_within(self, seconds: float) -> Rungs:
-        """Raises `Unresolved` if not even the first, loose march gets through in that time."""
+        """Raises `Unresolved` if not even the first, loose march gets through in that time.
+
+        Where that march outgrows its time or its nodes, uniform grids take over if they can.
+        """
         assert self.form
         engine = Marching(self.problem, self.form, self.goal)
-        engine.deadline = seconds
-        stage = self._stage(engine, self.first_mesh(None))
-        engine.deadline = inf
+        engine.deadline, engine.when_outgrown = seconds, Handover(self.problem, self.form, self.goal).offer
+        try:
+            stage = self._stage(engine, self.first_mesh(None))
+        except TakenOver as taken:
+            yield self._rung(taken.stage, adaptive=True)
+            return (yield from self.climb(taken.engine, taken.engine.next_mesh(), climbed=True, adaptive=True))
+        engine.deadline, engine.when_outgrown = inf, lambda mesh: None
         yield self._rung(stage, adaptive=True)
         return (yield from self.climb(engine, engine.next_mesh(), climbed=True))
 
-    def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False) -> Rungs:
+    def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False, adaptive: bool = False) -> Rungs:
         failures = 0
         while mesh:
             started = self.goal.elapsed()
@@ -104,7 +112,7 @@ class Ladder:
                     return f"At a tighter tolerance: {error}"
                 raise
             seconds, climbed = self.goal.elapsed() - started, True
-            yield self._rung(stage, adaptive=not mesh.order)
+            yield self._rung(stage, adaptive=adaptive or not mesh.order)
             if stage.end:
                 return stage.end
             if mesh := engine.next_mesh():

@@ -33,8 +33,7 @@ class RadauNodes:
 def radau_nodes(s: int) -> RadauNodes:
     inner = np.real(legendre.legroots([0] * (s - 1) + [-1, 1]))[:-1]
     nodes = np.concatenate([[0], (inner + 1) / 2, [1]])
-    barycentric = 1 / (nodes[:, None] - nodes + np.eye(s + 1)).prod(axis=1)
-    return RadauNodes(nodes, barycentric, np.linalg.inv(legendre.legvander(2 * nodes - 1, s)))
+    return RadauNodes(nodes, weights.barycentric(nodes), np.linalg.inv(legendre.legvander(2 * nodes - 1, s)))
 
 
 @dataclass(frozen=True)

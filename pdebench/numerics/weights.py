@@ -21,6 +21,11 @@ def chebyshev(n: int) -> tuple[Array, Array]:
     return np.sin(np.pi / 2 * np.arange(n) / (n - 1)) ** 2, w
 
 
+def barycentric(x: Array) -> Array:
+    """The weights 1 / Π (x_i - x_j) of any distinct nodes."""
+    return np.asarray(1 / (x[:, None] - x + np.eye(len(x))).prod(axis=1))
+
+
 def differentiation(x: Array, w: Array, k: int) -> Array:
     """The matrix from values at the nodes to the interpolant's k-th derivative there (Welfert's recurrence)."""
     gap = x[:, None] - x + np.eye(len(x))

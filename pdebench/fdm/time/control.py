@@ -85,6 +85,10 @@ class Control:
         if self._fixed:
             share = _STENCIL_SHARE * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0
             self.share = float(np.clip(share, *_FIXED_SHARES) if fixed else max(share, _TIGHTEST))
+        self.forget()
+
+    def forget(self) -> None:
+        """The bounds that the last march observed. Its ranges stay as a guess."""
         self._least[:], self._most[:] = np.inf, -np.inf
 
     def aim(self) -> None:

@@ -1,5 +1,6 @@
 """Solving by marching in time. A spectral mesh is refined on the way, as the highest modes rise."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -54,6 +55,7 @@ class Marching:
         self.problem, self.form, self.goal = problem, form, goal
         self.control = Control(problem, form, goal)
         self.deadline = inf  # seconds by which a first march is given up
+        self.when_outgrown: Callable[[Discretisation], None] = lambda mesh: None  # it may raise to end the march
         self._fixed = False
         self._last: Discretisation | None = None
         self.budget = 0.0  # nodes
@@ -219,8 +221,7 @@ class _Run:
         self.reached = panel.end
         self.steps, self.first_step = self.steps + 1, self.first_step or abs(panel.end - panel.start)
         self.goal.report(f"{self.mesh.shape} nodes, time {panel.end:.4g}")
-        if 2 * self.trajectory.history.nbytes > self.goal.memory:  # the march before is still held
-            raise MemoryError("The solution's history does not fit")
+        self.trajectory.check_memory(self.goal.memory)
 
     def _refine(self, u: Array, t: float) -> bool:
         """Where these values need it. False if the budget does not allow it."""
@@ -229,6 +230,7 @@ class _Run:
             self.goal.afford(f"A grid of {mesh.shape} nodes", self.engine.bytes_needed(mesh))
             self.mesh = mesh
             return True
+        self.engine.when_outgrown(self.mesh)
         if is_first_order(self.problem) and self.control.share * self._tail(u, t) > _ROUGH:
             raise Unresolved(f"Near {self.time.name} = {t:.4g} the solution is too steep for a spectral grid.")
         return False
@@ -237,6 +239,7 @@ class _Run:
         self.goal.check_time()
         elapsed, done = self.goal.elapsed(), abs(self.reached - self.stops[0]) / self.time.length
         if elapsed > self.engine.deadline and elapsed > done * self.goal.time_limit:  # at this pace it would not end
+            self.engine.when_outgrown(self.mesh)
             raise Unresolved("A spectral grid is too slow on this solution.")
 
     def _cross(self, march: March, t: float, end: float) -> None:

@@ -65,11 +65,11 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
     if waves and mesh.dimension > 1:
         return _implicit(Periodic(mesh, waves, form, clock), _BY_FFT, radau)
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
-    if large and _is_diffusive(form) and mesh.dimension == 3 and isinstance(mesh, Cut):
+    if large and is_diffusive(form) and mesh.dimension == 3 and isinstance(mesh, Cut):
         from pdebench.fdm.time.iterated import Iterated  # which boxes never load
 
         return _implicit(Iterated(mesh, form, clock, u, goal.check_time), "GMRES + multigrid, Radau", radau)
-    if large and _is_diffusive(form):
+    if large and is_diffusive(form):
         goal.afford("A diagonalisation", *mesh.fast_cost())
         try:
             nodal = Nodal(mesh, form, clock, u, fast=True)
@@ -103,7 +103,7 @@ def _is_semilinear(form: FirstOrder) -> bool:
     return all(v.order < max(top, 2) for v in rest)
 
 
-def _is_diffusive(form: FirstOrder) -> bool:
+def is_diffusive(form: FirstOrder) -> bool:
     """Whether each equation's highest derivative is an even one of its own component."""
     rows = _orders(form)
     tops = [max(row.values(), default=0) for row in rows]

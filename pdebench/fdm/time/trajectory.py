@@ -23,6 +23,10 @@ class Trajectory:
         self.history.add(panel)
         self._meshes[len(self.history.panels) - 1 :] = [mesh]
 
+    def check_memory(self, allowed: float) -> None:
+        if 2 * self.history.nbytes > allowed:  # the march before is still held
+            raise MemoryError("The solution's history does not fit")
+
     def __call__(self, points: Array) -> Array:
         panels = self.history.panels
         result = np.empty((len(points), panels[0].values.shape[1]))

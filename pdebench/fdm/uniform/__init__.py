@@ -1,0 +1,1 @@
+"""Thin fronts that move through a plane: wide stencils on uniform grids, in compiled explicit steps."""

@@ -1,0 +1,116 @@
+"""The size of each uniform grid, and the error that its march may make."""
+
+from dataclasses import replace
+from math import inf, log
+
+import numpy as np
+
+from pdebench.errors import Unsupported
+from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.grids.meshes import Mesh
+from pdebench.fdm.stage import Stage
+from pdebench.fdm.time.control import Control
+from pdebench.fdm.uniform.ghosts import walls_of
+from pdebench.fdm.uniform.instructions import Instructions
+from pdebench.fdm.uniform.kernels import REACH
+from pdebench.fdm.uniform.marching import SINGLE, March
+from pdebench.fdm.uniform.recording import HELD
+from pdebench.problem.evolution import FirstOrder
+from pdebench.problem.model import Problem
+from pdebench.problem.pieces import needed_spacing
+from pdebench.solving.goal import Goal
+
+_ORDER = 2 * REACH
+_FIRST = 0.7  # of the spectral mesh's nodes on each axis, for the first grid
+_FEWEST = 4 * REACH  # intervals on an axis
+_DENSITY = 2  # nodes for each that the data need
+_FINEST = 1000  # nodes on an axis: a spectral mesh that is somewhere as fine follows what is too narrow for one spacing
+_FIRST_WORK = 1.5e8  # steps times values, about ten seconds: with more, the equation is too stiff for explicit steps
+_FIRST_SHARE = 1e-3  # of the range
+_TIME_SHARE = 0.1  # of the roughness in space, which is about that error at the worst node
+_TIGHTEST = 1e-12  # of the range: round-off
+_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 1.4, 1.15, 1.8  # of each axis from one grid to the next; the last takes any
+_SKEW = 1.15  # the most by which the rougher axis gains on that
+_USED = 0.8  # of the time that is left, by the last march. The rest is for a wrong guess and the audit.
+_HELD_SHARE = 0.25  # of the memory, for a march's history: the one before it is still held
+_WORKING_BYTES = 16 * HELD  # for each value: the states that are held, their modes, and the stages
+_DOUBLE_COST = 1.6  # of double precision, against single
+
+
+class UniformGrids:
+    """An `Engine`. Raises `Unsupported` for equations and conditions that the compiled loops do not hold."""
+
+    def __init__(self, problem: Problem, form: FirstOrder, goal: Goal) -> None:
+        self.problem, self.goal, self.control = problem, goal, Control(problem, form, goal)
+        space = [d for d in range(len(problem.axes)) if d != form.time]
+        self.code = Instructions([own.equation for own in form.governing], space, form.time)
+        self.walls = walls_of(problem, form)
+        self.control.share = _FIRST_SHARE
+        self._marches: list[tuple[int, int, float]] = []  # the nodes, steps and roughness of each
+
+    def first_stage(self, spectral: Mesh) -> Stage:
+        """From the mesh that a spectral march has reached. Raises `SolveError` where that should go on instead."""
+        points: list[int | None] = [None] * len(self.problem.axes)
+        for d in spectral.space:
+            axis, pieces = self.problem.axes[d], spectral.partitions[d]
+            if (np.divide(pieces.counts, np.diff(pieces.edges)) * axis.length).max() > _FINEST:
+                raise Unsupported("The solution needs a graded mesh.")
+            needed = _DENSITY * axis.length / needed_spacing(self.problem, d, axis.lo, axis.hi)
+            points[d] = 1 + round(max(_FIRST * sum(pieces.counts), needed, _FEWEST))
+        if max(n or 0 for n in points) > _FINEST:
+            raise Unsupported("The data need a graded mesh.")
+        return self.stage(Mesh.first(self.problem, _ORDER, spectral.time, points))
+
+    def bytes_needed(self, mesh: Discretisation) -> float:
+        return float(mesh.nodes * len(self.problem.unknowns) * _WORKING_BYTES)
+
+    def prepare(self, mesh: Discretisation) -> None:
+        """Never needed: these grids choose their own sizes."""
+
+    def stage(self, mesh: Discretisation) -> Stage:
+        assert isinstance(mesh, Mesh)
+        started, most = self.goal.elapsed(), _FIRST_WORK / (mesh.nodes * len(self.problem.unknowns))
+        self.control.forget()
+        march = March(mesh, self.code, self.walls, self.control, inf if self._marches else most)
+        march.run()
+        self._mesh, self._roughness = mesh, np.maximum(march.roughness, _TIGHTEST)
+        self._seconds, self._bytes = self.goal.elapsed() - started, march.trajectory.history.nbytes
+        self._marches.append((mesh.nodes, march.count, self._roughness.max()))
+        return Stage(mesh, march.trajectory, "explicit Runge–Kutta", march.count, floor=self.control.finish())
+
+    def next_mesh(self) -> Discretisation | None:
+        if self.control.share <= _TIGHTEST:
+            return None
+        growth = self._growth()
+        self.control.share = self._share(growth)
+        skew = np.clip((self._roughness[0] / self._roughness[1]) ** (0.5 / _ORDER), 1 / _SKEW, _SKEW)
+        skew = np.clip(skew, growth**-0.5, growth**0.5)  # each axis must grow, or two grids would share its error
+        partitions = list(self._mesh.partitions)
+        for d, factor in zip(self._mesh.space, (growth * skew, growth / skew), strict=True):
+            partitions[d] = partitions[d].scaled(factor, _FEWEST)
+        return replace(self._mesh, partitions=partitions)
+
+    def _powers(self) -> tuple[float, float]:
+        """Those of the growth with which the steps have risen in number, and the roughness has fallen."""
+        if len(self._marches) < 2:
+            return 1.5, 3.0
+        nodes, steps, roughness = map(log, np.divide(self._marches[-1], self._marches[-2]))
+        return float(np.clip(2 * steps / nodes, 1, 2)), float(np.clip(-2 * roughness / nodes, 1, _ORDER))
+
+    def _share(self, growth: float) -> float:
+        """The error in time follows the one that is expected in space."""
+        expected = _TIME_SHARE * self._roughness.max() * growth ** -self._powers()[1]
+        return float(max(min(expected, self.control.share / growth), _TIGHTEST))
+
+    def _growth(self) -> float:
+        """The usual one while two more marches fit. Else the last takes the time and the memory that are left."""
+        power = 2 + min(self._powers()[0] + 0.3, 2)  # diffusion limits the step more on each finer grid
+        seconds, size = self._seconds, self._bytes
+        if self.control.share > SINGLE >= self._share(_GROWTH * _LEAST_GROWTH):
+            seconds *= _DOUBLE_COST
+        in_time, in_memory = _USED * self.goal.remaining() / seconds, _HELD_SHARE * self.goal.memory / size
+        self.goal.afford("A finer march", size * _LEAST_GROWTH**power / _HELD_SHARE, seconds * _LEAST_GROWTH**power)
+        after_usual = min(in_time - _GROWTH**power, in_memory)
+        if after_usual > (_GROWTH * _LEAST_GROWTH**1.5) ** power:
+            return _GROWTH
+        return float(np.clip(min(in_time, in_memory) ** (1 / power), _LEAST_GROWTH, _MOST_GROWTH))
