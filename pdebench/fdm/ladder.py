@@ -94,7 +94,9 @@ class Ladder:
         yield self._rung(stage, adaptive=True)
         return (yield from self.climb(engine, engine.next_mesh(), climbed=True))
 
-    def climb(self, engine: Engine, mesh: Discretisation | None, climbed: bool = False, adaptive: bool = False) -> Rungs:
+    def climb(
+        self, engine: Engine, mesh: Discretisation | None, climbed: bool = False, adaptive: bool = False
+    ) -> Rungs:
         failures = 0
         while mesh:
             started = self.goal.elapsed()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
 _LONG_STRIP = 400  # spacings along two axes: a strip so long for its width would take thousands of patches
-_CUT_ORDER = 4  # on a shape in three dimensions
+_FOURTH_ORDER_AXES = 4  # of a shape. On more, a fit of degree 4 at each of the boundary's nodes takes milliseconds.
 
 
 class FiniteDifferences:
@@ -56,7 +56,7 @@ class FiniteDifferences:
         if not problem.is_box:
             if options.order == "spectral" or solver == "transform":
                 raise Unsupported("On a shape, 'fdm' takes no 'transform', and is 'spectral' only on its own patches.")
-            order, is_free = order or _CUT_ORDER, False
+            order, is_free = order or (4 if len(space_axes(problem.axes)) <= _FOURTH_ORDER_AXES else 2), False
         if is_free and not (order or problem.has_fronts) and prefers_stencils(problem):
             order, is_free = 2, False
         if is_free and problem.has_fronts and fronts.applies(problem):

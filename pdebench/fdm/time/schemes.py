@@ -65,7 +65,7 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
     if waves and mesh.dimension > 1:
         return _implicit(Periodic(mesh, waves, form, clock), _BY_FFT, radau)
     large = mesh.dimension > 1 and u.size > _FACTORED and not any(form.algebraic)
-    if large and is_diffusive(form) and mesh.dimension == 3 and isinstance(mesh, Cut):
+    if large and is_diffusive(form) and mesh.dimension > 2 and isinstance(mesh, Cut):
         from pdebench.fdm.time.iterated import Iterated  # which boxes never load
 
         return _implicit(Iterated(mesh, form, clock, u, goal.check_time), "GMRES + multigrid, Radau", radau)

@@ -32,7 +32,9 @@ class Instructions:
         self.table = np.array(self._rows)
         self.table[self.table >= _FIRST_RESULT] += len(self.numbers) - _FIRST_RESULT
 
-    def _emit(self, code: int, a: int = 0, b: int = 0, c: int = 0, component: int = 0, axis: int = 0, other: int = 0) -> int:
+    def _emit(
+        self, code: int, a: int = 0, b: int = 0, c: int = 0, component: int = 0, axis: int = 0, other: int = 0
+    ) -> int:
         target = _FIRST_RESULT + len(self._rows)
         self._rows.append((code, target, a, b, c, component, axis, other))
         return target

@@ -25,9 +25,7 @@ _FIRST, _SECOND = (
     tuple(weights.differentiation(*weights.uniform(2 * REACH + 1), k)[REACH, REACH:].tolist()) for k in (1, 2)
 )
 # The highest difference, scaled so that it turns the central slope into the one that leans a node upwind.
-_DAMPING = tuple(
-    -((-1) ** k) * comb(2 * REACH, REACH + k) / (REACH * comb(2 * REACH, REACH)) for k in range(REACH + 1)
-)
+_DAMPING = tuple(-((-1) ** k) * comb(2 * REACH, REACH + k) / (REACH * comb(2 * REACH, REACH)) for k in range(REACH + 1))
 _SINE = tuple((-1) ** k / factorial(2 * k + 1) for k in reversed(range(10)))  # to round-off up to π/2
 _compiled = njit(cache=True, error_model="numpy", fastmath={"contract"})
 
@@ -110,7 +108,9 @@ def _pointwise(code: int, target: Array, a: Array, b: Array, c: Array) -> None:
     else:
         for i in range(len(target)):
             x = a[i]
-            target[i] = np.exp(x) if code == EXP else np.log(x) if code == LOG else np.tanh(x) if code == TANH else x ** b[i]
+            target[i] = (
+                np.exp(x) if code == EXP else np.log(x) if code == LOG else np.tanh(x) if code == TANH else x ** b[i]
+            )
 
 
 @_compiled
@@ -128,7 +128,15 @@ def _copy(target: Array, source: Array) -> None:
 
 @_compiled
 def euler_step(
-    table: Any, numbers: Array, data: Array, spacings: Array, u: Array, h: float, out: Array, tally: Array, weight: float
+    table: Any,
+    numbers: Array,
+    data: Array,
+    spacings: Array,
+    u: Array,
+    h: float,
+    out: Array,
+    tally: Array,
+    weight: float,
 ) -> None:
     """out = u + h f(u), and tally += weight f(u). The first registers hold `numbers`."""
     count, rows, width = u.shape

@@ -27,7 +27,9 @@ _PADDING = ((0, 0), (REACH, REACH), (REACH, REACH))
 
 
 class Steps:
-    def __init__(self, mesh: Mesh, code: Instructions, walls: Sequence[Wall], clock: Clock, u: Array, precision: Any) -> None:
+    def __init__(
+        self, mesh: Mesh, code: Instructions, walls: Sequence[Wall], clock: Clock, u: Array, precision: Any
+    ) -> None:
         self._table, self._numbers, self._clock = code.table, Program(code.numbers), clock
         self._shape, self._precision = shape_of(mesh.grid), precision
         self._plane = [self._shape[d] for d in mesh.space]
@@ -54,8 +56,12 @@ class Steps:
         some = (slice(None, None, _SAMPLED),) * len(self._shape)
         t = float(self._clock.instant(t)[1])
         coordinates = [t if d == self._clock.time else x[some] for d, x in enumerate(self._mesh.coordinates)]
-        fields = {v: np.expand_dims(self.plane[v.unknown], self._clock.time)[some] for v in fields_in(*self._speeds.roots)}
-        self._damping = [_DAMPED * np.nan_to_num(np.abs(speed), posinf=0).max() for speed in self._speeds(coordinates, fields)]
+        fields = {
+            v: np.expand_dims(self.plane[v.unknown], self._clock.time)[some] for v in fields_in(*self._speeds.roots)
+        }
+        self._damping = [
+            _DAMPED * np.nan_to_num(np.abs(speed), posinf=0).max() for speed in self._speeds(coordinates, fields)
+        ]
 
     @property
     def plane(self) -> Array:
