@@ -8,6 +8,7 @@ from pdebench.fdm.fronts import method as fronts
 from pdebench.fdm.grids.meshes import Mesh
 from pdebench.fdm.grids.rough import prefers_stencils
 from pdebench.fdm.ladder import Ladder, Rungs
+from pdebench.fdm.stage import Engine
 from pdebench.fdm.time.marching import Unresolved
 from pdebench.geometry.box import space_axes
 from pdebench.problem.characteristics import is_first_order
@@ -52,7 +53,7 @@ class FiniteDifferences:
         is_free = not (options.order or options.solver)
         if not (fixed or order or options.solver) and (patches := _first_patches(problem, goal)):
             ladder = Ladder(problem, patches.plane.form, solver, options.points_along(problem.coordinates), goal)
-            return (yield from ladder.climb(ladder.engine(), patches))
+            return (yield from ladder.climb(_passes(patches, goal) or ladder.engine(), patches))
         if not problem.is_box:
             if options.order == "spectral" or solver == "transform":
                 raise Unsupported("On a shape, 'fdm' takes no 'transform', and is 'spectral' only on its own patches.")
@@ -89,6 +90,14 @@ def spectral_mesh(problem: Problem) -> Discretisation | None:
     if problem.time is None and (patches := _first_patches(problem, Goal())):
         return patches
     return Mesh.first(problem, None, None, [None] * len(problem.axes)) if problem.is_box else None
+
+
+def _passes(patches: "Patches", goal: Goal) -> Engine | None:
+    if not patches.plane.form:
+        return None
+    from pdebench.fdm.patches.passes.choice import passes  # which steady problems never load
+
+    return passes(patches.plane, goal)
 
 
 def _first_patches(problem: Problem, goal: Goal) -> "Patches | None":
