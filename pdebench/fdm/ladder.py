@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from pdebench.errors import IllPosed, SolveError, Stagnation, Unsupported
-from pdebench.fdm.discretisation import Discretisation
+from pdebench.fdm.discretisation import Cut, Discretisation
 from pdebench.fdm.grids.meshes import Mesh
 from pdebench.fdm.stage import Differentiable, Engine, GridRung, Stage
 from pdebench.fdm.steady import Steady
@@ -150,7 +150,7 @@ class Ladder:
             steps=stage.steps,
             spacing=mesh.spacing,
             nodes=self._lines(mesh) if isinstance(mesh, Mesh) else None,
-            gain=2.0 if mesh.order and 0 < mesh.dimension < 4 else 1.0,  # a halving gains 3 at order 2
+            gain=_gain(mesh),
             floor=stage.floor,
             mean_floor=stage.mean_floor,
             solved=stage.solved,
@@ -163,3 +163,10 @@ class Ladder:
             mesh=mesh,
             is_marched=bool(self.form),
         )
+
+
+def _gain(mesh: Discretisation) -> float:
+    """At order 2, a halving gains 3. Past three dimensions a cut grid's width falls by 1.25 or so, which gains 0.56."""
+    if mesh.dimension > 3 and isinstance(mesh, Cut):
+        return 0.5
+    return 2.0 if mesh.order and 0 < mesh.dimension < 4 else 1.0
