@@ -23,11 +23,14 @@ class Clock:
         inside, gaps = just_inside(lo, hi), [gap if x else switch_gap(x, x) for x in (lo, hi)]
         self._span, self._stages = (max(inside[0], lo + gaps[0]), min(inside[1], hi - gaps[1])), None
 
+    def inside(self, times: Array | float) -> Array:
+        return np.asarray(np.clip(times, *self._span))
+
     def instant(self, t: float) -> Time:
         return self.time, np.array(min(max(t, self._span[0]), self._span[1]))
 
     def stages(self, times: Array) -> Time:
         """The same object for the same array, by which terms know that their data still hold."""
         if self._stages is None or self._stages[0] is not times:
-            self._stages = times, (self.time, times.clip(*self._span).reshape(-1, *[1] * self._dimension))
+            self._stages = times, (self.time, self.inside(times).reshape(-1, *[1] * self._dimension))
         return self._stages[1]

@@ -25,7 +25,8 @@ _FIRST = 0.7  # of the spectral mesh's nodes on each axis, for the first grid
 _FEWEST = 4 * REACH  # intervals on an axis
 _DENSITY = 2  # nodes for each that the data need
 _FINEST = 1000  # nodes on an axis: a spectral mesh that is somewhere as fine follows what is too narrow for one spacing
-_FIRST_WORK = 1.5e8  # steps times values, about ten seconds: with more, the equation is too stiff for explicit steps
+_FIRST_WORK = 4e7  # steps times values, a few seconds: with more, the equation is too stiff for explicit steps
+_OVERHEAD = 10_000  # values that take as long as the calls of one step
 _FIRST_SHARE = 1e-3  # of the range
 _TIME_SHARE = 0.1  # of the roughness in space, which is about that error at the worst node
 _TIGHTEST = 1e-12  # of the range: round-off
@@ -69,7 +70,7 @@ class UniformGrids:
 
     def stage(self, mesh: Discretisation) -> Stage:
         assert isinstance(mesh, Mesh)
-        started, most = self.goal.elapsed(), _FIRST_WORK / (mesh.nodes * len(self.problem.unknowns))
+        started, most = self.goal.elapsed(), _FIRST_WORK / max(mesh.nodes * len(self.problem.unknowns), _OVERHEAD)
         self.control.forget()
         march = March(mesh, self.code, self.walls, self.control, inf if self._marches else most)
         march.run()

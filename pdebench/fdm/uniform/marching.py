@@ -30,6 +30,7 @@ _GROWTH, _SHRINK = 1.25, 0.3  # the most from one attempt to the next. Uneven st
 _REJECTED = 2.0  # times the error that is aimed at
 _PRESENT, _PAST = -0.12, 0.08  # powers of the last two errors: a PI control does not rock at the limit of stability
 _SETTLED = 0.05  # of the most steps, after which the present one tells how many there will be
+_HOPELESS = 4  # times the most steps, at that length
 
 
 class March:
@@ -77,7 +78,7 @@ class March:
                 self.steps.accept()
                 self._h = abs(h) * min(_GROWTH, excess**_PRESENT * self._excess**_PAST)
                 self._excess = excess
-                if self.count > _SETTLED * self.most and _SETTLED * abs(left / h) > self.most:
+                if self.count > _SETTLED * self.most and abs(left / h) > _HOPELESS * self.most:
                     break
                 return end if h == left else float(t + h)
             self._h = abs(h) * float(np.fmax(excess**-0.25, _SHRINK))

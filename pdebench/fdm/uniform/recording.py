@@ -50,7 +50,7 @@ class Recorder:
         by_unknown = modes.reshape(len(modes), len(allowed), -1)
         sizes = (np.maximum(by_unknown.max(axis=2), -by_unknown.min(axis=2)) / allowed).max(axis=1)
         tails = np.hypot.accumulate(sizes[::-1])[::-1]  # of the modes from each degree on
-        degree, excess = max(1, np.count_nonzero(tails > 1) - 1), _UNMERGED
+        degree, excess = max(1, int((tails > 1).sum()) - 1), _UNMERGED
         if degree > _HIGHEST and last - first > WIDTH:
             yield from self._fitted(first, (first + last) // 2, allowed)
             yield from self._fitted((first + last) // 2, last, allowed)

@@ -41,7 +41,7 @@ class Steps:
         self._u = self._padded(u)
         self._next, self._spare, self._midway, self._tally = (self._u.copy() for _ in range(4))
         cyclic = [mesh.grid[d].cyclic for d in mesh.space]
-        self._inner = (..., *(slice(REACH, -REACH) if own else slice(REACH + 1, -REACH - 1) for own in cyclic))
+        self._inner: Any = (..., *(slice(REACH, -REACH) if own else slice(REACH + 1, -REACH - 1) for own in cyclic))
         self._stored = (..., *(slice(REACH, -REACH) if own else slice(None) for own in cyclic))
 
     def _padded(self, values: Array) -> Array:
@@ -49,12 +49,12 @@ class Steps:
 
     def start(self, t: float) -> None:
         """At the beginning of a span, where the conditions may have switched."""
-        self._ghosts.fill(self._u, float(self._clock.instant(t)[1]))
+        self._ghosts.fill(self._u, float(self._clock.inside(t)))
 
     def renew_damping(self, t: float) -> None:
         """It is the same at all nodes, so that it conserves what the equation does."""
         some = (slice(None, None, _SAMPLED),) * len(self._shape)
-        t = float(self._clock.instant(t)[1])
+        t = float(self._clock.inside(t))
         coordinates = [t if d == self._clock.time else x[some] for d, x in enumerate(self._mesh.coordinates)]
         fields = {
             v: np.expand_dims(self.plane[v.unknown], self._clock.time)[some] for v in fields_in(*self._speeds.roots)
@@ -76,7 +76,7 @@ class Steps:
     def attempt(self, t: float, h: float) -> Array:
         """The estimated error of a step, by unknown."""
         u, new, spare, midway, tally = self._u, self._next, self._spare, self._midway, self._tally
-        times = self._clock.stages(t + h * _TIMES)[1].ravel()
+        times = self._clock.inside(t + h * _TIMES)
         numbers = self._numbers.at(np.repeat(times[:, None], len(self._shape), axis=1)).T.copy()
         numbers[:, list(self._code.speeds)] = self._damping
 
