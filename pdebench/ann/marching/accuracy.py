@@ -6,7 +6,6 @@ from pdebench.problem.evolution import FirstOrder
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
-_FIRST_SHARE = 1e-3  # of the range: the first march is cheap, and tells the later ones the solution's size
 _LEAP = 300  # by which the share falls from march to march, until the tolerance takes over
 _NEAR = 0.3  # of the tolerance: the first march that is meant to meet it
 _STEP = 15  # the least by which a march tightens, so that its distance from the last one measures that one's error
@@ -14,14 +13,17 @@ _LOOSE_CONTROL = 3  # times the tolerance: what is controlled is the error of a 
 _LOOSE_RATES = 100  # on a time derivative: its errors show in its unknown, and it may jump where that has a kink
 _NOISE = 3e-12  # of max|u|: the round-off of a layer
 
+FIRST_SHARE = 1e-3
+"""Of the range: the first march is cheap, and tells the later ones the solution's size."""
+
 FINEST = 1e-9
 """Of the range: no number of graded units fits better."""
 
 
 class Accuracy:
-    def __init__(self, form: FirstOrder, count: int, duration: float, goal: Goal) -> None:
+    def __init__(self, form: FirstOrder, count: int, duration: float, goal: Goal, share: float = FIRST_SHARE) -> None:
         self.form, self.count, self.duration, self.goal = form, count, duration, goal
-        self.share, self.is_first = _FIRST_SHARE, True
+        self.share, self.is_first = share, True
         self._least, self._most = np.full((2, len(form.components)), [[np.inf], [-np.inf]])
         self._expected = np.zeros(len(form.components))  # ranges
         self._floors = np.zeros(len(form.components))  # absolute errors that are small enough for this march
@@ -42,13 +44,14 @@ class Accuracy:
         own = self.goal.tolerances(np.column_stack([self._least, self._least + ranges])[: self.count])
         return np.pad(own, (0, len(ranges) - self.count))
 
-    def _ranges(self) -> Array:
+    def ranges(self) -> Array:
+        """By component, as seen or expected so far. None is 0."""
         ranges = np.maximum(self._expected, self._most - self._least)
         return np.asarray(np.where(ranges > 0, ranges, ranges.max() or 1.0))
 
     def allowed(self) -> Array:
         """By component. A time derivative goes by its own range, or by what adds up to its unknown's."""
-        ranges, owners, levels = self._ranges(), *np.transpose(self.form.components)
+        ranges, owners, levels = self.ranges(), *np.transpose(self.form.components)
         shares = np.maximum(self.share, self._floors / ranges)
         shares[self.count :] = shares[: self.count].min()  # a momentum goes with the unknowns
         own = shares * ranges
@@ -62,21 +65,21 @@ class Accuracy:
         self._expected, self.is_first = self._most - self._least, False
         near = np.where(self._expected > 0, _NEAR * self._tolerances(self._expected), np.inf)  # a constant asks nothing
         self._floors = np.minimum(near, before / _STEP)
-        self.share = max(min(self.share / _LEAP, float((before / self._ranges())[:count].min()) / _STEP), FINEST)
+        self.share = max(min(self.share / _LEAP, float((before / self.ranges())[:count].min()) / _STEP), FINEST)
         return bool((self.allowed() < before / 2)[:count].any())
 
     def meets_goal(self, excess: float) -> bool:
         """Whether so many times this march's allowed errors are within the tolerance, or within round-off."""
-        tolerances = np.maximum(self._tolerances(self._most - self._least), FINEST * self._ranges())
+        tolerances = np.maximum(self._tolerances(self._most - self._least), FINEST * self.ranges())
         is_met = (excess * self.allowed() <= _LOOSE_CONTROL * tolerances) | (self._most == self._least)
         return bool(is_met[: self.count].all())
 
     @property
     def growth(self) -> float:
         """Of the unknowns' largest range, over the largest that was expected."""
-        return float(self._ranges()[: self.count].max() / (self._expected[: self.count].max() or np.inf))
+        return float(self.ranges()[: self.count].max() / (self._expected[: self.count].max() or np.inf))
 
     @property
     def relative(self) -> float:
         """The least share of a range that is allowed."""
-        return float((self.allowed() / self._ranges()).min())
+        return float((self.allowed() / self.ranges()).min())

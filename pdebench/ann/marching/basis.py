@@ -4,6 +4,8 @@ With u = T y + C z and C orthogonal to T, Galerkin's projection of u_t = F is y'
 So their data are never differentiated in time, and may jump. T need only meet the conditions' linear part.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import eigh, qr, solve_triangular
 
@@ -11,6 +13,7 @@ from pdebench.ann.marching.layer import GradedLayer
 from pdebench.symbolic.program import Array
 
 _DEPENDENT = 1e-12  # of its norm: what is left of a condition beside the others, if it says nothing new
+_LIFT_TERMS = 4  # a cubic meets two conditions at each end
 
 
 class Basis:
@@ -19,7 +22,7 @@ class Basis:
 
         Raises `LinAlgError` where the conditions are dependent.
         """
-        self.layer, self.free = layer, layer.size - len(conditions)
+        self.layer, self.order, self.free = layer, order, layer.size - len(conditions)
         rotation, factor = qr(conditions.T) if len(conditions) else (np.eye(layer.size), np.empty((0, 0)))
         bound, free, factor = *np.split(rotation, [len(conditions)], axis=1), factor[: len(conditions)]
         if not (np.abs(factor.diagonal()) > _DEPENDENT * np.linalg.norm(conditions, axis=1)).all():
@@ -33,6 +36,27 @@ class Basis:
         self.missed_at_edges = layer.at_edges @ layer.missed @ self.to_modes
         self._inside: dict[int, Array] = {}
         self._projected: dict[int, Array] = {}
+
+    def diagonalises(self, order: int) -> bool:
+        """Whether that derivative acts on each free function alone. On waves, all even ones do."""
+        return order in (0, self.order) or (order % 2 == 0 and self.layer.is_circulant)
+
+    @cached_property
+    def fineness(self) -> Array:
+        """Of each function: its rank by how fast it oscillates, from 0 to 1. It is 0 for those of the conditions."""
+        ranks = np.abs(self.projected(self.order).diagonal()[: self.free]).argsort().argsort()
+        return np.pad(ranks / max(1, self.free - 1), (0, self.layer.size - self.free))
+
+    @cached_property
+    def lift(self) -> Array:
+        """From weights, to those of the free functions in a low polynomial that has the same values of the conditions.
+
+        Each C is a spike at its end. So even a smooth function takes the finest free functions, by about so much.
+        """
+        points, matrix = self.layer.points, np.zeros((self.layer.size,) * 2)
+        low = self.projector @ np.vander((points - points.mean()) / np.ptp(points), _LIFT_TERMS)
+        matrix[: self.free, self.free :] = low[: self.free] @ np.linalg.pinv(low[self.free :])
+        return matrix
 
     def at(self, x: Array, order: int = 0) -> Array:
         return np.asarray(self.layer.at(x, order) @ self.to_modes)

@@ -35,7 +35,7 @@ class Dynamics:
         self.span = min(start, end) + gap, max(start, end) - gap
 
     def inside(self, t: float) -> float:
-        return float(np.clip(t, *self.span))
+        return min(max(t, self.span[0]), self.span[1])
 
     def rates(self, times: Array, states: Array) -> Array:
         self.budget.goal.check_time()

@@ -25,7 +25,7 @@ def marched_form(time: int, panels: Sequence[Panel], layers: Sequence[Sequence[G
             edges,
             centres,
             slopes,
-            layer.pieces[0].images if layer.wraps else -1,
+            layer.pieces[0].images,
             layer.modes if is_mixed else None,
         )
 

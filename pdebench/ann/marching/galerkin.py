@@ -6,6 +6,7 @@ condition on its face, and are algebraic.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Galerkin:
         self.problem, self.form, self.layers, self._start = problem, form, layers, np.array([start])
         self.space = [d for d in range(len(problem.axes)) if d != form.time]
         self.lines = [layer.points for layer in layers]
+        self.volume = prod(problem.axes[d].length for d in self.space)
         self.shape = (len(form.components), *(layer.size for layer in layers))
         self._shared: dict[tuple[int, bytes], Basis] = {}
         conditions = [[list(self._conditions(i, k)) for k in range(len(layers))] for i in range(self.shape[0])]
@@ -127,13 +129,18 @@ class Galerkin:
         return self.mapped(states, lambda k, basis: basis.at_edges)
 
     def rates(self, times: Array, states: Array) -> Array:
-        weights, inside = states.reshape(-1, *self.shape), dict[Expr, Array]()
-        f = np.empty_like(weights)
-        for block in self.blocks:
+        weights = states.reshape(-1, *self.shape)
+        f = self.residuals(self.blocks, times, weights)
+        for i, pin in self.pins.items():
+            f[:, i] += np.multiply.outer(np.tensordot(weights[:, i], pin, pin.ndim), pin) / (pin**2).sum()
+        return f.reshape(states.shape)
+
+    def residuals(self, blocks: Sequence[Block], times: Array, weights: Array) -> Array:
+        """In the rows of those blocks, and 0 in the others."""
+        f, inside = np.zeros_like(weights), dict[Expr, Array]()
+        for block in blocks:
             values = [
                 side.value(times, side.fields(weights, None if side.fixed else inside))[0] for side in block.sides
             ]
             f[:, block.component][(slice(None), *block.rows)] = transformed(block.tests, sum(values[1:], values[0]))
-        for i, pin in self.pins.items():
-            f[:, i] += np.multiply.outer(np.tensordot(weights[:, i], pin, pin.ndim), pin) / (pin**2).sum()
-        return f.reshape(states.shape)
+        return f

@@ -12,10 +12,8 @@ import torch
 from scipy.linalg import block_diag, qr, solve, solve_triangular, svd
 
 from pdebench.ann.marching.spacing import LEVEL, Spacing
-from pdebench.ann.networks.activation import Activation
+from pdebench.ann.networks.steps import step_units
 from pdebench.symbolic.program import Array
-
-ACTIVATION = Activation("tanh")
 
 # a · gap. A wave of n gaps to its period is held to exp(-π² (1 - 2/n) / steepness), and the condition number is
 # exp(π² / (2 steepness)): 5e-10 for n = 4, and 2e9.
@@ -41,7 +39,7 @@ class _Piece:
         wider = np.pad(gaps, outside, mode="edge")
         self.centres = np.cumsum(wider) - wider / 2 - outside * gaps[0]  # from the lower end
         self.slopes = _STEEPNESS / wider
-        self.images = ceil(_SATURATED / (self.slopes.min() * self.length) - 0.5)  # on each side, if it is periodic
+        self.images = ceil(_SATURATED / (self.slopes.min() * self.length) - 0.5) if periodic else -1  # on each side
 
     def modes(self, points: Array, weights: Array) -> Array:
         """The units' output weights in each of as many functions, orthonormal under a quadrature rule."""
@@ -66,24 +64,8 @@ class _Piece:
 
     def units(self, x: Array, order: int) -> Array:
         """That derivative of each unit, then of 1 and, with ends, of x."""
-        x = x - self.edges[0]
-        offsets, count = x[:, None] - self.centres, len(self.centres)
-        constant = np.full(len(x), float(order == 0))
-        if not self.periodic:
-            line = _line(x / self.length - 0.5, order) / self.length**order
-            return np.column_stack([self._steps(offsets, order), constant, count * line])
-        offsets -= self.length * np.round(offsets / self.length)
-        steps = sum(self._steps(offsets + k * self.length, order) for k in range(-self.images, self.images + 1))
-        return np.column_stack([steps - 2 * _line(offsets / self.length, order) / self.length**order, constant])
-
-    def _steps(self, offsets: Array, order: int) -> Array:
-        derivative = ACTIVATION.derivatives(torch.from_numpy(offsets * self.slopes), order)[order]
-        return np.asarray(derivative.numpy() * self.slopes**order)
-
-
-def _line(s: Array, order: int) -> Array:
-    """That derivative of s."""
-    return s if order == 0 else np.full_like(s, order == 1)
+        own, centres, slopes = map(torch.from_numpy, (x - self.edges[0], self.centres, self.slopes))
+        return np.asarray(step_units(own, centres, slopes, self.length, self.images, order).numpy())
 
 
 def _quadrature(edges: Array, ends: tuple[bool, bool]) -> tuple[Array, Array]:
@@ -152,6 +134,12 @@ class GradedLayer:
         """From values at the quadrature points to the modes' weights. The finest are orthogonal only to 1e-5."""
         tests = self.inside(0).T * self.weights
         return np.asarray(solve(tests @ self.inside(0), tests, assume_a="pos", check_finite=False))
+
+    @cached_property
+    def is_circulant(self) -> bool:
+        """Periodic and evenly spaced, so that it holds each wave apart from the others."""
+        gaps = np.diff(self.edges)
+        return self.wraps and bool(np.allclose(gaps, gaps[0], atol=0))
 
     @cached_property
     def at_edges(self) -> Array:

@@ -1,6 +1,7 @@
-"""One march over the whole duration. Units are added on the way, as the solution steepens."""
+"""One march over the whole duration: what all marches share, however they choose their units."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import prod
 
@@ -11,7 +12,6 @@ from pdebench.ann.marching.accuracy import Accuracy
 from pdebench.ann.marching.dynamics import Dynamics
 from pdebench.ann.marching.galerkin import Galerkin
 from pdebench.ann.marching.layer import GradedLayer
-from pdebench.ann.marching.refinement import Refinement, excesses
 from pdebench.ann.marching.spacing import Spacing
 from pdebench.ann.marching.starts import Arrival, initial_state, state_after
 from pdebench.ann.marching.steps import longest_step
@@ -19,7 +19,7 @@ from pdebench.ann.marching.trajectory import Trajectory
 from pdebench.errors import SolveError
 from pdebench.geometry.points import quasi_random
 from pdebench.numerics.consistency import consistent
-from pdebench.numerics.marching import March
+from pdebench.numerics.marching import March, Stepper
 from pdebench.numerics.panels import Panel
 from pdebench.numerics.radau import Radau, stages_for
 from pdebench.problem.evolution import FirstOrder
@@ -28,14 +28,14 @@ from pdebench.problem.pieces import cuts
 from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
+MOST_UNITS = 1600
+"""On one axis, whose modes then take several seconds to find."""
+
 _FIRST_STEP = 0.1  # of the first span
 _RESPONSE_TIMES = 4  # in each span, at which the data are tried
 _RESPONSE_SHARE = 0.1  # of the response that is taken as a range, because data rarely keep their peak
-_REDONE = 10  # a step that ends with this many times the allowed error is taken again with more units
-_TIME_SHARE = 0.3  # of an error in space that cannot be lowered
 _BLOWN_UP, _SUDDEN = 1e6, 1e-7  # so many times the expected range, in steps of this share of the time so far
 
-_MOST_UNITS = 1600  # on one axis, whose modes then take several seconds to find
 _SETUP = 8  # a layer's singular vectors and bases, in QR factorisations of its units at their points
 _POINTS_PER_UNIT = 2.2  # about what the quadrature takes
 _ARRAYS = 60  # that hold each component at each point: a few derivatives at each stage
@@ -45,40 +45,55 @@ class TooSteep(SolveError):
     """No fixed layer follows the solution, though a trained network may."""
 
 
-class Run:
-    def __init__(
-        self, problem: Problem, form: FirstOrder, accuracy: Accuracy, refinement: Refinement, goal: Goal
-    ) -> None:
-        self.problem, self.form, self.goal = problem, form, goal
-        self.accuracy, self.refinement = accuracy, refinement
+class Run(ABC):
+    def __init__(self, problem: Problem, form: FirstOrder, accuracy: Accuracy, goal: Goal) -> None:
+        self.problem, self.form, self.accuracy, self.goal = problem, form, accuracy, goal
         self.time, self.budget = problem.axes[form.time], Budget(goal)
         self.stops = cuts(problem, form.time, clashes=False)[:: -1 if form.backward else 1]
         self.span = self.stops[0], self.stops[1]
         self.trajectory, self.steps = Trajectory(form.time, len(problem.unknowns)), 0
         self.layers: Sequence[GradedLayer] = ()
-        self.unresolved = 1.0  # the most by which an error in space has stayed above what was allowed
-        self._excess = 1.0  # the same in the last step
         self._arrival: Arrival | None = None
 
-    def march(self, spacings: Sequence[Spacing]) -> None:
-        """Raises `TooSteep`, `Breakdown`, or `LinAlgError` where the conditions leave some weights open."""
+    def march(self, spacings: Sequence[Spacing]) -> Iterator[float]:
+        """Pauses after each piece of work, with the share of the duration that is done.
+
+        Raises `TooSteep`, `Breakdown`, or `LinAlgError` where the conditions leave some weights open.
+        """
         self._build(spacings, self.stops[0])
         start, y = self.stops[0], self._starting_state()
         if self.accuracy.is_first:
             self._expect(y)
         march = March(self._stepper(), self._tolerance, start, y, _FIRST_STEP * (self.stops[1] - start))
-        self._resolve(march)
         for span in pairwise(self.stops):
             self.span = span
             if self.span[0] != start:
                 self._cross(march)
+            while self._prepare(march):
+                yield abs(march.t - start) / self.time.length
             while march.t != self.span[1]:
                 self._advance(march)
+                yield abs(march.t - start) / self.time.length
+
+    def _prepare(self, march: March) -> bool:
+        """At the start of a span. True if the layers have changed, and are to be looked at again."""
+        return False
+
+    @abstractmethod
+    def _advance(self, march: March) -> None:
+        """Take a panel, change the layers, or both."""
+
+    @abstractmethod
+    def _tolerance(self, states: Array) -> Array:
+        """The error allowed in a step, for each weight."""
+
+    def _stepper(self) -> Stepper:
+        return Radau(self.dynamics, stages_for(self.accuracy.relative), self.problem.modes.growth)
 
     def _build(self, spacings: Sequence[Spacing], t: float) -> None:
         """Layers whose spacing is unchanged are kept."""
-        counts = [len(s.edges(s.coordinate.lo, s.coordinate.hi)) for s in spacings]
-        if max(counts) > _MOST_UNITS:
+        counts = [spacing.count for spacing in spacings]
+        if max(counts) > MOST_UNITS:
             raise TooSteep(f"Near {self.time.name} = {t:.4g} the solution is too fine for a fixed layer.")
         points = [int(_POINTS_PER_UNIT * n) for n in counts]
         self.budget.reserve(prod(points), _ARRAYS * len(self.form.components), square=False)
@@ -89,13 +104,12 @@ class Run:
         self.dynamics = Dynamics(self.system, self.budget)
         self.dynamics.enter(*self.span)
 
-    def _stepper(self) -> Radau:
-        return Radau(self.dynamics, stages_for(self.accuracy.relative), self.problem.modes.growth)
-
-    def _tolerance(self, states: Array) -> Array:
-        """Short steps gain nothing beside a larger error in space."""
-        allowed = self.accuracy.allowed() * max(1.0, _TIME_SHARE * self._excess)
-        return np.repeat(allowed, prod(self.system.shape[1:]))
+    def _move(self, march: March, spacings: Sequence[Spacing], t: float, y: Array) -> None:
+        """Go on from that state, on other layers."""
+        before = self.system
+        self._build(spacings, t)
+        y = self._starting_state() if t == self.span[0] else self._consistent(t, self.system.transferred(before, y))
+        march.restart(t, y, self._stepper())
 
     def _starting_state(self) -> Array:
         """Of the present span. It is found anew for more units, because its ringing would be handed on."""
@@ -118,29 +132,8 @@ class Run:
         sizes = np.abs(np.nan_to_num(changes, posinf=0, neginf=0)).swapaxes(0, 1).reshape(self.system.shape[0], -1)
         self.accuracy.expect(_RESPONSE_SHARE * sizes.max(axis=1))
 
-    def _resolve(self, march: March) -> None:
-        """Add units until the present state is resolved."""
-        while (found := self._excesses(march.t, march.y)) and max(map(np.max, found)) > 1:
-            if not self._refine(march, march.t, march.y, found):
-                return
-
-    def _excesses(self, t: float, y: Array) -> list[Array]:
-        return excesses(self.system, t, y, self.accuracy.allowed())
-
-    def _advance(self, march: March) -> None:
-        """One panel; or none, if it shows that units must be added first."""
-        panel = march.advance(self.span[1], longest_step(self.problem, march, self.span, self.accuracy.relative))
-        self.accuracy.observe(self.system.at_edges(panel.values))
-        middle = panel.degree // 2
-        both = self._excesses(panel.end, panel.values[-1]), self._excesses(panel.times[middle], panel.values[middle])
-        found = list(map(np.maximum, *both))
-        worst = max(map(np.max, found))
-        if worst > _REDONE and self._refine(march, panel.start, panel.values[0], found):
-            return
-        self._keep(panel)
-        self._excess = min(worst, self.unresolved)
-        if 1 < worst <= _REDONE and panel.end != self.stops[-1]:
-            self._refine(march, panel.end, panel.values[-1], found)
+    def _panel(self, march: March) -> Panel:
+        return march.advance(self.span[1], longest_step(self.problem, march, self.span, self.accuracy.relative))
 
     def _keep(self, panel: Panel) -> None:
         self.trajectory.add(panel, self.system)
@@ -153,26 +146,17 @@ class Run:
             when = f"{self.time.name} = {panel.end:.6g}"
             raise SolveError(f"The solution grows without bound toward {when}. End the interval before that.")
 
-    def _refine(self, march: March, t: float, y: Array, found: Sequence[Array]) -> bool:
-        """Go on from that state with more units. False if this march may have no more."""
-        coarse, spacings = self.system, self.refinement.within_march(self.layers, found, t, self.accuracy.relative)
-        if spacings is None:
-            self.unresolved = max(self.unresolved, *map(np.max, found))
-            return False
-        self._build(spacings, t)
-        y = self._starting_state() if t == self.span[0] else self._consistent(t, self.system.transferred(coarse, y))
-        march.restart(t, y, self._stepper())
-        self._excess = 1.0
-        return True
-
     def _cross(self, march: March) -> None:
         """Go on past a switch of the data. What the equations conserve there keeps its value."""
         self._arrival = Arrival(self.system, march.y, self.dynamics.inside(march.t))
         self.dynamics.enter(*self.span)
         self.trajectory.history.restart()
         march.restart(march.t, self._starting_state())
-        self._resolve(march)
 
     @property
     def shape(self) -> str:
         return "*".join(str(layer.width) for layer in self.layers)
+
+    @property
+    def size(self) -> int:
+        return len(self.problem.unknowns) * prod(layer.size for layer in self.layers)

@@ -21,6 +21,7 @@ _WORTHWHILE = 1.3  # the least factor by which a gap is cut
 _LEAST_CELLS = 2  # in a piece, so that there is a sparser layer to measure it by
 _WAVE_SPACING = 0.6  # of the Nyquist spacing π/k: such a wave is held to 1e-6
 _JUMP_SPACING = BLIND_RADIUS / 10  # of the axis: the ringing at a jump has died out where errors are judged
+_CLOSER = 3  # the most by which given cells are graded: the least gap sets the step of a wave
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,32 @@ class Spacing:
         spacing = Spacing(
             axis, np.linspace(axis.lo, axis.hi, _FIRST_PERIODIC_UNITS), np.full(_FIRST_PERIODIC_UNITS, gap)
         )
+        return spacing._for_features(problem, d)
+
+    @staticmethod
+    def with_cells(problem: Problem, d: int, cells: int) -> Spacing:
+        """So many to the axis's length, whatever the data need; but somewhat closer at their features and jumps."""
+        axis = problem.axes[d]
+        gap = axis.length / cells
+        spacing = Spacing(axis, np.linspace(axis.lo, axis.hi, cells + 1), np.full(cells + 1, gap))
+        return spacing._for_features(problem, d, gap / _CLOSER)
+
+    def _for_features(self, problem: Problem, d: int, least: float = 0.0) -> Spacing:
+        """Graded toward them and the jumps, down to the `least` gap."""
+        spacing = self
         for feature in problem.features:
-            spacing = spacing.at_most(feature.spacing[d], feature.lo[d], feature.hi[d])
+            spacing = spacing.at_most(max(feature.spacing[d], least), feature.lo[d], feature.hi[d])
         for x in jumps(problem, d):
-            spacing = spacing.at_most(_JUMP_SPACING * axis.length, x, x)
+            spacing = spacing.at_most(max(_JUMP_SPACING * self.coordinate.length, least), x, x)
         return spacing
 
     def __call__(self, x: Array | float) -> Array:
         return np.asarray(np.interp(x, self.x, self.h))
+
+    @property
+    def count(self) -> int:
+        """Of the units, without those beyond the ends."""
+        return len(self.edges(self.coordinate.lo, self.coordinate.hi))
 
     def at_most(self, gap: float, lo: float, hi: float) -> Spacing:
         """The same object if that changes nothing."""

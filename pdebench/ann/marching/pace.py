@@ -1,0 +1,45 @@
+"""How fast a march gets on, and how long the rest of it will take."""
+
+from collections.abc import Iterator
+from math import inf, log2
+
+import numpy as np
+
+from pdebench.solving.goal import Goal
+
+
+class Pace:
+    """The share of the duration that was done after so many seconds of a march's own work."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.goal, self.times, self.shares = goal, [0.0], [0.0]
+
+    def timed(self, shares: Iterator[float]) -> Iterator[float]:
+        resumed = self.goal.elapsed()
+        for share in shares:
+            self.times.append(self.seconds + self.goal.elapsed() - resumed)
+            self.shares.append(share)
+            yield share
+            resumed = self.goal.elapsed()
+
+    @property
+    def seconds(self) -> float:
+        return self.times[-1]
+
+    def seconds_at(self, share: float) -> float:
+        return float(np.interp(share, self.shares, self.times))
+
+    def left_if_steady(self) -> float:
+        """The seconds to the end, at the pace of the later half of those so far."""
+        done = self.shares[-1] - self._halfway()
+        return self.seconds / 2 * (1 - self.shares[-1]) / done if done > 0 else inf
+
+    def left_if_quickening(self) -> float:
+        """The same if the share goes on growing as the same power of the seconds, as it does after a jump."""
+        if not self.shares[-1]:
+            return inf
+        power = log2(self.shares[-1] / self._halfway()) if self._halfway() else inf
+        return self.seconds * float(self.shares[-1] ** (-1 / power) - 1) if power > 1 else self.left_if_steady()
+
+    def _halfway(self) -> float:
+        return float(np.interp(self.seconds / 2, self.times, self.shares))
