@@ -135,3 +135,15 @@ def test_a_quenched_disc():
 @slow
 def test_a_vortex_decays_round_a_hole():
     assert on_tiles(flow("{x: [0, 2], y: [0, 2], t: [0, 5]}", VORTEX, 0.1, region="not disc(1, 0.8, 0.3)"), 2) < 1e-4
+
+
+def test_modes_follow_a_driven_boundary():
+    domain = "{x: [-1, 1], y: [-1, 1], t: [0, 40]}"
+    assert on_tiles(manufactured(domain, "u_tt = laplace(u)", "sin(3*x + 1)*cos(4*y)*cos(5*t)", **DISC), 2) < 2e-3
+
+
+@slow
+def test_modes_keep_true_growth():
+    exact = "exp(0.2*t)*cos(sqrt(2*pi^2 - 0.04)*t)*sin(pi*x)*sin(pi*y)"
+    growing = manufactured("{x: [0, 1], y: [0, 1], t: [0, 10]}", "u_tt - 0.4*u_t = laplace(u)", exact)
+    assert on_tiles(growing, 2) < 2e-3

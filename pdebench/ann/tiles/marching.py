@@ -1,5 +1,6 @@
 """One march of the output weights of all tiles, over the whole duration."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,24 +11,33 @@ from pdebench.ann.marching.steps import longest_step
 from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.forms import marched_form
 from pdebench.ann.tiles.layers import Layers
+from pdebench.ann.tiles.modes import Modes
 from pdebench.ann.tiles.probes import Probes
 from pdebench.ann.tiles.rows import Rows
 from pdebench.ann.tiles.sites import Sites
-from pdebench.ann.tiles.stepper import Stepper
+from pdebench.ann.tiles.stepper import Stepper, has_waves
+from pdebench.ann.tiles.subspace import Subspace
 from pdebench.forms.form import Storable
 from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.marching import March
 from pdebench.numerics.panels import History, Panel
+from pdebench.numerics.radau import Radau
+from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
 from pdebench.problem.states import prescribed, start_of, time_of
 from pdebench.problem.structure import pure
 from pdebench.solving.goal import Goal
-from pdebench.symbolic.expression import ZERO
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import ZERO, fields_in
 from pdebench.symbolic.program import Array
 
 _FIRST_STEP = 0.03  # of the duration
 _AFTER_JUMP = 5.0  # the same, over the allowed error: the first march starts well within the blind zone
 _KEEP = 1.8  # a step that could grow by less stays as it is: factors cost as much as many steps
+_MODES_PER_WEIGHT, _LEAST_MODES = 0.1, 200  # more are only the noise of the units
+_FEW_MODES = 0.25  # of those, which are tried first
+_MODAL_STAGES = 10  # a step of modes costs nearly nothing, and long panels shorten the history
+_MEASURED = 12  # panels of modes whose residual is looked at
 _SNAPSHOTS = 6  # states from which the roughness of a tile is judged
 
 
@@ -63,30 +73,61 @@ class MarchedFit:
 
 class _Run:
     def __init__(self, layers: Layers, share: float, goal: Goal, seed: int) -> None:
-        self.layers, self.goal, self.problem = layers, goal, layers.tiling.terrain.problem
+        self.layers, self.share, self.goal, self.problem = layers, share, goal, layers.tiling.terrain.problem
         self.time = time_of(self.problem)
         self.sites, self.fresh_sites = Sites(layers, seed), Sites(layers, seed + 1)
-        self.stepper = Stepper(Rows(layers, self.sites.constraints(), goal), Probes(self.sites, goal), share)
+        self.rows = Rows(layers, self.sites.constraints(), goal)
         self.fresh = Rows(layers, self.fresh_sites.constraints(), goal)
         self.history, self.residuals, self.steps = History(), np.zeros(len(layers.networks)), 0
-        self.opening = 0.0
         self.jumps = [c.position[self.time] for c in self.problem.clashes if c.jump and self.time in c.position]
+        self.stops = cuts(self.problem, self.time, clashes=False)[:: -start_of(self.problem).outward]
+        self.length = self.problem.axes[self.time].length
 
-    def march(self, opening: float | None) -> None:
-        problem, axis = self.problem, self.problem.axes[self.time]
-        stops = cuts(problem, self.time, clashes=False)[:: -start_of(problem).outward]
-        step = opening * self.stepper.share ** (1 / self.stepper.degree) if opening else _FIRST_STEP * axis.length
-        march = March(self.stepper, self.stepper.tolerance, stops[0], self._initial(), step)
+    def by_steps(self, opening: float | None) -> MarchedFit:
+        stepper, first = Stepper(self.rows, Probes(self.sites, self.goal), self.share), 0.0
+        unit = self.share ** (1 / stepper.degree)
+        step = opening * unit if opening else _FIRST_STEP * self.length
+        march = March(stepper, stepper.tolerance, self.stops[0], self._initial(), step)
         march.keep = _KEEP
-        for span in pairwise(stops):
+        for panel in self._panels(march, stepper):
+            self._keep(replace(panel, values=panel.values[:, : self.layers.size].copy()))
+            first = first or abs(panel.end - panel.start) / unit
+            if panel.start not in self.jumps:
+                self._measure(np.clip([panel.end], *stepper.span), stepper.levels, stepper.rate)
+        assert stepper.inverse
+        return self._fit(first, stepper.inverse.factors)
+
+    def by_modes(self) -> MarchedFit:
+        """A few of them, if they leak nothing that matters; else as many as the units hold."""
+        space = Subspace(self.rows, self.sites, self._initial().reshape(-1, self.layers.size), self.share)
+        most, allowed = max(_LEAST_MODES, _MODES_PER_WEIGHT * self.layers.size), np.array(self.share)
+        for count in (_FEW_MODES * most, most):
+            self.goal.report(f"{len(self.residuals)} tiles, {count:.0f} modes")
+            space.grow(int(count))
+            modes = Modes(space, self.fresh)
+            march = March(Radau(modes, _MODAL_STAGES), lambda _: allowed, self.stops[0], modes.start, 1 / space.rate)
+            panels = list(self._panels(march, modes))
+            peaks = np.abs([modes.start, *(panel.values[-1] for panel in panels)]).max(axis=0)
+            if space.is_whole or peaks @ modes.leaks < self.share:
+                break
+        for panel in panels:
+            self._keep(replace(panel, values=modes.weights(panel.values)[:, 0]))
+        for panel in panels[:: 1 + len(panels) // _MEASURED]:
+            times, state = panel.times[_MODAL_STAGES // 2, None], panel.values[_MODAL_STAGES // 2, None]
+            modes.span = min(panel.times[1], panel.times[-2]), max(panel.times[1], panel.times[-2])
+            self._measure(times, modes.levels(state, modes.rates(times, state)), space.rate)
+        return self._fit(0.0, space.factors)
+
+    def _panels(self, march: March, system: Stepper | Modes) -> Iterator[Panel]:
+        axis = self.problem.axes[self.time]
+        for span in pairwise(self.stops):
             gap = switch_gap(axis.lo, axis.hi)  # data are taken on the span's own side of their switches
-            self.stepper.span = min(span) + gap, max(span) - gap
-            self.history.restart()
+            system.span = min(span) + gap, max(span) - gap
             march.restart(march.t, march.y)
             if span[0] in self.jumps:  # no error control can see into a jump, so each march looks closer
-                march.step = _AFTER_JUMP * self.stepper.share * axis.length
+                march.step = _AFTER_JUMP * self.share * axis.length
             while march.t != span[1]:
-                self._keep(march.advance(span[1], longest_step(problem, march, span, self.stepper.share)))
+                yield march.advance(span[1], longest_step(self.problem, march, span, self.share))
 
     def _initial(self) -> Array:
         """The least-squares fit of each tile to the initial values, and to their derivatives in time."""
@@ -106,31 +147,40 @@ class _Run:
                 for sites in (self.sites, self.fresh_sites)
             )
             rest = np.zeros((1, 1, rows.size))
-            factors = Factors(rows.blocks(rows.slopes(times, rest)), Budget(self.goal), self.stepper.share)
+            factors = Factors(rows.blocks(rows.slopes(times, rest)), Budget(self.goal), self.share)
             state.append(factors.solve(np.nan_to_num(rows.residual(times, rest), posinf=0, neginf=0))[0])
             if not level and start.position not in self.jumps:
                 self.residuals = fresh.by_tile(fresh.residual(times, fresh.jets(state[0][None, None]))[0])
         return np.concatenate(state)
 
     def _keep(self, panel: Panel) -> None:
-        fresh, stepper = self.fresh, self.stepper
-        self.history.add(replace(panel, values=panel.values[:, : self.layers.size].copy()))
+        if panel.start in self.stops:
+            self.history.restart()
+        self.history.add(panel)
         self.steps += 1
         self.goal.report(f"{len(self.residuals)} tiles, time {panel.end:.4g}")
         if self.history.nbytes > self.goal.memory / 2:  # the march before is still held
             raise MemoryError("The history of the output weights does not fit")
-        self.opening = self.opening or abs(panel.end - panel.start) / stepper.share ** (1 / stepper.degree)
-        if panel.start not in self.jumps:
-            times, jets = np.clip([panel.end], *stepper.span), fresh.jets(stepper.levels)
-            fresh.weigh(times, jets, stepper.rate)
-            self.residuals = np.maximum(self.residuals, fresh.by_tile(fresh.residual(times, jets)[0]))
+
+    def _measure(self, times: Array, levels: Array, rate: float) -> None:
+        """The residual of one state at fresh points."""
+        fresh, jets = self.fresh, self.fresh.jets(levels)
+        fresh.weigh(times, jets, rate)
+        self.residuals = np.maximum(self.residuals, fresh.by_tile(fresh.residual(times, jets)[0]))
+
+    def _fit(self, opening: float, factors: Factors) -> MarchedFit:
+        return MarchedFit(self.layers, self.history, self.residuals, self.steps, opening, factors.is_singular())
+
+
+def _has_modes(problem: Problem) -> bool:
+    """Waves, whose steps cost most, under linear rows with time only in their data."""
+    time, residuals = time_of(problem), [c.expanded for c in problem.constraints]
+    if not (problem.linear and has_waves(problem)) or len({orders[time] for orders in problem.orders}) > 1:
+        return False
+    return not any(partial(r, v).depends_on(time) for r in residuals for v in fields_in(r))
 
 
 def fit_marched(layers: Layers, share: float, opening: float | None, goal: Goal, seed: int) -> MarchedFit:
     """`share` is the error allowed in a step, as a share of each unknown's size. Raises `Breakdown`."""
     run = _Run(layers, share, goal, seed)
-    run.march(opening)
-    assert run.stepper.inverse
-    return MarchedFit(
-        layers, run.history, run.residuals, run.steps, run.opening, run.stepper.inverse.factors.is_singular()
-    )
+    return run.by_modes() if _has_modes(run.problem) else run.by_steps(opening)

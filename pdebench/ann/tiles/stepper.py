@@ -17,6 +17,8 @@ from pdebench.numerics.anderson import Anderson
 from pdebench.numerics.marching import Tolerance
 from pdebench.numerics.panels import Panel, radau_nodes
 from pdebench.numerics.radau import predicted, tableau
+from pdebench.problem.model import Problem
+from pdebench.problem.states import time_of
 from pdebench.symbolic.program import Array
 
 _STAGES = 6  # more would slow the iteration by as much as they lengthen the steps
@@ -29,6 +31,10 @@ _DIVERGED = 10.0  # times the least correction so far
 _INSIDE = 0.3  # the share of the step at whose time the Jacobian is taken
 
 
+def has_waves(problem: Problem) -> bool:
+    return max(orders[time_of(problem)] for orders in problem.orders) > 1 or problem.modes.undamped
+
+
 class Stepper:
     """After an attempt, `residual` is that of its worst tile, and `levels` are the derivatives in time at its end."""
 
@@ -39,7 +45,7 @@ class Stepper:
         self.rows, self.probes, self.share, self.size = rows, probes, share, rows.layers.size
         problem = rows.terrain.problem
         orders = [own[rows.time] for own in problem.orders]
-        self.has_waves = max(orders) > 1 or problem.modes.undamped
+        self.has_waves = has_waves(problem)
         self.span = -np.inf, np.inf  # to which the times of the data are clipped
         self.rate, self.residual, self._is_due = 0.0, 0.0, True
         self._jump, self._last = 0.0, (np.nan, 0.0)  # the last attempt's start and highest mode
