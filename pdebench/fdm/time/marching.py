@@ -144,6 +144,8 @@ class _Run:
         """The first state, on a mesh that resolves the initial data, and what the conditions make of them."""
         t = self.stops[0]
         while True:
+            if self.mesh.nodes > _FIRST_BUDGET:
+                self.engine.when_outgrown(self.mesh)
             self.u = np.nan_to_num(self.mesh.tabulate(self.form.initial), posinf=0, neginf=0)
             self.control.observe(self.u[None])
             self.control.aim()

@@ -21,14 +21,12 @@ from pdebench.problem.pieces import needed_spacing
 from pdebench.solving.goal import Goal
 
 _ORDER = 2 * REACH
-_FIRST = 0.7  # of the spectral mesh's nodes on each axis, for the first grid
+_FIRST, _FIRST_NODES = 0.7, 10_000  # of the spectral mesh's nodes on each axis, for a first grid of up to so many
 _FEWEST = 4 * REACH  # intervals on an axis
-_DENSITY = 2  # nodes for each that the data need
-_FINEST = 1000  # nodes on an axis: a spectral mesh that is somewhere as fine follows what is too narrow for one spacing
-_FIRST_WORK = 4e7  # steps times values, a few seconds: with more, the equation is too stiff for explicit steps
-_OVERHEAD = 10_000  # values that take as long as the calls of one step
+_GRADED = 5  # times its mean density: a spectral mesh that is somewhere so fine follows what one spacing cannot
+_FIRST_STEPS = 4000, 1000  # on a first grid of the usual size, and on a large one: with more, the equation is stiff
 _FIRST_SHARE = 1e-3  # of the range
-_TIME_SHARE = 0.1  # of the roughness in space, which is about that error at the worst node
+_TIME_SHARE = 0.2  # of the roughness in space, which is about that error at the worst node
 _TIGHTEST = 1e-12  # of the range: round-off
 _GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 1.4, 1.15, 1.8  # of each axis from one grid to the next; the last takes any
 _SKEW = 1.15  # the most by which the rougher axis gains on that
@@ -52,15 +50,18 @@ class UniformGrids:
     def first_stage(self, spectral: Mesh) -> Stage:
         """From the mesh that a spectral march has reached. Raises `SolveError` where that should go on instead."""
         points: list[int | None] = [None] * len(self.problem.axes)
+        shrink = min(_FIRST, (_FIRST_NODES / spectral.nodes) ** 0.5)
         for d in spectral.space:
             axis, pieces = self.problem.axes[d], spectral.partitions[d]
-            if (np.divide(pieces.counts, np.diff(pieces.edges)) * axis.length).max() > _FINEST:
+            needed, count = axis.length / needed_spacing(self.problem, d, axis.lo, axis.hi), sum(pieces.counts)
+            finest = axis.length * np.divide(pieces.counts, np.diff(pieces.edges)).max()
+            if max(finest, needed) > _GRADED * count:
                 raise Unsupported("The solution needs a graded mesh.")
-            needed = _DENSITY * axis.length / needed_spacing(self.problem, d, axis.lo, axis.hi)
-            points[d] = 1 + round(max(_FIRST * sum(pieces.counts), needed, _FEWEST))
-        if max(n or 0 for n in points) > _FINEST:
-            raise Unsupported("The data need a graded mesh.")
-        return self.stage(Mesh.first(self.problem, _ORDER, spectral.time, points))
+            points[d] = 1 + round(max(shrink * count, needed, _FEWEST))
+        mesh = Mesh.first(self.problem, _ORDER, spectral.time, points)
+        if self.bytes_needed(mesh) > self.goal.memory:
+            raise Unsupported("A uniform grid does not fit.")
+        return self.stage(mesh)
 
     def bytes_needed(self, mesh: Discretisation) -> float:
         return float(mesh.nodes * len(self.problem.unknowns) * _WORKING_BYTES)
@@ -70,7 +71,7 @@ class UniformGrids:
 
     def stage(self, mesh: Discretisation) -> Stage:
         assert isinstance(mesh, Mesh)
-        started, most = self.goal.elapsed(), _FIRST_WORK / max(mesh.nodes * len(self.problem.unknowns), _OVERHEAD)
+        started, most = self.goal.elapsed(), _FIRST_STEPS[mesh.nodes > 2 * _FIRST_NODES]
         self.control.forget()
         march = March(mesh, self.code, self.walls, self.control, inf if self._marches else most)
         march.run()

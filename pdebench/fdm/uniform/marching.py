@@ -24,7 +24,7 @@ SINGLE = 1e-4
 
 _LOOK = 8  # steps between two looks at the solution
 _LINES = 4  # every such line of the grid is looked at
-_STEP_SHARE = 0.3  # of the allowed error, for each step's estimate, which is of a lower order than the step
+_STEP_SHARE = 0.5  # of the allowed error, for each step's estimate, which is of a lower order than the step
 _FIRST_STEP, _SHORTEST = 1e-4, 1e-13  # of a span
 _GROWTH, _SHRINK = 1.25, 0.3  # the most from one attempt to the next. Uneven steps would interpolate badly.
 _REJECTED = 2.0  # times the error that is aimed at
