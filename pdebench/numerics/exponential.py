@@ -37,6 +37,10 @@ class Exponential:
         self._longest = np.inf  # step that the last estimate allows
         self._weights: tuple[float, tuple[Any, ...]] = 0.0, ()
 
+    def renew(self, eigenvalues: Any) -> None:
+        """Go on with another λ, and with what is known of the step."""
+        self.eigenvalues, self._weights = eigenvalues, (0.0, ())
+
     def attempt(self, t: float, y: Any, h: float, tolerance: Tolerance, before: Panel | None) -> Any:
         scales = 1 / (_STEP_SHARE * tolerance(y[None]))
         while (stride := max(1, ceil(abs(h) / self.degree / self._longest))) <= _MOST_STRIDE:
