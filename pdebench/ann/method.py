@@ -6,7 +6,7 @@ from functools import cache, partial
 import torch
 
 from pdebench.ann.budget import memory_errors
-from pdebench.ann.marching.accuracy import FINEST
+from pdebench.ann.marching.accuracy import FINEST, FIRST_SHARE
 from pdebench.ann.strategies import marching, paper, tiling
 from pdebench.ann.strategies.deepening import DEEP, architectures, train
 from pdebench.ann.strategies.localising import needs_local_units, plain_ansatz, suits_local_units, with_local_units
@@ -89,7 +89,9 @@ def _least_squares(options: AnnOptions, monitor: Monitor, device: torch.device, 
             yield from widening().rungs(patient=not escalate, yielding=True)
             if monitor.best < FINEST * ansatz().sizes.max():
                 return _WIDEST
-        marches = marching.Marches(problem, options, monitor.goal)
+        marches = marching.Marches(
+            problem, options, monitor.goal, paces=monitor.best > FIRST_SHARE * ansatz().sizes.max()
+        )
         cause = yield from marches.rungs()
         if marches.count:  # no other network would improve on them
             return cause
