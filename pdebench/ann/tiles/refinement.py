@@ -1,12 +1,13 @@
 """Which tiles are halved: at first for the data's sake, and then where the residual is large."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pdebench.ann.tiles.layers import Layers
-from pdebench.ann.tiles.terrain import Terrain
+from pdebench.ann.tiles.terrain import Terrain, polynomials
 from pdebench.ann.tiles.tiling import Tile
 from pdebench.ann.tiles.tree import Tree
 from pdebench.geometry.regions import Flags
@@ -16,7 +17,7 @@ _LONG, _MOST_FOR_ASPECT = 1.9, 12  # a leaf so many times as long as wide is hal
 _MOST_CHARTS, _SMALLEST = 1, 0.05  # in one leaf, unless it is smaller than this share of the region
 _GAPS = 1.2  # times the degree: the gaps of a feature's or a wave's spacing that one leaf may span
 _MOST_FIRST = {2: 150, 3: 100}  # leaves, by dimension: data that need more are found by the residual
-_LEAP = 15.0  # by which the worst residual is to fall from one tiling to the next
+_LEAPS = 15.0, 10, 7, 5, 3.5, 2.5  # by which the worst residual is to fall: the first for which there is time
 _MARGIN = 1.5  # below that, for the tiles that change
 _GAINS = 1.01, 4.0  # for each degree: the least and the most that are believed
 _ORDER, _MINOR = 4, 0.1  # an axis along which a derivative of this order is so much smaller is not cut
@@ -71,21 +72,19 @@ class Refinement:
         # By leaf and material: the last degree and residual.
         self._raised: dict[tuple[int, int], tuple[int, float]] = {}
 
-    def __call__(self, layers: Layers, theta: Array, residuals: Array) -> Tree:
-        """`residuals` are by tile, and `theta` holds some weights in its rows."""
-        tiling, tree, degrees = layers.tiling, layers.tiling.tree, _DEGREES[len(layers.tiling.terrain.space)]
-        target, wanted, raised = residuals.max() / _LEAP, np.zeros(tree.lo.shape, bool), tree.degrees.copy()
-        for i in np.flatnonzero(residuals >= target).tolist():
-            tile, leaves = tiling.tiles[i], [piece.leaf for piece in tiling.tiles[i].pieces]
-            more = np.ceil(np.log(_MARGIN * residuals[i] / target) / np.log(self._gain(tile, residuals[i])))
-            if more <= degrees.stride and tile.degree + more <= degrees.top:
-                raised[leaves] = np.maximum(raised[leaves], tile.degree + more)
-            else:
-                sizes = (tree.hi - tree.lo)[leaves]
-                is_large = sizes > np.minimum(tile.radius, sizes.max(axis=0) / 2)  # which one of them always is
-                wanted[leaves] |= _rough_axes(layers, theta, i) & is_large
-                raised[leaves] = np.maximum(raised[leaves], min(tile.degree + 1, degrees.halved))
-        return replace(tree, degrees=raised).halved(wanted, tiling.terrain.marks)
+    def __call__(self, layers: Layers, theta: Array, residuals: Array, growth: float = np.inf) -> Tree:
+        """`residuals` are by tile, and `theta` holds some weights in its rows.
+
+        There is time for `growth` times as many units.
+        """
+        tiling, worst = layers.tiling, residuals.max()
+        failing = np.flatnonzero(residuals >= worst / _LEAPS[0]).tolist()
+        gains = {i: self._gain(tiling.tiles[i], residuals[i]) for i in failing}
+        for leap in _LEAPS:
+            tree = _refined(layers, theta, residuals / (worst / leap), gains)
+            if _units(tree, tiling.terrain) <= growth * _units(tiling.tree, tiling.terrain):
+                break
+        return tree
 
     def _gain(self, tile: Tile, residual: float) -> float:
         """For each further degree: as the last ones gained, or else as all did since a residual of 1."""
@@ -93,6 +92,27 @@ class Refinement:
         degree, before = self._raised.get(key, (0, 1.0))
         self._raised[key] = tile.degree, residual
         return float(np.clip(np.nan_to_num((before / residual) ** (1 / max(1, tile.degree - degree))), *_GAINS))
+
+
+def _units(tree: Tree, terrain: Terrain) -> int:
+    return sum(polynomials(degree, len(terrain.space)) for degree in tree.degrees[tree.leaves].tolist())
+
+
+def _refined(layers: Layers, theta: Array, excess: Array, gains: Mapping[int, float]) -> Tree:
+    """So that each tile's residual falls by its `excess`, where a further degree gives its gain."""
+    tiling, tree, degrees = layers.tiling, layers.tiling.tree, _DEGREES[len(layers.tiling.terrain.space)]
+    wanted, raised = np.zeros(tree.lo.shape, bool), tree.degrees.copy()
+    for i in (i for i in gains if excess[i] >= 1):
+        tile, leaves = tiling.tiles[i], [piece.leaf for piece in tiling.tiles[i].pieces]
+        more = np.ceil(np.log(_MARGIN * excess[i]) / np.log(gains[i]))
+        if more <= degrees.stride and tile.degree + more <= degrees.top:
+            raised[leaves] = np.maximum(raised[leaves], tile.degree + more)
+        else:
+            sizes = (tree.hi - tree.lo)[leaves]
+            is_large = sizes > np.minimum(tile.radius, sizes.max(axis=0) / 2)  # which one of them always is
+            wanted[leaves] |= _rough_axes(layers, theta, i) & is_large
+            raised[leaves] = np.maximum(raised[leaves], min(tile.degree + 1, degrees.halved))
+    return replace(tree, degrees=raised).halved(wanted, tiling.terrain.marks)
 
 
 def _rough_axes(layers: Layers, theta: Array, i: int) -> Flags:
