@@ -20,8 +20,18 @@ if TYPE_CHECKING:
 def has_curved_flux(problem: Problem) -> bool:
     """Whether a flux switches across a surface that follows no axis, which a box's seams cannot stand for."""
     space = sum(1 << d for d in space_axes(problem.axes))
+    return any(node.axes.bit_count() > 1 and not node.axes & ~space for node in _switches_in_fluxes(problem))
+
+
+def has_corners_of_materials(problem: Problem) -> bool:
+    """Whether fluxes switch across planes along several axes. Where those meet, the slope has no bound."""
+    switched = {node.axes for node in _switches_in_fluxes(problem)}
+    return sum(1 << d in switched for d in space_axes(problem.axes)) > 1
+
+
+def _switches_in_fluxes(problem: Problem) -> list[Expr]:
     fluxes = [node for node in walk(equation.residual for equation in problem.equations) if node.op == "flux"]
-    return any(is_switch(node) and node.axes.bit_count() > 1 and not node.axes & ~space for node in walk(fluxes))
+    return [node for node in walk(fluxes) if is_switch(node)]
 
 
 def transmitted(problem: Problem, normal: Sequence[Expr]) -> list[Expr]:
