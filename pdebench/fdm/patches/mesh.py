@@ -39,6 +39,8 @@ _DENSITY = np.pi / 2  # Gauss points are this much further apart in the middle t
 _ON_FEATURES = 400  # points at which the patches are held to the features' spacing
 _MOST_FIRST_PATCHES = 20_000  # the memory check refuses such a mesh
 _ANTICIPATION = 10  # while marching, patches whose tails are within this factor of too large are refined along
+_MOST_GROWTH, _CHEAP = 2.5, 100_000  # of the nodes from rung to rung, once they pass so many for a single unknown
+_LEAST_GAIN = 5  # of the tails, by which a rung that would be too large lowers its aim
 _FILL = 8  # of the sides' sparse factors, in blocks for each patch, with their slower reading counted in
 _FLOPS = 2e10  # of the patches' factorisations, for each second
 
@@ -208,6 +210,13 @@ class Patches:
         sizes, decays = refinement.tails(square(self.degree), values)
         is_judged = zones.are_judged(self.plane, self.tiling, time)
         found = refinement.Tails(sizes * is_judged * (1 if time is None else _ANTICIPATION), decays)
+        # Far from the goal, a steady rung aims only part of the way, so that each is a moderate step.
+        most = max(_MOST_GROWTH * self.nodes, _CHEAP / self.plane.blocks**2) if time is None else np.inf
+        while (mesh := self._refined(found, time)).nodes > most and found.sizes.max() > _LEAST_GAIN:
+            found = refinement.Tails(found.sizes / _LEAST_GAIN, decays)
+        return mesh
+
+    def _refined(self, found: refinement.Tails, time: float | None) -> Patches:
         rise, halved, rings = refinement.plan(
             self.tiling, self.degree, found, self.plane.exponents, time is None, self.plane.blocks
         )
