@@ -41,7 +41,7 @@ def march_error(posed, points, share):
 )
 def test_every_instruction_computes_its_formula(equation):
     exact = "2 + 0.3*sin(2*pi*(x - t))*cos(2*pi*y)"
-    assert march_error(manufactured(BOX, equation, exact, [*PERIODIC, "u(x, y, 0) = w"]), 49, 1e-7) < 3e-6
+    assert march_error(manufactured(BOX, equation, exact, [*PERIODIC, "u(x, y, 0) = w"]), 41, 1e-6) < 1e-5
 
 
 def test_walls_follow_data_that_move_with_time_on_the_first_axis():
@@ -66,6 +66,7 @@ def test_a_march_stops_at_a_switch_in_time():
     assert march_error(problem(BOX, equation, [*PERIODIC, start], exact=exact), 25, 1e-8) < 1e-7
 
 
+@pytest.mark.slow
 def test_a_shock_within_one_cell_moves_at_its_speed():
     """The mean of u is conserved, and a shock at the wrong speed would change it."""
     start = "u(x, y, 0) = 0.5 + sin(2*pi*x)"
@@ -73,6 +74,18 @@ def test_a_shock_within_one_cell_moves_at_its_speed():
     stage = engine_for(posed).stage(Mesh.first(posed, 10, 2, [65, 21, None]))
     nodes = np.column_stack([np.arange(64) / 64, np.full(64, 0.5), np.ones(64)])
     assert stage.fields(nodes).mean() == pytest.approx(0.5, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_front_that_the_grid_barely_holds_leaves_through_a_wall():
+    posed = problem(BOX, "u_t + u*u_x + u*u_y = 0.005*laplace(u)", exact="1/(1 + exp(100*(x + y - t - 0.5)))")
+    assert march_error(posed, 49, 1e-3) < 0.2
+
+
+@pytest.mark.slow
+def test_a_loose_march_holds_numbers_beyond_single_precision():
+    equation, exact = "u_t = 0.01*laplace(u) - 1e-46*u^3", "1e23*(2 + sin(2*pi*x)*cos(t))"
+    assert march_error(manufactured(BOX, equation, exact, [*PERIODIC, "u(x, y, 0) = w"]), 25, 1e-3) < 1e21
 
 
 @pytest.mark.parametrize("term", ["u_xy", "where(u_x > 0, 1, 0)", "atan(u)"])

@@ -71,12 +71,12 @@ class UniformGrids:
 
     def stage(self, mesh: Discretisation) -> Stage:
         assert isinstance(mesh, Mesh)
-        started, most = self.goal.elapsed(), _FIRST_STEPS[mesh.nodes > 2 * _FIRST_NODES]
+        most = _FIRST_STEPS[mesh.nodes > 2 * _FIRST_NODES]
         self.control.forget()
         march = March(mesh, self.code, self.walls, self.control, inf if self._marches else most)
         march.run()
         self._mesh, self._roughness = mesh, np.maximum(march.roughness, _TIGHTEST)
-        self._seconds, self._bytes = self.goal.elapsed() - started, march.trajectory.history.nbytes
+        self._seconds, self._bytes = self.goal.elapsed() - march.started, march.trajectory.history.nbytes
         self._marches.append((mesh.nodes, march.count, self._roughness.max()))
         return Stage(mesh, march.trajectory, "explicit Runge–Kutta", march.count, floor=self.control.finish())
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from math import inf
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from pdebench.problem.model import Problem
 from pdebench.symbolic.expression import ZERO, fields_in
 from pdebench.symbolic.program import Array, Program, evaluate
 
-_DEGREE = 8  # of the polynomial at a wall. Its eigenvalues stay inside those of the inner stencils.
+_DEGREES = {1.2: 8, 2.5: 5, inf: 3}  # of the polynomial at a wall, up to each cell Péclet number: more is unstable
 _STATES, _SAME = 64, 1e-9  # random states at which a symmetry is tried, and the relative round-off that it may show
 
 
@@ -64,24 +65,29 @@ def _as_mirror(problem: Problem, form: FirstOrder, walls: list[Wall]) -> list[Wa
     return [replace(wall, parity=parity) for wall, parity in zip(walls, parities, strict=True)]
 
 
+def degree_for(peclet: float) -> int:
+    return next(degree for most, degree in _DEGREES.items() if not peclet > most)
+
+
 @cache
-def _continuation() -> Array:
+def _continuation(degree: int) -> Array:
     """The matrix from a polynomial's values at the nodes 0, 1, ... to those at -REACH, ..., 0."""
-    nodes, barycentric = weights.uniform(_DEGREE + 1)
+    nodes, barycentric = weights.uniform(degree + 1)
     return weights.interpolation(np.arange(-REACH, 1) - nodes[:, None], barycentric[:, None]).T
 
 
 class _Polynomial:
     """It meets a wall's condition and passes through the nearest inner nodes, and so gives the outer ones."""
 
-    def __init__(self, mesh: Mesh, wall: Wall) -> None:
+    def __init__(self, mesh: Mesh, wall: Wall, degree: int) -> None:
+        self._degree = degree
         condition, line = wall.condition, mesh.grid[wall.condition.along]
         inward = (-1 if wall.upper else 1) * (line.nodes[1] - line.nodes[0])
-        rows = [weights.differentiation(*weights.uniform(_DEGREE + 1), k)[0] / inward**k for k in range(2)]
+        rows = [weights.differentiation(*weights.uniform(degree + 1), k)[0] / inward**k for k in range(2)]
         row = np.dot([condition.coefficients.get(k, 0) for k in range(2)], rows)
-        known = np.eye(_DEGREE + 1)  # from the datum and the inner values, to the values from the wall on
+        known = np.eye(degree + 1)  # from the datum and the inner values, to the values from the wall on
         known[0] = np.append(1, -row[1:]) / row[0]
-        self._of_datum, self._of_inner = np.hsplit(_continuation() @ known, [1])
+        self._of_datum, self._of_inner = np.hsplit(_continuation(degree) @ known, [1])
         self._program, self._coordinates = Program([condition.data]), [line.positions for line in mesh.grid]
         self._coordinates[condition.along] = line.positions[-1 if wall.upper else 0]
         self._time, self._part = mesh.time, np.zeros(0)
@@ -91,18 +97,19 @@ class _Polynomial:
         if self._moves or not self._part.size:
             (datum,) = self._program([t if d == self._time else x for d, x in enumerate(self._coordinates)])
             if np.ndim(datum):  # it is continued past the corners too
-                before, after = (_continuation()[:-1] @ end[: _DEGREE + 1] for end in (datum, datum[::-1]))
+                beyond = _continuation(self._degree)[:-1]
+                before, after = (beyond @ end[: self._degree + 1] for end in (datum, datum[::-1]))
                 datum = np.concatenate([before, datum, after[::-1]])
             self._part = self._of_datum * datum
-        return np.asarray(self._of_inner @ np.array(inner[:_DEGREE], float) + self._part)
+        return np.asarray(self._of_inner @ np.array(inner[: self._degree], float) + self._part)
 
 
 class Ghosts:
     """For values of shape (unknowns, nodes + 2 REACH, nodes + 2 REACH)."""
 
-    def __init__(self, mesh: Mesh, walls: Sequence[Wall]) -> None:
-        self._space = mesh.space
-        self._walls = [(wall, None if wall.parity else _Polynomial(mesh, wall)) for wall in walls]
+    def __init__(self, mesh: Mesh, walls: Sequence[Wall], degree: int) -> None:
+        self._space, self.degree = mesh.space, degree
+        self._walls = [(wall, None if wall.parity else _Polynomial(mesh, wall, degree)) for wall in walls]
         self._cyclic = [1 + k for k, d in enumerate(mesh.space) if mesh.grid[d].cyclic]
 
     def fill(self, u: Array, t: float) -> None:

@@ -1,6 +1,7 @@
 """The rates of change as a table of instructions for the compiled loop."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,15 @@ _MULTIPLIED = 8  # the highest power that is taken by products
 _FIRST_RESULT = 1 << 20  # results are numbered from here until the count of the numbers before them is known
 
 
+class Flow(NamedTuple):
+    """The terms a u'' + b u' along one axis of the plane."""
+
+    diffusivity: Expr
+    speed: Expr
+    direction: int
+    number: int  # that holds the speed for which its stencil is damped
+
+
 class Instructions:
     """Raises `Unsupported` for what has none, such as a switch on the solution or a mixed derivative."""
 
@@ -24,7 +34,7 @@ class Instructions:
         self._space, self._time = list(space), time
         self.numbers: list[Expr] = [ZERO]  # the parts that depend on time at most
         self.data: list[Expr] = []  # those that depend on space alone
-        self.speeds: dict[int, Expr] = {}  # by the number that holds its largest size: each b in b u'
+        self.flows: list[Flow] = []
         self._rows: list[tuple[int, ...]] = []
         self._registers: dict[Expr, int] = {ZERO: 0}
         for m, rate in enumerate(rates):
@@ -49,7 +59,7 @@ class Instructions:
             a, b = (linear.get(v, ZERO) for v in pair)
             if b is not ZERO:
                 self.numbers.append(ZERO)
-                self.speeds[speed := len(self.numbers) - 1] = b
+                self.flows.append(Flow(a, b, axis, speed := len(self.numbers) - 1))
                 total = self._emit(kernels.CARRY, self._register(a), self._register(b), total, m, axis, speed)
             elif a is not ZERO:
                 total = self._emit(kernels.DIFFUSE, self._register(a), 0, total, m, axis)

@@ -25,7 +25,7 @@ SINGLE = 1e-4
 _LOOK = 8  # steps between two looks at the solution
 _LINES = 4  # every such line of the grid is looked at
 _STEP_SHARE = 0.5  # of the allowed error, for each step's estimate, which is of a lower order than the step
-_FIRST_STEP, _SHORTEST = 1e-4, 1e-13  # of a span
+_FIRST_STEP, _SHORTEST = 1e-4, 1e-13  # of the duration, and of what is left of a span
 _GROWTH, _SHRINK = 1.25, 0.3  # the most from one attempt to the next. Uneven steps would interpolate badly.
 _REJECTED = 2.0  # times the error that is aimed at
 _PRESENT, _PAST = -0.12, 0.08  # powers of the last two errors: a PI control does not rock at the limit of stability
@@ -42,10 +42,11 @@ class March:
         u = np.nan_to_num(mesh.tabulate(self.form.initial), posinf=0, neginf=0)
         control.observe(u[None])
         is_loose = (control.allowed() > SINGLE * control.magnitudes).all() and control.share > SINGLE
-        self.steps = Steps(mesh, code, walls, self.clock, u, np.float32 if is_loose else np.float64)
+        self.steps = Steps(mesh, code, walls, self.clock, u, bool(is_loose))
         self.count = 0  # of the steps
+        self.started = 0.0  # seconds after the first of them, which loads or compiles the loops
         self.roughness = np.zeros(2)  # by axis: the worst so far, as a share of the range
-        self._h, self._excess = 0.0, 1.0
+        self._h, self._excess = _FIRST_STEP * self.time.length, 1.0
 
     def run(self) -> None:
         stops = cuts(self.mesh.problem, self.form.time, clashes=False)[:: -1 if self.form.backward else 1]
@@ -57,12 +58,12 @@ class March:
     def _span(self, t: float, end: float, stored: Mesh) -> None:
         steps, longest = self.steps, abs(end - t) / WIDTH
         steps.start(t)
-        allowed, self._h = self._look(t), _FIRST_STEP * abs(end - t)
+        allowed = self._look(t)
         recorder = Recorder(self.trajectory, stored, t, steps.with_ghosts, allowed)
         while t != end:
             self._h = min(self._h, longest)
             t = self._step(t, end, _STEP_SHARE * allowed)
-            self.count += 1
+            self.count, self.started = self.count + 1, self.started or self.goal.elapsed()
             if not self.count % _LOOK:
                 allowed = self._look(t)
             recorder.add(t, steps.with_ghosts, allowed, t == end)
@@ -78,7 +79,8 @@ class March:
                 self.steps.accept()
                 self._h = abs(h) * min(_GROWTH, excess**_PRESENT * self._excess**_PAST)
                 self._excess = excess
-                if self.count > _SETTLED * self.most and abs(left / h) > _HOPELESS * self.most:
+                is_settled = self.count > _SETTLED * self.most and self._h < _GROWTH * abs(h)
+                if is_settled and abs(left / h) > _HOPELESS * self.most:
                     break
                 return end if h == left else float(t + h)
             self._h = abs(h) * float(np.fmax(excess**-0.25, _SHRINK))
@@ -88,7 +90,7 @@ class March:
         """Returns the allowed errors, which follow the ranges."""
         u, control = self.steps.plane, self.control
         control.observe(u[None])
-        self.steps.renew_damping(t)
+        self.steps.follow_speeds(t)
         for k, lines in enumerate((u[:, :, ::_LINES], u[:, ::_LINES].mT)):
             # The highest difference, scaled so that the shortest wave keeps its amplitude.
             highest = np.abs(np.diff(lines, 2 * REACH, axis=1)).max(axis=(1, 2)) / 4**REACH

@@ -18,6 +18,7 @@ HELD = 32 + WIDTH
 """States at once: those of the next fit, and the last ones of the fit before."""
 
 _SINGLE = 1e-6  # of the values' size: where so much error is allowed, they are kept in single precision
+_DECADES = 25  # on either side of 1, within which an allowed error is well inside the range of that precision
 _HIGHEST = 16  # degree of a panel, with which the cost of a value grows
 _SLOW, _SLOW_SHARE = 6, 1e-3  # a panel whose modes from this degree on are so small is left for `History` to merge
 _UNMERGED = 1.0  # as a panel's excess
@@ -28,6 +29,7 @@ class Recorder:
 
     def __init__(self, trajectory: Trajectory, mesh: Mesh, t: float, u: Array, allowed: Array) -> None:
         is_loose = (allowed > _SINGLE * np.abs(u).reshape(len(u), -1).max(axis=1)).all()
+        is_loose = is_loose and (np.abs(np.log10(allowed)) < _DECADES).all()
         self._states = np.empty((HELD, *u.shape), np.float32 if is_loose else float)
         self._trajectory, self._mesh, self._times, self._states[0] = trajectory, mesh, [t], u
         self._first = 0  # the state at which the next panel starts
