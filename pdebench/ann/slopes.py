@@ -44,7 +44,9 @@ def derivative_by_autograd(form: Form, problem: Problem, alpha: Alpha) -> Fields
         for left, d in reversed(list(enumerate(np.repeat(range(len(alpha)), alpha).tolist()))):
             if not u.requires_grad:  # it is constant
                 return torch.zeros_like(u)
-            u = torch.autograd.grad(u.sum(), x, retain_graph=True, create_graph=left > 0, materialize_grads=True)[0][:, d]
+            u = torch.autograd.grad(u.sum(), x, retain_graph=True, create_graph=left > 0, materialize_grads=True)[0][
+                :, d
+            ]
         return u.detach()
 
     def derivative(points: Array) -> Array:

@@ -33,6 +33,12 @@ def test_an_interface_between_a_held_and_a_free_wall():
     assert exponents(halves, (0, -1))[0] == pytest.approx(1 / 3)
 
 
+def test_none_are_known_where_the_contrast_depends_on_the_solution():
+    with np.errstate(all="ignore"):
+        assert not exponents(conducting("where(x < 0 and y < 0, 5 + u^2, 1)"), (0, 0))
+
+
+@pytest.mark.slow
 def test_a_chequerboard_conducts_as_the_geometric_mean():
     """Keller's theorem (1964). The least exponent is 0.13."""
     board = conducting(CHEQUERED, ["u(-1, y) = -1", "u(1, y) = 1", "u_y(x, -1) = 0", "u_y(x, 1) = 0"])

@@ -60,8 +60,10 @@ def _stepped(index: Alpha, k: int, step: int) -> Alpha:
     return tuple(n + step * (i == k) for i, n in enumerate(index))
 
 
-def wave_blocks(y: Tensor, growths: Tensor, frequencies: Tensor, phases: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
-    """For some points at a time: the modulus and the argument of exp(W · y + i b), where W = growths + i frequencies."""
+def wave_blocks(
+    y: Tensor, growths: Tensor, frequencies: Tensor, phases: Tensor
+) -> Iterator[tuple[slice, Tensor, Tensor]]:
+    """Block by block: the modulus and the argument of exp(W · y + i b), where W = growths + i frequencies."""
     for rows in row_blocks(y, 2 * len(phases)):
         yield rows, (y[rows] @ growths).clamp_(min=_FAINTEST).exp_(), torch.addmm(phases, y[rows], frequencies)
 

@@ -104,9 +104,9 @@ class Exponents:
         return [condition.expanded for condition in self.problem.conditions_on(arc.part)] if arc.part else []
 
     def _slopes_of(self, formula: Expr, orders: Sequence[tuple[int, int]]) -> Array:
-        """By these derivatives of the unknown, just inside each wedge."""
+        """By these derivatives of the unknown, just inside each wedge. One that depends on it leaves no roots."""
         plane = np.eye(len(self.scale), dtype=int)[self.space]
         middles = np.array([corner.direction + corner.angle / 2 for corner in self.corners])
         steps = BESIDE * self.scale[self.space].min() * np.column_stack([np.cos(middles), np.sin(middles)]) @ plane
         slopes = [partial(formula, field(0, (own @ plane).tolist())) for own in np.array(orders)]
-        return evaluate(slopes, self._points + steps, dict.fromkeys(fields_in(formula), np.float64(1)))
+        return evaluate(slopes, self._points + steps, dict.fromkeys(fields_in(formula), np.float64(np.nan)))

@@ -1,6 +1,6 @@
 """The ladder of fully trained networks: wider, then deeper, each trained until it stalls."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 
 from pdebench.ann.fitting.initial import initial_model, widened
 from pdebench.ann.networks.activation import Activation
@@ -10,7 +10,6 @@ from pdebench.ann.strategies.trainers import FirstOrder, PlainPinn, SecondOrder
 from pdebench.ann.strategies.training import Ending, Training
 from pdebench.solving.goal import OutOfTime
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Rung
 
 Layers = Sequence[int]
 

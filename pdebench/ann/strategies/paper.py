@@ -1,6 +1,5 @@
 """The trainer of Yin, Wei and Wang (2020), in the problem's own units. docs/paper.md explains each choice."""
 
-from collections.abc import Generator
 from itertools import count
 
 import numpy as np
@@ -18,7 +17,6 @@ from pdebench.ann.strategies.localising import plain_ansatz
 from pdebench.ann.strategies.monitor import Monitor, Rungs
 from pdebench.ann.strategies.trainers import FirstOrder
 from pdebench.solving.options import AnnOptions
-from pdebench.solving.protocol import Rung
 
 _RATE = 3e-3
 _UNITS, _STEPS, _NODES = 10, 50, 10  # the paper's network, its longest usual run, and its even points on each axis
