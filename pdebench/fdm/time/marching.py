@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -32,7 +32,7 @@ from pdebench.symbolic.program import Array
 _BYTES = 2500  # for each value: the stages, their iterates and the factors
 _FIRST_STEP = 0.25  # of the first span
 _SHIFT = 0.7  # of the last march's first panel, for the next one's: it is likely to pass, and no two marches coincide
-_DEAR_KEEP = 3.0  # the least growth of a step for which patches are factored again: that costs as much as five steps
+DEAR_KEEP = 3.0  # the least growth of a step for which patches are factored again: that costs as much as five steps
 _REDONE = 5  # a step whose tail is this many times too large is taken again on the finer mesh
 # A march does not refine past a budget of nodes, but accepts a larger error: so there is always a result in hand.
 _FIRST_BUDGET = 20_000  # nodes: a second's work or less
@@ -50,10 +50,25 @@ class Unresolved(SolveError):
     """A spectral mesh cannot follow the solution, though another scheme may."""
 
 
+class ZeroMeans:
+    """Copies a panel's values, so that an algebraic unknown with a free constant has zero mean at each time."""
+
+    def __init__(self, problem: Problem, form: FirstOrder) -> None:
+        free = [m for m in form.floating if m not in problem.gauge.pins]
+        self._rules = dict.fromkeys(free, rule_in_space(problem.interior)) if free else {}
+
+    def __call__(self, values: Array, mesh: Discretisation) -> Array:
+        values = values.copy()
+        for m, (points, weights) in self._rules.items():
+            means = weights @ mesh.interpolant(values[:, m])(points)
+            values[:, m] -= means.reshape(-1, *[1] * (values.ndim - 2))
+        return values
+
+
 class Marching:
     def __init__(self, problem: Problem, form: FirstOrder, goal: Goal) -> None:
         self.problem, self.form, self.goal = problem, form, goal
-        self.control = Control(problem, form, goal)
+        self.control, self.gauged = Control(problem, form, goal), ZeroMeans(problem, form)
         self.deadline = inf  # seconds by which a first march is given up
         self.when_outgrown: Callable[[Discretisation], None] = lambda mesh: None  # it may raise to end the march
         self._fixed = False
@@ -61,10 +76,6 @@ class Marching:
         self.budget = 0.0  # nodes
         self.first_step = 0.0  # that the last march suggests
         self.opening = 1.0  # the most of a span that an ODE's first panel after a switch may take
-
-    @cached_property
-    def rule_in_space(self) -> tuple[Array, Array]:
-        return rule_in_space(self.problem.interior)
 
     def bytes_needed(self, mesh: Discretisation) -> float:
         return float(mesh.nodes * len(self.form.components) * _BYTES)
@@ -120,7 +131,7 @@ class _Run:
         march = March(self.scheme.stepper, self._tolerance(), self.stops[0], state, first)
         march.check = self._check
         if isinstance(self.mesh, Condensing):
-            march.keep = _DEAR_KEEP
+            march.keep = DEAR_KEEP
         for start, end in pairwise(self.stops):
             if start != self.stops[0]:
                 self._cross(march, start, end)
@@ -196,7 +207,7 @@ class _Run:
         t = panel.start
         if not refined or tail <= _REDONE:
             self.control.loosen(1 if refined else max(tail, 1))
-            self._keep(replace(panel, values=self._gauged(values[:, : self.count], coarse)), coarse)
+            self._keep(replace(panel, values=self.engine.gauged(values[:, : self.count], coarse)), coarse)
             t, self.u = panel.end, values[-1]
         if refined:
             self.u = coarse.transferred(self.u, self.mesh)
@@ -208,15 +219,6 @@ class _Run:
     def _longest(self, t: float) -> float:
         rate = self.problem.modes.growth / self.time.length
         return longest_under_growth(rate, abs(t - self.stops[0]), self.control.share)
-
-    def _gauged(self, values: Array, mesh: Discretisation) -> Array:
-        """A copy, in which an algebraic unknown with a free constant has zero mean at each time."""
-        values = values.copy()
-        for m in (m for m in self.form.floating if m not in self.problem.gauge.pins):
-            points, weights = self.engine.rule_in_space
-            means = weights @ mesh.interpolant(values[:, m])(points)
-            values[:, m] -= means.reshape(-1, *[1] * (values.ndim - 2))
-        return values
 
     def _keep(self, panel: Panel, mesh: Discretisation) -> None:
         self.trajectory.add(panel, mesh)
