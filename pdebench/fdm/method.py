@@ -1,5 +1,6 @@
 """The `fdm` method: which discretisation a problem and its options take."""
 
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 from pdebench.errors import SolveError, Unsupported
@@ -12,6 +13,7 @@ from pdebench.fdm.stage import Engine
 from pdebench.fdm.time.marching import Unresolved
 from pdebench.geometry.box import space_axes
 from pdebench.problem.characteristics import is_first_order
+from pdebench.problem.contacts import has_corners_of_materials
 from pdebench.problem.evolution import first_order
 from pdebench.problem.gauge import Fields
 from pdebench.problem.model import Problem
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 
 _SPECTRAL_SHARE = 0.4  # of the time limit, for a first spectral march before stencils take over
+_MOST_BLOCKS = 100  # of materials: the rings round their corners take about fifty patches for each
 _LONG_STRIP = 400  # spacings along two axes: a strip so long for its width would take thousands of patches
 _FOURTH_ORDER_AXES = 4  # of a shape. On more, a fit of degree 4 at each of the boundary's nodes takes milliseconds.
 
@@ -51,7 +54,7 @@ class FiniteDifferences:
         chosen = options.order or ("2" if fixed or options.solver else "spectral")
         order = None if chosen == "spectral" else int(chosen)
         is_free = not (options.order or options.solver)
-        if not (fixed or order or options.solver) and (patches := _first_patches(problem, goal)):
+        if not (fixed or order or options.solver) and (patches := _first_patches(problem, goal, blocks=True)):
             ladder = Ladder(problem, patches.plane.form, solver, options.points_along(problem.coordinates), goal)
             return (yield from ladder.climb(_passes(patches, goal) or ladder.engine(), patches))
         if not problem.is_box:
@@ -100,10 +103,21 @@ def _passes(patches: "Patches", goal: Goal) -> Engine | None:
     return passes(patches.plane, goal)
 
 
-def _first_patches(problem: Problem, goal: Goal) -> "Patches | None":
-    """In the plane: for a shape, and for a box with a pressure or a curved interface if they take its equations."""
+def _has_few_blocks(problem: Problem) -> bool:
+    """Of steady materials, toward whose corners a tensor grid could only grade whole lines."""
+    blocks = prod(len(axis.intervals) for axis in problem.axes)
+    is_plain = problem.time is None and not problem.inverse
+    return is_plain and 1 < blocks <= _MOST_BLOCKS and has_corners_of_materials(problem)
+
+
+def _first_patches(problem: Problem, goal: Goal, blocks: bool = False) -> "Patches | None":
+    """In the plane: for a shape, and for a box with a pressure or a curved interface if they take its equations.
+
+    With `blocks`, also for materials that meet in corners. A family keeps those on its one grid.
+    """
     is_thin = any(((f.hi - f.lo) > _LONG_STRIP * f.spacing).sum() > 1 for f in problem.features)
-    follows_curves = problem.has_curves and not (problem.has_fronts or is_thin)
+    has_interfaces = problem.has_curves or (blocks and _has_few_blocks(problem))
+    follows_curves = has_interfaces and not (problem.has_fronts or is_thin)
     is_wanted = not problem.is_box or multipliers(problem) or follows_curves
     space = space_axes(problem.axes)
     is_fourier = problem.is_box and problem.time is not None and all(problem.axes[d].periodic for d in space)
