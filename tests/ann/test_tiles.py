@@ -147,3 +147,15 @@ def test_modes_keep_true_growth():
     exact = "exp(0.2*t)*cos(sqrt(2*pi^2 - 0.04)*t)*sin(pi*x)*sin(pi*y)"
     growing = manufactured("{x: [0, 1], y: [0, 1], t: [0, 10]}", "u_tt - 0.4*u_t = laplace(u)", exact)
     assert on_tiles(growing, 2) < 2e-3
+
+
+def test_a_rough_march_stands_in_for_a_first_one_that_is_too_costly(monkeypatch):
+    monkeypatch.setattr("pdebench.ann.tiles.ladder._FIRST_TIME", -1.0)
+    swinging = manufactured(
+        "{x: [-1, 1], y: [-1, 1], t: [0, 2]}", "u_tt + u^3 = laplace(u)", "sin(x + t)*cos(y)", **DISC
+    )
+    monkeypatch.setattr(pdebench.Goal, "remaining", lambda goal: -1 if goal.time_limit < 0 else 1e9)
+    rung = next(TileLadder(swinging, Monitor(swinging, pdebench.Goal()), 0, []).rungs())
+    points = probe_points(swinging, 200, seed=3)
+    assert rung.shape == "1 tiles, 28 sin"
+    assert rung.evaluate(points) == pytest.approx(evaluate(swinging.exact, points), abs=1e-2)

@@ -13,14 +13,20 @@ class Pace:
 
     def __init__(self, goal: Goal) -> None:
         self.goal, self.times, self.shares = goal, [0.0], [0.0]
+        self._since = goal.elapsed()
+
+    def note(self, share: float) -> None:
+        now = self.goal.elapsed()
+        self.times.append(self.seconds + now - self._since)
+        self.shares.append(share)
+        self._since = now
 
     def timed(self, shares: Iterator[float]) -> Iterator[float]:
-        resumed = self.goal.elapsed()
+        """Notes each, and leaves out the time between them that is spent elsewhere."""
         for share in shares:
-            self.times.append(self.seconds + self.goal.elapsed() - resumed)
-            self.shares.append(share)
+            self.note(share)
             yield share
-            resumed = self.goal.elapsed()
+            self._since = self.goal.elapsed()
 
     @property
     def seconds(self) -> float:

@@ -173,7 +173,7 @@ class Split:
         eigenvalues, free = self._eigenvalues.copy(), self.system.free.ravel()
         for i, _, rate in self._damping:
             eigenvalues[i] -= rate
-        self._stepper.eigenvalues = eigenvalues.ravel() * free
+        self._stepper.renew(eigenvalues.ravel() * free)
         states = self._stepper.attempt(t, y * free, h, tolerance, before)
         if states is not None and self.system.conditions:
             states += [self._bound(time)[0].ravel() for time in t + h * radau_nodes(self.degree).nodes]

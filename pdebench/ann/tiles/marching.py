@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from pdebench.ann.budget import Budget
+from pdebench.ann.marching.pace import Pace
 from pdebench.ann.marching.steps import longest_step
 from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.forms import marched_form
@@ -26,7 +27,7 @@ from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
 from pdebench.problem.states import prescribed, start_of, time_of
 from pdebench.problem.structure import pure
-from pdebench.solving.goal import Goal
+from pdebench.solving.goal import Goal, OutOfTime
 from pdebench.symbolic.calculus import partial
 from pdebench.symbolic.expression import ZERO, fields_in
 from pdebench.symbolic.program import Array
@@ -38,6 +39,7 @@ _MODES_PER_WEIGHT, _LEAST_MODES = 0.1, 200  # more are only the noise of the uni
 _FEW_MODES = 0.25  # of those, which are tried first
 _MODAL_STAGES = 10  # a step of modes costs nearly nothing, and long panels shorten the history
 _MEASURED = 12  # panels of modes whose residual is looked at
+_TRIAL, _HOPELESS = 0.25, 1.5  # times the seconds that are left: when a pace is believed, and what is too slow
 _SNAPSHOTS = 6  # states from which the roughness of a tile is judged
 
 
@@ -49,6 +51,8 @@ class MarchedFit:
     steps: int
     opening: float  # the first step, as it would be for an allowed error of 1
     is_singular: bool
+    share: float  # of each unknown's size: the error that a step was allowed
+    seconds: float
 
     @property
     def snapshots(self) -> Array:
@@ -74,7 +78,7 @@ class MarchedFit:
 class _Run:
     def __init__(self, layers: Layers, share: float, goal: Goal, seed: int) -> None:
         self.layers, self.share, self.goal, self.problem = layers, share, goal, layers.tiling.terrain.problem
-        self.time = time_of(self.problem)
+        self.time, self.pace = time_of(self.problem), Pace(goal)
         self.sites, self.fresh_sites = Sites(layers, seed), Sites(layers, seed + 1)
         self.rows = Rows(layers, self.sites.constraints(), goal)
         self.fresh = Rows(layers, self.fresh_sites.constraints(), goal)
@@ -88,7 +92,7 @@ class _Run:
         unit = self.share ** (1 / stepper.degree)
         step = opening * unit if opening else _FIRST_STEP * self.length
         march = March(stepper, stepper.tolerance, self.stops[0], self._initial(), step)
-        march.keep = _KEEP
+        march.keep, march.check = _KEEP, lambda: self._watch(march.t)
         for panel in self._panels(march, stepper):
             self._keep(replace(panel, values=panel.values[:, : self.layers.size].copy()))
             first = first or abs(panel.end - panel.start) / unit
@@ -153,6 +157,13 @@ class _Run:
                 self.residuals = fresh.by_tile(fresh.residual(times, fresh.jets(state[0][None, None]))[0])
         return np.concatenate(state)
 
+    def _watch(self, t: float) -> None:
+        """Give up a march that cannot end in time, while there is time for a coarser one."""
+        self.pace.note(abs(t - self.stops[0]) / self.length)
+        left, needed = self.goal.remaining(), self.pace.left_if_quickening()
+        if self.pace.seconds > _TRIAL * left and _HOPELESS * left < needed < np.inf:
+            raise OutOfTime(self.pace.seconds + needed)
+
     def _keep(self, panel: Panel) -> None:
         if panel.start in self.stops:
             self.history.restart()
@@ -169,7 +180,11 @@ class _Run:
         self.residuals = np.maximum(self.residuals, fresh.by_tile(fresh.residual(times, jets)[0]))
 
     def _fit(self, opening: float, factors: Factors) -> MarchedFit:
-        return MarchedFit(self.layers, self.history, self.residuals, self.steps, opening, factors.is_singular())
+        is_singular = factors.is_singular()
+        self.pace.note(1.0)
+        return MarchedFit(
+            self.layers, self.history, self.residuals, self.steps, opening, is_singular, self.share, self.pace.seconds
+        )
 
 
 def _has_modes(problem: Problem) -> bool:

@@ -22,6 +22,7 @@ from pdebench.problem.states import time_of
 from pdebench.symbolic.program import Array
 
 _STAGES = 6  # more would slow the iteration by as much as they lengthen the steps
+_ROUGH, _ROUGH_STAGES = 1e-3, 4  # waves that may err by more take fewer, as their factors cost the cube
 _YIELDING = 0.1  # on the rows with a time derivative: in a short step they would hold the state against its conditions
 _NOISE = 10.0  # times the residual: the highest mode of a panel that the error in space alone can cause
 _LEVEL = 0.8  # a shorter step that keeps this share of the highest mode starts with a jump
@@ -38,7 +39,7 @@ def has_waves(problem: Problem) -> bool:
 class Stepper:
     """After an attempt, `residual` is that of its worst tile, and `levels` are the derivatives in time at its end."""
 
-    name, degree = "Radau", _STAGES
+    name = "Radau"
 
     def __init__(self, rows: Rows, probes: Probes, share: float) -> None:
         """`share` is the error allowed in a step, as a share of each unknown's size."""
@@ -46,6 +47,7 @@ class Stepper:
         problem = rows.terrain.problem
         orders = [own[rows.time] for own in problem.orders]
         self.has_waves = has_waves(problem)
+        self.degree = _ROUGH_STAGES if self.has_waves and share > _ROUGH else _STAGES
         self.span = -np.inf, np.inf  # to which the times of the data are clipped
         self.rate, self.residual, self._is_due = 0.0, 0.0, True
         self._jump, self._last = 0.0, (np.nan, 0.0)  # the last attempt's start and highest mode
