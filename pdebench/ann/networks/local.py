@@ -65,7 +65,7 @@ def wave_blocks(
 ) -> Iterator[tuple[slice, Tensor, Tensor]]:
     """Block by block: the modulus and the argument of exp(W · y + i b), where W = growths + i frequencies."""
     for rows in row_blocks(y, 2 * len(phases)):
-        yield rows, (y[rows] @ growths).clamp_(min=_FAINTEST).exp_(), torch.addmm(phases, y[rows], frequencies)
+        yield rows, (y[rows] @ growths).clamp(min=_FAINTEST).exp_(), torch.addmm(phases, y[rows], frequencies)
 
 
 class LocalUnits:

@@ -104,11 +104,9 @@ class _PlainPass(FixedPass):
     @cached_property
     def jets(self) -> Tensor:
         weights = {k: self.powers[members] * self.v for k, members in self.groups.items()}
-        blocks = [[own @ s[k].T for k, own in weights.items()] for _, s in self._blocks()]
-        jets = self.v.new_empty(len(self.powers), len(self.batch.x))
-        for members, own in zip(self.groups.values(), zip(*blocks, strict=True), strict=True):
-            jets[members] = torch.cat(own, 1)
-        return jets
+        blocks = [torch.cat([own @ s[k].T for k, own in weights.items()]) for _, s in self._blocks()]
+        places = [i for members in self.groups.values() for i in members]
+        return torch.cat(blocks, 1)[np.argsort(places).tolist()]  # nothing is done in place, so that vmap applies
 
     def add_jacobian(self, c: Tensor, out: Tensor) -> None:
         parts = {k: (c[members].T, self.powers[members]) for k, members in self.groups.items()}

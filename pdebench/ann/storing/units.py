@@ -101,7 +101,7 @@ class Waves(_Units):
     def _on_tensors(self, x: Tensor) -> Tensor:
         growths, frequencies, phases, weights = (_tensor(getattr(self, name)) for name in self.trained)
         blocks = wave_blocks(x, growths, frequencies, phases)
-        return torch.cat([weights[None] @ angle.sin_().mul_(envelope).T for _, envelope, angle in blocks], 1).T
+        return torch.cat([weights[None] @ (angle.sin() * envelope).T for _, envelope, angle in blocks], 1).T
 
     def gradients(self, x: Tensor) -> Tensor:
         """As those of `Layers`."""
