@@ -151,3 +151,15 @@ def test_diffusion_far_from_separable_is_iterated():
     solution = pdebench.solve(manufactured("{x: [0, 1], y: [0, 1], t: [0, 1]}", equation, exact), accuracy=1e-3)
     assert (solution.status, solution.rung.scheme) == ("converged", "spectral, GMRES, Radau")
     assert error(solution) < 3 * solution.tol
+
+
+@pytest.mark.parametrize(
+    ("equation", "scheme"),
+    [("u_tt = u_xx + (1 + y)*u_yy", "diagonalised, Radau"), ("u_tt = (1 + x*y)*laplace(u)", "DOP853")],
+)
+def test_waves_are_implicit_only_where_they_separate(equation, scheme):
+    walls = ["u_x + u = diff(w, x) + w on x = 1", "u = w on rest", "u(x, y, 0) = w", "u_t(x, y, 0) = diff(w, t)"]
+    posed = manufactured("{x: [0, 1], y: [0, 1], t: [0, 0.5]}", equation, "sin(2*x + y - 3*t)", walls)
+    solution = solve(posed, "fdm", accuracy=1e-4)
+    assert (solution.status, solution.rung.scheme) == ("converged", f"spectral, {scheme}")
+    assert error(solution) < 3 * solution.tol

@@ -15,6 +15,7 @@ from pdebench.fdm.time.condensed import Condensed
 from pdebench.fdm.time.nodal import Nodal, Reduced
 from pdebench.fdm.time.periodic import Periodic, split_linear
 from pdebench.fdm.time.preconditioned import Preconditioned
+from pdebench.fdm.time.waves import Waves, is_undamped
 from pdebench.numerics.consistency import consistent
 from pdebench.numerics.explicit import Explicit
 from pdebench.numerics.exponential import Exponential
@@ -54,7 +55,7 @@ class Scheme:
 
 
 def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau: Implicit, goal: Goal) -> Scheme:
-    """Implicit in all that is cheap to invert. Only waves on several axes, where nothing is, go explicitly."""
+    """Implicit in all that is cheap to invert. Only waves on several axes that do not separate go explicitly."""
     if isinstance(mesh, Condensing):
         return _condensed(mesh, form, clock, u, radau, goal)
     waves, many_stages = mesh.waves(), partial(radau, stages=_MANY_STAGES) if u.size <= _LIGHT else radau
@@ -82,12 +83,26 @@ def choose(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, radau
                 return _implicit(nodal, "diagonalised, semi-implicit Radau", radau)
         except np.linalg.LinAlgError:
             pass
+    if large and not mesh.order and (separable := _separable_waves(mesh, form, clock, u, goal)):
+        return _implicit(separable, "diagonalised, Radau", partial(radau, stages=_MANY_STAGES))
     nodal = Nodal(mesh, form, clock, u)
     if large and nodal.affine_constraints and _is_hyperbolic(form):
         return _explicit(Reduced(nodal), clock, goal)
     memory, seconds = mesh.lu_cost(len(u))
     goal.afford("An implicit step", _FACTORS * memory, _FACTORS * seconds)
     return _implicit(nodal, "Radau", many_stages if nodal.exact or not mesh.dimension else radau)
+
+
+def _separable_waves(mesh: Discretisation, form: FirstOrder, clock: Clock, u: Array, goal: Goal) -> Waves | None:
+    """Explicit steps would shrink with the square of the nodes on a Chebyshev axis."""
+    if not (is_undamped(form) and (system := Waves(mesh, form, clock, u)).exact):
+        return None
+    goal.afford("A diagonalisation", *mesh.fast_cost())
+    try:
+        system.linearise(clock.start, system.state(u))
+    except np.linalg.LinAlgError:
+        return None
+    return system if system.exact else None
 
 
 def _orders(form: FirstOrder) -> list[dict[int, int]]:
