@@ -160,6 +160,6 @@ def test_diffusion_far_from_separable_is_iterated():
 def test_waves_are_implicit_only_where_they_separate(equation, scheme):
     walls = ["u_x + u = diff(w, x) + w on x = 1", "u = w on rest", "u(x, y, 0) = w", "u_t(x, y, 0) = diff(w, t)"]
     posed = manufactured("{x: [0, 1], y: [0, 1], t: [0, 0.5]}", equation, "sin(2*x + y - 3*t)", walls)
-    solution = solve(posed, "fdm", accuracy=1e-4)
+    solution = pdebench.solve(posed, "fdm", accuracy=1e-4)
     assert (solution.status, solution.rung.scheme) == ("converged", f"spectral, {scheme}")
     assert error(solution) < 3 * solution.tol
