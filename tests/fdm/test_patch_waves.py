@@ -1,4 +1,4 @@
-"""Undamped waves on patches, whose highest modes grow unless the steps stay long."""
+"""Undamped waves on patches, whose unresolved modes must not grow."""
 
 import numpy as np
 import pytest
@@ -25,3 +25,15 @@ def test_a_drum_follows_its_bessel_series():
     shares = 768 * special.jv(5, j) / j**5 / special.j1(j) ** 2  # by Sonine's integral
     assert solution.status == "converged"
     assert solution["u"](x=0.3, y=0, t=2) == pytest.approx(shares @ (special.j0(0.3 * j) * np.cos(2 * j)), abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_wave_crosses_a_slanted_interface_for_many_periods():
+    """From the speed 1 to 3, half of it is reflected."""
+    s = "(0.6*x + 0.8*y - 0.1)"
+    wave, k = f"where({s} > 0, sin(4*({s}/3 - t))/2, sin(4*({s} - t)) + sin(4*({s} + t))/2)", f"where({s} > 0, 9, 1)"
+    equation = f"u_tt = diff({k}*u_x, x) + diff({k}*u_y, y)"
+    posed = problem("{x: [-1, 1], y: [-1, 1], t: [0, 10]}", equation, exact=wave)
+    solution = pdebench.solve(posed, accuracy=1e-4, time_limit=600)
+    assert solution.status == "converged"
+    assert error(solution) < solution.tol

@@ -1,7 +1,10 @@
 """Which evolutions on patches are solved in passes."""
 
+from dataclasses import replace
+
 from pdebench.fdm.patches.passes.diffusion import Diffusion
 from pdebench.fdm.patches.passes.engine import Passes
+from pdebench.fdm.patches.passes.flows import Flows
 from pdebench.fdm.patches.passes.waves import Waves
 from pdebench.fdm.patches.plane import Plane
 from pdebench.solving.goal import Goal
@@ -10,10 +13,14 @@ from pdebench.symbolic.expression import ZERO, Expr, fields_in
 
 
 def passes(plane: Plane, goal: Goal) -> Passes | None:
-    """For waves, and for linear diffusion whose data are steady between switches. None for all else."""
+    """For waves, flows, and linear diffusion whose data are steady between switches. None for all else."""
     problem, form, rules = plane.problem, plane.form, plane.rules
-    if problem.inverse or not form or not form.is_plain(len(problem.unknowns)):
+    if problem.inverse or not form:
         return None
+    if not replace(form, floating=(), multipliers=()).is_plain(len(problem.unknowns)):
+        return None
+    if form.multipliers or form.floating:
+        return Flows(plane, form, goal) if form.multipliers and not plane.velocities else None
     if set(rules.fluxes) <= set(plane.velocities.values()):
         return Waves(plane, form, goal)
     conditions = [condition for own in rules.conditions for condition in own.values()]

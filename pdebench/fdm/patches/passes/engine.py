@@ -20,7 +20,7 @@ from pdebench.fdm.time.control import Control
 from pdebench.fdm.time.marching import Unresolved
 from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.consistency import consistent
-from pdebench.numerics.marching import Breakdown
+from pdebench.numerics.marching import Breakdown, March, Stepper
 from pdebench.numerics.panels import Panel
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.pieces import cuts
@@ -29,10 +29,12 @@ from pdebench.symbolic.program import Array
 
 _RESOLVED = 1 / 3  # of a tail: the error that it stands for, as in a steady problem
 _NEGLIGIBLE = 0.1  # of the tolerance: smaller tails are left as they are
-_ROUND_OFF = 1e-13  # of the solution, for tails
+_ROUND_OFF = 1e-13  # of the solution, for the highest modes in space and in time
 _LEAP = 6.0  # the most by which the work grows from pass to pass, since tails predict no further
 _STEP, _LAST_PASSES = 3.5, 3  # the same for the last passes that time allows, whose differences give the estimate
 _USABLE = 0.8  # of the time that is left: predictions are rough, and the audit is still to come
+_LEAST_GAIN = 3  # of the tails, from each candidate for the next pass to the next
+_FIRST_STEP = 0.25  # of a span, at most
 _CONFIRMATIONS = 3  # passes that follow one whose tails are all negligible
 
 
@@ -43,6 +45,7 @@ class Pass:
     work: float  # in any unit, which is the same for all passes
     memory: float  # bytes
     frequency: float = 0.0  # for waves: the highest that is followed
+    steps: float = 0.0  # for waves: those that are expected
 
 
 class Passes(ABC):
@@ -75,6 +78,44 @@ class Passes(ABC):
         """In time, for each entry of the state."""
         return system.spread(self.control.allowed())
 
+    def system(self, clock: Clock, u: Array) -> Condensed:
+        return Condensed(self.present.mesh, self.form, clock, u)
+
+    def state(self, system: Condensed, t: float, y: Array) -> Array:
+        """That meets the algebraic rows."""
+        return np.asarray(consistent(system, t, y))
+
+    def values(self, system: Condensed, panel: Panel) -> Array:
+        return system.values(panel.values)
+
+    def opening(self) -> float:
+        """How far the fastest value may change in a first step, in units of the error that is allowed."""
+        return float(self.control.share**-0.5)
+
+    def controlled(
+        self, stepper: Stepper, system: Condensed, start: float, end: float, y: Array, keep: float
+    ) -> Iterator[Panel]:
+        """`panels` by the usual control of the steps, which stay as they are unless they could grow by `keep`."""
+        # Beside clashing data, the fastest values change in a time that is shorter than the span by many orders.
+        pace = np.abs(system.mass * system.rates(np.array([start]), y[None]) / self.allowed(system)).max()
+        first = 1 / max(1 / (_FIRST_STEP * abs(end - start)), np.nan_to_num(pace) / self.opening())
+        march = March(stepper, lambda states: self.allowed(system), start, y, first)
+        march.keep, march.check = keep, self.goal.check_time
+        while march.t != end:
+            yield march.advance(end)
+
+    def toward_the_goal(self, tails: refinement.Tails, in_time: float, layers: bool) -> Iterator[tuple[Patches, float]]:
+        """For `finer`: the patches and the share for ever smaller tails."""
+        worst, gain = max(float(tails.sizes.max()), in_time, 1), 1.0
+        while True:
+            gain = min(_LEAST_GAIN * gain, worst)
+            yield (
+                self.refined(tails, worst / gain, layers),
+                self.present.share / max(_LEAST_GAIN, in_time * gain / worst),
+            )
+            if not gain < worst:
+                return
+
     def refined(self, tails: refinement.Tails, aim: float, layers: bool = False) -> Patches:
         """The patches on which the tails would fall to `aim`. The degree rises, so that every patch changes."""
         mesh, tails = self.present.mesh, refinement.Tails(tails.sizes / aim, tails.decays)
@@ -103,7 +144,7 @@ class Passes(ABC):
         started, plan = self.goal.elapsed(), self._planned(mesh)
         self.goal.check_time(plan.mesh.fast_cost()[1])
         self.control.begin(plan.mesh, False)
-        self.control.share = plan.share
+        self.control.share = max(plan.share, _ROUND_OFF)
         self.record = record = Record(plan.mesh, self.form.time)
         try:
             self._march(plan.mesh)
@@ -118,15 +159,15 @@ class Passes(ABC):
     def _march(self, mesh: Patches) -> None:
         clock = Clock(self.form.time, len(mesh.all_nodes().shape))
         u = np.nan_to_num(mesh.tabulate(self.form.initial), posinf=0, neginf=0)
-        system = Condensed(mesh, self.form, clock, u)
+        system = self.system(clock, u)
         y, stops = system.state(u), cuts(self.problem, self.form.time, clashes=False)
         for start, end in pairwise(stops[::-1] if self.form.backward else stops):
             clock.enter(start, end, switch_gap(self.axis.lo, self.axis.hi))
-            y = consistent(system, start, y)
+            y = self.state(system, start, y)
             self.control.observe(system.values(y[None]))
             self.record.begin(system.values(y)[: self.count], start)
             for panel in self.panels(system, start, end, y):
-                values, y = system.values(panel.values), panel.values[-1]
+                values, y = self.values(system, panel), panel.values[-1]
                 self.control.observe(values)
                 self.record.add(replace(panel, values=np.array(values[:, : self.count])))
                 self.goal.report(f"{mesh.shape} nodes, time {panel.end:.4g}")

@@ -25,7 +25,6 @@ _STAGES = 10
 _TURN = 12.0  # radians of Ω in a step, which errs by 2e-3 there. At 1.5 Ω, it halves an amplitude.
 _PER_NODE = 1.9  # radians of the wave Ω along a patch, for each of its nodes: 3.3 nodes to a wave
 _FIRST_SHARE = 1e-4  # of the range
-_TIGHTEST = 1e-13  # of the range: round-off in a panel's highest mode
 _RISE = 1.12  # of Ω, from each candidate for the next pass to the next
 _CHEAP_DEGREE = 12  # up to which it rises by two: fewer nodes to a wave make up for the larger blocks
 _LOCAL = 20  # times the highest mode in time: a larger tail is no wave, but a feature that stays where it is
@@ -34,6 +33,7 @@ _AIM, _QUIET = (
     0.1,
     1e-12,
 )  # of the tolerance: the highest mode that a longer step aims at, and the least that is believed
+_MANY_STEPS, _BOLD_STEPS = 300, 4  # past the first count, the second is tried: the waves may be too fast to be stirred
 _MOST_HALVINGS = 8  # of the shortest step, where Newton's method fails in it
 _DIRECTIONS = np.linspace(0, np.pi, 8, endpoint=False)  # in which speeds are taken
 _SLOWEST = 0.05  # of the usual speed: where waves stand still, no patch could resolve them
@@ -46,7 +46,8 @@ class Waves(Passes):
     def first(self, mesh: Patches) -> Pass:
         self._speeds = self._slowest_speeds(mesh)
         frequency = max(float(self._resolved(mesh).min()), _TURN / self.axis.length)
-        return self._pass(mesh, frequency, _FIRST_SHARE, frequency * self.axis.length / _TURN)
+        steps = frequency * self.axis.length / _TURN
+        return self._pass(mesh, frequency, _FIRST_SHARE, steps if steps < _MANY_STEPS else _BOLD_STEPS)
 
     def _slowest_speeds(self, mesh: Patches) -> Array:
         """In each chart at the start, from the eigenvalues -c² |k|² of the second derivatives for a wave k."""
@@ -73,10 +74,10 @@ class Waves(Passes):
 
     def _pass(self, mesh: Patches, frequency: float, share: float, steps: float) -> Pass:
         while (is_long := self._resolved(mesh) < frequency).any():
-            self.goal.afford(f"A grid of {mesh.shape} nodes", _STAGES * mesh.fast_cost()[0] / 2, 0)
+            self.goal.afford(f"A grid of {mesh.shape} nodes", 8 * _STAGES * mesh.factored_entries, 0)
             mesh = replace(mesh, tiling=mesh.tiling.halved(is_long))
         memory = _STAGES * 8 * (mesh.factored_entries + 2 * steps * self.count * mesh.nodes)
-        return Pass(mesh, max(share, _TIGHTEST), mesh.factored_entries * (steps + _FACTORING), memory, frequency)
+        return Pass(mesh, share, mesh.factored_entries * (steps + _FACTORING), memory, frequency, steps)
 
     def finer(self, tails: refinement.Tails, in_time: float) -> Iterator[Pass]:
         mesh, frequency, rise = self.present.mesh, self.present.frequency, 1.0
@@ -93,7 +94,8 @@ class Waves(Passes):
         """Each step is a whole number of the shortest. It is doubled where the solution changes more slowly."""
         stepper, highest = Radau(system, _STAGES), radau_nodes(_STAGES).modes[-1]
         count = ceil(abs(end - start) * self.present.frequency / _TURN)
-        done, stride, most, before = 0, 1, count * 2**_MOST_HALVINGS, None
+        stride = max(1, int(self.axis.length * self.present.frequency / _TURN / self.present.steps))
+        done, most, before = 0, count * 2**_MOST_HALVINGS, None
         unknowns = slice(self.count * self.present.mesh.nodes)
         while done < count:
             self.goal.check_time()
