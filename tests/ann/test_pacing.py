@@ -49,7 +49,7 @@ def mean_error_of_shock(fields):
 )
 def test_given_units_follow_a_smooth_solution(equation, conditions, splits):
     loaded = manufactured(STRIP, equation, "sin(2*x + 3*t)", conditions)
-    run, points = paced(loaded, 12, 1e-6), probe_points(loaded, 200, seed=1)
+    run, points = paced(loaded, 12, 1e-8), probe_points(loaded, 200, seed=1)
     assert can_split(run.system) == splits
     assert run.trajectory(points) == pytest.approx(evaluate(loaded.exact, points), abs=1e-4)
 
