@@ -58,7 +58,7 @@ class Passes(ABC):
     def __init__(self, plane: Plane, form: FirstOrder, goal: Goal) -> None:
         self.problem, self.form, self.goal = plane.problem, form, goal
         self.control, self.count = Control(self.problem, form, goal), len(self.problem.unknowns)
-        self.axis = self.problem.axes[form.time]
+        self.time = self.problem.axes[form.time]
         self._pace = 0.0  # seconds for each unit of work
         self._confirmations = 0
         self.negligible_share = 0.0  # of the ranges, after the first pass
@@ -149,11 +149,11 @@ class Passes(ABC):
         try:
             self._march(plan.mesh)
         except Breakdown as error:
-            raise Unresolved(f"No step is short enough to get past {self.axis.name} = {error.time:.6g}.") from None
+            raise Unresolved(f"No step is short enough to get past {self.time.name} = {error.time:.6g}.") from None
         self._pace = (self.goal.elapsed() - started) / plan.work
         self.control.finish()
         floor = _RESOLVED * np.maximum(record.tails.sizes.max(axis=(1, 2)), record.in_time)
-        mean_floor = _RESOLVED * np.sqrt(record.squares / self.axis.length)
+        mean_floor = _RESOLVED * np.sqrt(record.squares / self.time.length)
         return Stage(plan.mesh, record.trajectory, self.name, record.steps, floor=floor, mean_floor=mean_floor)
 
     def _march(self, mesh: Patches) -> None:
@@ -162,7 +162,7 @@ class Passes(ABC):
         system = self.system(clock, u)
         y, stops = system.state(u), cuts(self.problem, self.form.time, clashes=False)
         for start, end in pairwise(stops[::-1] if self.form.backward else stops):
-            clock.enter(start, end, switch_gap(self.axis.lo, self.axis.hi))
+            clock.enter(start, end, switch_gap(self.time.lo, self.time.hi))
             y = self.state(system, start, y)
             self.control.observe(system.values(y[None]))
             self.record.begin(system.values(y)[: self.count], start)

@@ -45,15 +45,15 @@ class Waves(Passes):
 
     def first(self, mesh: Patches) -> Pass:
         self._speeds = self._slowest_speeds(mesh)
-        frequency = max(float(self._resolved(mesh).min()), _TURN / self.axis.length)
-        steps = frequency * self.axis.length / _TURN
+        frequency = max(float(self._resolved(mesh).min()), _TURN / self.time.length)
+        steps = frequency * self.time.length / _TURN
         return self._pass(mesh, frequency, _FIRST_SHARE, steps if steps < _MANY_STEPS else _BOLD_STEPS)
 
     def _slowest_speeds(self, mesh: Patches) -> Array:
         """In each chart at the start, from the eigenvalues -c² |k|² of the second derivatives for a wave k."""
         u, velocities, (x, y) = np.nan_to_num(mesh.tabulate(self.form.initial)), mesh.plane.velocities, mesh.plane.space
         system, full = mesh.system(self.form.governing, u), list(mesh.plane.rules.fluxes)
-        start = self.form.time, np.array(self.axis.end(self.form.backward))
+        start = self.form.time, np.array(self.time.end(self.form.backward))
         symbols = np.zeros((len(_DIRECTIONS), len(mesh.tiling), mesh.degree**2, len(full), len(full)))
         for p in Jacobian(system, u, start, system.equations).products:
             if p.variable.order == 2 and velocities.get(p.block.unknown) in full:
@@ -94,7 +94,7 @@ class Waves(Passes):
         """Each step is a whole number of the shortest. It is doubled where the solution changes more slowly."""
         stepper, highest = Radau(system, _STAGES), radau_nodes(_STAGES).modes[-1]
         count = ceil(abs(end - start) * self.present.frequency / _TURN)
-        stride = max(1, int(self.axis.length * self.present.frequency / _TURN / self.present.steps))
+        stride = max(1, int(self.time.length * self.present.frequency / _TURN / self.present.steps))
         done, most, before = 0, count * 2**_MOST_HALVINGS, None
         unknowns = slice(self.count * self.present.mesh.nodes)
         while done < count:
