@@ -11,6 +11,7 @@ from pdebench.problem.model import PartCondition, Problem
 from pdebench.problem.scaling import derivative_sizes, term_size
 from pdebench.problem.states import prescribed
 from pdebench.solving.goal import Goal
+from pdebench.solving.ranges import Ranges
 from pdebench.symbolic.calculus import insert, partial
 from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array, evaluate
@@ -33,9 +34,9 @@ class Control:
         self.duration = problem.axes[form.time].length
         self.share = _FIRST_SHARE  # of the range
         self.is_first = True
-        self._prior = self._expected_ranges()  # from the data, then from the march before
-        self._least, self._most = np.full((2, len(form.components)), [[np.inf], [-np.inf]])
-        self._driven = np.zeros(self.count)
+        self.bounds = Ranges(form, self.duration)
+        self.bounds.expected = self._expected_ranges()
+        self._driven = np.zeros(len(form.components))
         self._fixed = False
 
     def _expected_ranges(self) -> Array:
@@ -85,11 +86,7 @@ class Control:
         if self._fixed:
             share = _STENCIL_SHARE * mesh.spacing**mesh.order if mesh.spacing and mesh.order else 0
             self.share = float(np.clip(share, *_FIXED_SHARES) if fixed else max(share, _TIGHTEST))
-        self.forget()
-
-    def forget(self) -> None:
-        """The bounds that the last march observed. Its ranges stay as a guess."""
-        self._least[:], self._most[:] = np.inf, -np.inf
+        self.bounds.forget()
 
     def aim(self) -> None:
         """Once the start is known: the first march is no tighter than a loose goal needs."""
@@ -103,30 +100,16 @@ class Control:
         return float(np.min(np.where(tolerances > 0, tolerances / self.ranges[: self.count], 1)))
 
     def observe(self, values: Array) -> None:
-        """Values of shape (times, components, *nodes)."""
-        others = (0, *range(2, values.ndim))
-        np.minimum(self._least, values.min(axis=others), out=self._least)
-        np.maximum(self._most, values.max(axis=others), out=self._most)
-
-    @property
-    def magnitudes(self) -> Array:
-        return np.asarray(np.maximum(self._most, -self._least))
+        self.bounds.observe(values)
 
     @property
     def ranges(self) -> Array:
-        """Of each component, as far as known. One that has not moved yet borrows from its neighbour in time."""
-        ranges = np.maximum(self._prior, self._most - self._least)
-        for i, (m, j) in enumerate(self.form.components):
-            if j:
-                ranges[i] = max(ranges[i], ranges[m] / self.duration**j)
-                ranges[m] = ranges[m] or ranges[i] * self.duration**j
-        ranges[: self.count] = np.maximum(ranges[: self.count], _TIGHTEST / self.share * self._driven)  # not its noise
-        at_rest = np.where(self.magnitudes > 0, _GUESSED * self.magnitudes, ranges.max() or 1)
-        return np.asarray(np.where(ranges > 0, ranges, at_rest))
+        """An unknown that only cancels is not followed into its noise."""
+        return self.bounds.known(_TIGHTEST / self.share * self._driven)
 
     def allowed(self) -> Array:
         """By component."""
-        return np.maximum(self.share * self.ranges, _TIGHTEST * self.magnitudes)
+        return np.maximum(self.share * self.ranges, _TIGHTEST * self.bounds.magnitudes)
 
     def loosen(self, factor: float) -> None:
         """The mesh can do no better, so finer steps would be wasted."""
@@ -134,20 +117,19 @@ class Control:
 
     def finish(self) -> Array:
         """After a march: the errors that it allowed in the unknowns. The next one starts from its ranges."""
-        allowed, count = self.allowed()[: self.count], self.count
-        self._prior = self._most - self._least
-        allowed = allowed * (self._prior[:count] > 0)  # what has not moved at all was allowed a share of a guess
-        self._driven = self.goal.driven((self._most + self._least)[:count] / 2, self._prior[:count])
-        self._prior, self.is_first = self._with_multipliers(self._prior), False
+        bounds, count, seen = self.bounds, self.count, self.bounds.seen
+        allowed = self.allowed()[:count] * (seen[:count] > 0)  # what has not moved at all was allowed a share of a guess
+        self._driven[:count] = self.goal.driven((bounds.most + bounds.least)[:count] / 2, seen[:count])
+        bounds.expected, self.is_first = self._with_multipliers(seen), False
         return np.asarray(allowed * (not self._fixed))
 
     def tighten(self) -> bool:
         """False if round-off allows no more."""
         if self._fixed:
             return True
-        count = self.count
-        if (self.share * self.ranges <= _TIGHTEST * self.magnitudes)[:count].all() or self.share < _TIGHTEST / 1e3:
+        is_round_off = self.share * self.ranges <= _TIGHTEST * self.bounds.magnitudes
+        if is_round_off[: self.count].all() or self.share < _TIGHTEST / 1e3:
             return False
-        useful = _USEFUL * self._wanted(self._least, self._most)
+        useful = _USEFUL * self._wanted(self.bounds.least, self.bounds.most)
         self.share = min(_STEP * self.share, max(useful, _LEAP * self.share))
         return True

@@ -72,7 +72,7 @@ class UniformGrids:
     def stage(self, mesh: Discretisation) -> Stage:
         assert isinstance(mesh, Mesh)
         most = _FIRST_STEPS[mesh.nodes > 2 * _FIRST_NODES]
-        self.control.forget()
+        self.control.bounds.forget()
         march = March(mesh, self.code, self.walls, self.control, inf if self._marches else most)
         march.run()
         self._mesh, self._roughness = mesh, np.maximum(march.roughness, _TIGHTEST)

@@ -41,7 +41,7 @@ class March:
         self.clock, self.trajectory = Clock(self.form.time, 0), Trajectory(self.form.time)
         u = np.nan_to_num(mesh.tabulate(self.form.initial), posinf=0, neginf=0)
         control.observe(u[None])
-        is_loose = (control.allowed() > SINGLE * control.magnitudes).all() and control.share > SINGLE
+        is_loose = (control.allowed() > SINGLE * control.bounds.magnitudes).all() and control.share > SINGLE
         self.steps = Steps(mesh, code, walls, self.clock, u, bool(is_loose))
         self.count = 0  # of the steps
         self.started = 0.0  # seconds after the first of them, which loads or compiles the loops
