@@ -3,11 +3,12 @@
 import numpy as np
 
 from pdebench.fdm.discretisation import Discretisation
-from pdebench.forms.form import Form
+from pdebench.forms.form import Form, in_blocks
 from pdebench.numerics.panels import History, Panel
 from pdebench.symbolic.program import Array
 
 _SHARED_TIME = 20_000  # operations saved, past which points of one time are worth interpolating on their own
+_BLOCK = 2**15  # points at once, each of which holds a value for every node of its panel
 
 
 class Trajectory:
@@ -53,5 +54,10 @@ class Trajectory:
                 for k in range(len(distinct)):
                     result[owner == k] = mesh.interpolant(panel(distinct[k : k + 1])[0])(points[owner == k])
                 return result
-        in_space = mesh.interpolant(values.reshape(-1, *values.shape[2:]))(points).reshape(len(points), len(values), -1)
-        return np.asarray((panel.weights(times)[:, None] @ in_space)[:, 0])
+        in_space = mesh.interpolant(values.reshape(-1, *values.shape[2:]))
+
+        def at(some: Array) -> Array:
+            at_nodes = in_space(some).reshape(len(some), len(values), -1)
+            return np.asarray((panel.weights(some[:, self.time])[:, None] @ at_nodes)[:, 0])
+
+        return np.asarray(in_blocks(at, points, _BLOCK))
