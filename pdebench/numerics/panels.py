@@ -83,9 +83,10 @@ class History:
         """Each panel that holds some of the times, by its number, with the indices of those times."""
         sign = np.sign(self.panels[0].end - self.panels[0].start)
         owner = np.searchsorted([sign * panel.end for panel in self.panels[:-1]], sign * times)
-        order = np.argsort(owner, kind="stable")
-        numbers, firsts = np.unique(owner[order], return_index=True)
-        return zip(numbers.tolist(), np.split(order, firsts[1:]), strict=False)
+        counts = np.bincount(owner)
+        numbers = np.flatnonzero(counts)
+        members = np.split(np.argsort(owner, kind="stable"), np.cumsum(counts[numbers])[:-1])
+        return zip(numbers.tolist(), members, strict=False)
 
 
 def _merged(first: Panel, second: Panel) -> Panel | None:

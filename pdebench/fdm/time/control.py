@@ -118,7 +118,9 @@ class Control:
     def finish(self) -> Array:
         """After a march: the errors that it allowed in the unknowns. The next one starts from its ranges."""
         bounds, count, seen = self.bounds, self.count, self.bounds.seen
-        allowed = self.allowed()[:count] * (seen[:count] > 0)  # what has not moved at all was allowed a share of a guess
+        allowed = self.allowed()[:count] * (
+            seen[:count] > 0
+        )  # what has not moved at all was allowed a share of a guess
         self._driven[:count] = self.goal.driven((bounds.most + bounds.least)[:count] / 2, seen[:count])
         bounds.expected, self.is_first = self._with_multipliers(seen), False
         return np.asarray(allowed * (not self._fixed))

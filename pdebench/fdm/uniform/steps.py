@@ -39,7 +39,7 @@ class Steps:
         self._spacings = np.array([np.diff(mesh.grid[d].nodes[:2])[0] for d in mesh.space])
         data = mesh.tabulate(code.data) if code.data else np.zeros((1, *self._shape))
         operands = [*u, *data, *self._spacings, *self._numbers.at(sample(mesh.problem.axes, len(_TIMES)))]
-        precision = np.float32 if is_loose and all(map(_is_moderate, operands)) else np.float64
+        precision: Any = np.float32 if is_loose and all(map(_is_moderate, operands)) else np.float64
         self._u, padded = (np.pad(a.squeeze(1 + clock.time), _PADDING, "edge").astype(precision) for a in (u, data))
         self._data = padded.reshape(len(data), -1)
         self._next, self._spare, self._midway, self._tally = (self._u.copy() for _ in range(4))
