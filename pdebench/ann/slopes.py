@@ -41,12 +41,13 @@ def derivative_by_autograd(form: Form, problem: Problem, alpha: Alpha) -> Fields
         function, taped = _linearised("", function), _TAPED_SUMS
 
     def of_column(u: Tensor, x: Tensor) -> Tensor:
-        for left, d in reversed(list(enumerate(np.repeat(range(len(alpha)), alpha).tolist()))):
+        for order, d in enumerate(np.repeat(range(len(alpha)), alpha).tolist(), 1):
             if not u.requires_grad:  # it is constant
                 return torch.zeros_like(u)
-            u = torch.autograd.grad(u.sum(), x, retain_graph=True, create_graph=left > 0, materialize_grads=True)[0][
-                :, d
-            ]
+            (gradient,) = torch.autograd.grad(
+                u.sum(), x, retain_graph=True, create_graph=order < sum(alpha), materialize_grads=True
+            )
+            u = gradient[:, d]
         return u.detach()
 
     def derivative(points: Array) -> Array:
