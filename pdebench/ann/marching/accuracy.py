@@ -4,6 +4,7 @@ import numpy as np
 
 from pdebench.problem.evolution import FirstOrder
 from pdebench.solving.goal import Goal
+from pdebench.solving.ranges import Ranges
 from pdebench.symbolic.program import Array
 
 _LEAP = 300  # by which the share falls from march to march, until the tolerance takes over
@@ -24,30 +25,27 @@ class Accuracy:
     def __init__(self, form: FirstOrder, count: int, duration: float, goal: Goal, share: float = FIRST_SHARE) -> None:
         self.form, self.count, self.duration, self.goal = form, count, duration, goal
         self.share, self.is_first = share, True
-        self._least, self._most = np.full((2, len(form.components)), [[np.inf], [-np.inf]])
-        self._expected = np.zeros(len(form.components))  # ranges
+        self._bounds = Ranges(form, duration)
         self._floors = np.zeros(len(form.components))  # absolute errors that are small enough for this march
 
     def observe(self, values: Array) -> None:
         """Of shape (times, components, *points)."""
-        by_component = values.swapaxes(0, 1).reshape(len(self._least), -1)
-        self._least = np.minimum(self._least, by_component.min(axis=1))
-        self._most = np.maximum(self._most, by_component.max(axis=1))
+        self._bounds.observe(values)
 
     def expect(self, ranges: Array) -> None:
         """Before the first march, whose solution may start at rest."""
-        self._expected = np.maximum(ranges, self._most - self._least)
-        self._floors = _NEAR * self._tolerances(self._expected)
+        self._bounds.expected = np.maximum(ranges, self._bounds.seen)
+        self._floors = _NEAR * self._tolerances(self._bounds.expected)
 
     def _tolerances(self, ranges: Array) -> Array:
         """By component; 0 for one that is no unknown."""
-        own = self.goal.tolerances(np.column_stack([self._least, self._least + ranges])[: self.count])
+        least = self._bounds.least
+        own = self.goal.tolerances(np.column_stack([least, least + ranges])[: self.count])
         return np.pad(own, (0, len(ranges) - self.count))
 
     def ranges(self) -> Array:
         """By component, as seen or expected so far. None is 0."""
-        ranges = np.maximum(self._expected, self._most - self._least)
-        return np.asarray(np.where(ranges > 0, ranges, ranges.max() or 1.0))
+        return self._bounds.known()
 
     def allowed(self) -> Array:
         """By component. A time derivative goes by its own range, or by what adds up to its unknown's."""
@@ -57,27 +55,28 @@ class Accuracy:
         own = shares * ranges
         rates = np.maximum(ranges / ranges[owners], self.duration ** -levels.astype(float))
         allowed = own[owners] * np.where(levels, _LOOSE_RATES * rates, 1)
-        return np.asarray(np.maximum(allowed, _NOISE * np.maximum(self._most, -self._least)))
+        return np.asarray(np.maximum(allowed, _NOISE * self._bounds.magnitudes))
 
     def tighten(self) -> bool:
         """After a march, for the next one. False if round-off allows no more."""
         before, count = self.allowed(), self.count
-        self._expected, self.is_first = self._most - self._least, False
-        near = np.where(self._expected > 0, _NEAR * self._tolerances(self._expected), np.inf)  # a constant asks nothing
+        seen = self._bounds.expected = self._bounds.seen
+        self.is_first = False
+        near = np.where(seen > 0, _NEAR * self._tolerances(seen), np.inf)  # a constant asks nothing
         self._floors = np.minimum(near, before / _STEP)
         self.share = max(min(self.share / _LEAP, float((before / self.ranges())[:count].min()) / _STEP), FINEST)
         return bool((self.allowed() < before / 2)[:count].any())
 
     def meets_goal(self, excess: float) -> bool:
         """Whether so many times this march's allowed errors are within the tolerance, or within round-off."""
-        tolerances = np.maximum(self._tolerances(self._most - self._least), FINEST * self.ranges())
-        is_met = (excess * self.allowed() <= _LOOSE_CONTROL * tolerances) | (self._most == self._least)
+        tolerances = np.maximum(self._tolerances(self._bounds.seen), FINEST * self.ranges())
+        is_met = (excess * self.allowed() <= _LOOSE_CONTROL * tolerances) | (self._bounds.seen == 0)
         return bool(is_met[: self.count].all())
 
     @property
     def growth(self) -> float:
         """Of the unknowns' largest range, over the largest that was expected."""
-        return float(self.ranges()[: self.count].max() / (self._expected[: self.count].max() or np.inf))
+        return float(self.ranges()[: self.count].max() / (self._bounds.expected[: self.count].max() or np.inf))
 
     @property
     def relative(self) -> float:
