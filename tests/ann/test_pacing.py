@@ -76,5 +76,5 @@ def test_a_solution_too_steep_for_the_limit_still_gets_an_answer(counting_clock,
 def test_steps_that_lengthen_after_a_jump_are_not_taken_for_slowness():
     pace = Pace(pdebench.Goal())
     pace.times, pace.shares = [0, 1, 2], [0, 1e-4, 1e-2]
-    assert pace.left_if_quickening() == pytest.approx(2)
+    assert pace.left_if_quickening() == pytest.approx(1)
     assert pace.left_if_steady() == pytest.approx(100)

@@ -7,6 +7,8 @@ import numpy as np
 
 from pdebench.solving.goal import Goal
 
+_EXPONENTIAL = 2.0  # a higher power means that steps lengthen with the time that is done
+
 
 class Pace:
     """The share of the duration that was done after so many seconds of a march's own work."""
@@ -41,10 +43,12 @@ class Pace:
         return self.seconds / 2 * (1 - self.shares[-1]) / done if done > 0 else inf
 
     def left_if_quickening(self) -> float:
-        """The same if the share goes on growing as the same power of the seconds, as it does after a jump."""
+        """The same if the share goes on growing as it has: as a power of the seconds, or exponentially."""
         if not self.shares[-1]:
             return inf
         power = log2(self.shares[-1] / self._halfway()) if self._halfway() else inf
+        if power > _EXPONENTIAL:
+            return self.seconds / 2 * -log2(self.shares[-1]) / power
         return self.seconds * float(self.shares[-1] ** (-1 / power) - 1) if power > 1 else self.left_if_steady()
 
     def _halfway(self) -> float:

@@ -31,6 +31,7 @@ _MINOR = 0.1  # of the worst axis's error: an axis with less gets no more units
 
 _GROWTH, _MOST_GROWTH, _LEAST_GROWTH = 2.0, 2.6, 1.15  # of the cells: as a rule, for the last march, and to be worth it
 _AIM, _DEADLINE = 0.75, 0.93  # of the seconds that are left: what the last march is sized for, and what any may take
+_FIRST_DEADLINE = 0.35  # the first is only to make sure of an answer
 _TRIAL = 0.15  # of its seconds, after which a march's pace is believed
 _HISTORY_SHARE = 0.4  # of the memory
 _BREAKDOWNS = 2  # marches that may break down for want of units, before the problem itself is blamed
@@ -48,7 +49,7 @@ class PacedRun(Run):
         accuracy = Accuracy(form, len(problem.unknowns), problem.axes[form.time].length, goal, share)
         super().__init__(problem, form, accuracy, goal)
         self.cells, self.before, self.pace = cells, before, Pace(goal)
-        self.allowance = _DEADLINE * goal.remaining()
+        self.allowance = (_DEADLINE if before else _FIRST_DEADLINE) * goal.remaining()
         self._resized = 0.0, 0.0  # the share of the duration and the seconds, when the layers last changed
         self._squares = np.zeros(len(cells))  # of each axis's error, integrated over the shares
 

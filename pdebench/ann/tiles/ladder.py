@@ -31,6 +31,7 @@ _UNSTABLE = 3.0  # times the least residual: below this, a finer march is the be
 
 _FIRST_TIME = 0.6  # of what is left: the first march leaves enough for a rough one
 _ROUGH_DEGREE, _ROUGH_SHARE = 2 / 3, 1e-2  # of that one: its degree over the usual, and its error in a step
+_LEAST_DEGREE = 4  # lower ones hardly have second derivatives
 _WORTH_RETRYING = 2.0  # times the last march's seconds, that must be left
 
 _STEADY, _MARCHED = "elm on tiles (output layer only)", "fixed layers on tiles, output weights marched"
@@ -86,14 +87,15 @@ class TileLadder:
             fit, refinement = self._next_march(fit, refinement)
 
     def _first_march(self) -> MarchedFit:
-        """If it is too costly, a rough one takes its place."""
-        goal, tree = self.goal, first_tree(self.terrain)
-        try:
+        """While it is too costly, a rougher one takes its place."""
+        goal, tree, share = self.goal, first_tree(self.terrain), _FIRST_SHARE
+        while tree.degrees.max() > _LEAST_DEGREE:
             own = replace(goal, time_limit=goal.elapsed() + _FIRST_TIME * goal.remaining())
-            return fit_marched(self._layers(tree), _FIRST_SHARE, None, own, self.seed)
-        except (OutOfTime, MemoryError):
-            tree = replace(tree, degrees=(_ROUGH_DEGREE * tree.degrees).round().astype(int))
-        return fit_marched(self._layers(tree), _ROUGH_SHARE, None, goal, self.seed)
+            try:
+                return fit_marched(self._layers(tree), share, None, own, self.seed, may_give_up=True)
+            except (OutOfTime, MemoryError):
+                tree, share = replace(tree, degrees=np.rint(_ROUGH_DEGREE * tree.degrees).astype(int)), _ROUGH_SHARE
+        return fit_marched(self._layers(tree), share, None, goal, self.seed)
 
     def _next_march(self, last: MarchedFit, refinement: Refinement) -> tuple[MarchedFit, Refinement]:
         """If it proves too costly, one with fewer units and steps no shorter than the last takes its place."""
@@ -101,7 +103,7 @@ class TileLadder:
         spare = deepcopy(refinement)  # which learns from each call
         layers = self._layers(refinement(last.layers, last.snapshots, last.residuals, self._growth(last.seconds)))
         try:
-            return fit_marched(layers, share, last.opening, self.goal, self.seed), refinement
+            return fit_marched(layers, share, last.opening, self.goal, self.seed, may_give_up=True), refinement
         except (OutOfTime, MemoryError):
             if self.goal.remaining() < _WORTH_RETRYING * last.seconds:
                 raise

@@ -12,24 +12,22 @@ from pdebench.ann.marching.steps import longest_step
 from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.forms import marched_form
 from pdebench.ann.tiles.layers import Layers
-from pdebench.ann.tiles.modes import Modes
+from pdebench.ann.tiles.modes import Modes, has_modes
 from pdebench.ann.tiles.probes import Probes
 from pdebench.ann.tiles.rows import Rows
 from pdebench.ann.tiles.sites import Sites
-from pdebench.ann.tiles.stepper import Stepper, has_waves
+from pdebench.ann.tiles.stepper import Stepper
 from pdebench.ann.tiles.subspace import Subspace
 from pdebench.forms.form import Storable
 from pdebench.geometry.coordinates import switch_gap
 from pdebench.numerics.marching import March
 from pdebench.numerics.panels import History, Panel
 from pdebench.numerics.radau import Radau
-from pdebench.problem.model import Problem
 from pdebench.problem.pieces import cuts
 from pdebench.problem.states import prescribed, start_of, time_of
 from pdebench.problem.structure import pure
 from pdebench.solving.goal import Goal, OutOfTime
-from pdebench.symbolic.calculus import partial
-from pdebench.symbolic.expression import ZERO, fields_in
+from pdebench.symbolic.expression import ZERO
 from pdebench.symbolic.program import Array
 
 _FIRST_STEP = 0.03  # of the duration
@@ -87,12 +85,14 @@ class _Run:
         self.stops = cuts(self.problem, self.time, clashes=False)[:: -start_of(self.problem).outward]
         self.length = self.problem.axes[self.time].length
 
-    def by_steps(self, opening: float | None) -> MarchedFit:
+    def by_steps(self, opening: float | None, may_give_up: bool) -> MarchedFit:
         stepper, first = Stepper(self.rows, Probes(self.sites, self.goal), self.share), 0.0
         unit = self.share ** (1 / stepper.degree)
         step = opening * unit if opening else _FIRST_STEP * self.length
         march = March(stepper, stepper.tolerance, self.stops[0], self._initial(), step)
-        march.keep, march.check = _KEEP, lambda: self._watch(march.t)
+        march.keep = _KEEP
+        if may_give_up:
+            march.check = lambda: self._watch(march.t)
         for panel in self._panels(march, stepper):
             self._keep(replace(panel, values=panel.values[:, : self.layers.size].copy()))
             first = first or abs(panel.end - panel.start) / unit
@@ -187,15 +187,12 @@ class _Run:
         )
 
 
-def _has_modes(problem: Problem) -> bool:
-    """Waves, whose steps cost most, under linear rows with time only in their data."""
-    time, residuals = time_of(problem), [c.expanded for c in problem.constraints]
-    if not (problem.linear and has_waves(problem)) or len({orders[time] for orders in problem.orders}) > 1:
-        return False
-    return not any(partial(r, v).depends_on(time) for r in residuals for v in fields_in(r))
+def fit_marched(
+    layers: Layers, share: float, opening: float | None, goal: Goal, seed: int, may_give_up: bool = False
+) -> MarchedFit:
+    """`share` is the error allowed in a step, as a share of each unknown's size. Raises `Breakdown`.
 
-
-def fit_marched(layers: Layers, share: float, opening: float | None, goal: Goal, seed: int) -> MarchedFit:
-    """`share` is the error allowed in a step, as a share of each unknown's size. Raises `Breakdown`."""
+    If it `may_give_up`, it raises `OutOfTime` as soon as its pace is hopeless.
+    """
     run = _Run(layers, share, goal, seed)
-    return run.by_modes() if _has_modes(run.problem) else run.by_steps(opening)
+    return run.by_modes() if has_modes(run.rows) else run.by_steps(opening, may_give_up)

@@ -10,9 +10,14 @@ from scipy.special import factorial
 
 from pdebench.ann.budget import Budget
 from pdebench.ann.tiles.rows import Rows
-from pdebench.ann.tiles.subspace import Subspace
+from pdebench.ann.tiles.stepper import has_waves
+from pdebench.ann.tiles.subspace import Subspace, shift_for
 from pdebench.numerics.pencils import Solve
+from pdebench.problem.model import Problem
 from pdebench.problem.pieces import needed_spacing
+from pdebench.problem.states import time_of
+from pdebench.symbolic.calculus import partial
+from pdebench.symbolic.expression import fields_in
 from pdebench.symbolic.program import Array
 
 _EIGENVECTORS = 40  # their cost, in QR factorisations
@@ -23,6 +28,27 @@ _FASTEST = 6.0  # times γ: nor is any beyond this, whose rows near a corner may
 _SLOW, _FOLLOWS = 0.3, 2.0  # times γ and the data's frequency: a faster mode follows the data
 _TERMS, _WINDOW = 7, 2.0  # of the series for that, and the span of time, times γ, from which they are found
 _CHUNK = 64  # modes whose residuals are found at once
+
+
+def has_modes(rows: Rows) -> bool:
+    """Waves, whose steps cost most, under linear rows with time only in their data.
+
+    Data on the boundary must change slowly enough for the modes that carry them to follow.
+    """
+    problem, time = rows.terrain.problem, rows.time
+    if not (problem.linear and has_waves(problem)) or len({orders[time] for orders in problem.orders}) > 1:
+        return False
+    residuals = [constraint.expanded for constraint in problem.constraints]
+    if any(partial(r, v).depends_on(time) for r in residuals for v in fields_in(r)):
+        return False
+    is_driven = any(condition.expanded.depends_on(time) for condition in problem.part_conditions)
+    return not is_driven or _FOLLOWS * _frequency(problem) < _FAST * shift_for(rows)
+
+
+def _frequency(problem: Problem) -> float:
+    """The highest of the data."""
+    axis = problem.axes[time_of(problem)]
+    return np.pi / needed_spacing(problem, time_of(problem), axis.lo, axis.hi)
 
 
 class Modes:
@@ -50,7 +76,7 @@ class Modes:
         fresh.weigh(instant, rest, self.space.rate)
         squares, data = np.zeros(len(exponents)), fresh.residual(instant, rest)
         firsts = np.flatnonzero(exponents.imag >= 0)
-        for own in np.split(firsts, range(_CHUNK, len(firsts), _CHUNK)):
+        for own in (firsts[k : k + _CHUNK] for k in range(0, len(firsts), _CHUNK)):
             for part in (1, 1j):
                 amplitudes = part * np.equal.outer(own, range(len(exponents)))
                 jets = fresh.jets(self.levels(amplitudes, amplitudes * exponents))
@@ -77,10 +103,8 @@ class Modes:
         Fast ones carry the boundary's values: under a forcing b they follow p = -Σ_k b^(k) / λ^(k+1). Adding
         (λ - tamed λ) p to b keeps that as it was, so only their own oscillation is tamed.
         """
-        space, problem = self.space, self.space.rows.terrain.problem
-        axis = problem.axes[space.rows.time]
-        fastest = np.pi / needed_spacing(problem, space.rows.time, axis.lo, axis.hi)
-        follows = np.abs(exponents) > max(_SLOW * abs(space.rate), _FOLLOWS * fastest)
+        space = self.space
+        follows = np.abs(exponents) > max(_SLOW * abs(space.rate), _FOLLOWS * _frequency(space.rows.terrain.problem))
         series = np.where(follows, (self.exponents - exponents) / exponents ** np.arange(1, _TERMS + 1)[:, None], 0)
         series[0] += 1
         return series[:, None] * responses * (space.rate - exponents)

@@ -5,6 +5,8 @@ of the initial state and the data, and projects S on that span: shift-and-invert
 2006). The state holds the unknowns and their time derivatives below the highest, in coordinates of equal weight.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
@@ -12,17 +14,32 @@ from pdebench.ann.budget import Budget
 from pdebench.ann.tiles.factors import Factors
 from pdebench.ann.tiles.rows import Block, Rows
 from pdebench.ann.tiles.sites import Sites
-from pdebench.problem.pieces import needed_spacing
+from pdebench.geometry.points import quasi_random
+from pdebench.problem.pieces import cuts, needed_spacing
 from pdebench.problem.states import start_of
 from pdebench.symbolic.program import Array
 
 _RIDGE = 1e-10  # of a column's norm: weights that cancel more than this count as large
 _NOTHING_NEW = 1e-10  # of a vector: what is left of it beside the span, if it lies in that
-_LEAST_TIMES, _MOST_TIMES = 64, 1024  # at which the data are sampled
+_LEAST_TIMES, _MOST_TIMES = 32, 1024  # at which the data are sampled: in a piece of time, and about the most in all
+_LEAST_IN_PIECE = 3  # where there are many, as a table of data makes them
 _NEGLIGIBLE = 0.01  # of the allowed error: a pattern of the data that is left out
 _SINGULAR_VECTORS = 4  # their cost, in QR factorisations
 _RAISING = 1.5  # of the rate, until it is found
-_SHIFT = 0.5  # of that rate: γ. The modes near it are found first.
+_SHIFT = 0.5  # of the fastest waves' rate: γ. The modes near it are found first.
+
+
+def shift_for(rows: Rows) -> float:
+    """|γ|. At the rate of the shortest waves that the units hold, the terms in time are as large as those in space."""
+    problem, equation = rows.terrain.problem, rows.sides[0].rows
+    instant, rate = np.array([start_of(problem).position]), 1 / problem.axes[rows.time].length
+    rest = np.zeros((1 + problem.orders[0][rows.time], 1, rows.size))
+    rows.weigh(instant, rest, rate)
+    slow = rows.weights[equation]
+    while np.nanmedian(rows.weights[equation] / slow) > 0.5:
+        rate *= _RAISING
+        rows.weigh(instant, rest, rate)
+    return _SHIFT * rate
 
 
 class Coordinates:
@@ -58,7 +75,7 @@ class Subspace:
         self.rows, self.order, problem = rows, len(initial), rows.terrain.problem
         self.instant = np.array([start_of(problem).position])  # any will do for the coefficients
         self.rest = np.zeros((self.order + 1, 1, rows.size))
-        self.rate = -start_of(problem).outward * _SHIFT * self._balanced_rate()
+        self.rate = -start_of(problem).outward * shift_for(rows)
         rows.weigh(self.instant, self.rest, self.rate)
         slopes = rows.slopes(self.instant, self.rest, [self.rate**k for k in range(self.order + 1)])
         self.factors = Factors(rows.blocks(slopes), Budget(rows.goal), share)
@@ -71,17 +88,6 @@ class Subspace:
         self.count = self._found = 0
         self._reserve(1 + len(self.patterns))
         self._add(np.vstack([self.start, self.responses]))
-
-    def _balanced_rate(self) -> float:
-        """That of the shortest waves that the units hold: the terms in time are then as large as those in space."""
-        rows, equation = self.rows, self.rows.sides[0].rows
-        rate = 1 / rows.terrain.problem.axes[rows.time].length
-        rows.weigh(self.instant, self.rest, rate)
-        slow = rows.weights[equation]
-        while np.median(rows.weights[equation] / slow) > 0.5:
-            rate *= _RAISING
-            rows.weigh(self.instant, self.rest, rate)
-        return rate
 
     def _blocks(self, factors: Array) -> list[tuple[slice, Block]]:
         """Of the terms with some orders in time: those of each tile that has any, with the place of its weights."""
@@ -97,11 +103,11 @@ class Subspace:
     def _patterns(self, share: float) -> Array:
         """Orthonormal rows that span the data of all times."""
         problem, time = self.rows.terrain.problem, self.rows.time
-        axis = problem.axes[time]
-        times = []
-        for lo, hi in axis.intervals:
-            count = int(np.clip((hi - lo) / needed_spacing(problem, time, lo, hi), _LEAST_TIMES, _MOST_TIMES))
-            times.append(lo + (hi - lo) * (np.arange(count) + 0.5) / count)
+        times, pieces = [], list(pairwise(cuts(problem, time, clashes=False)))  # each pulse has pieces of its own
+        for lo, hi in pieces:
+            wanted = np.clip((hi - lo) / needed_spacing(problem, time, lo, hi), _LEAST_TIMES, _MOST_TIMES)
+            count = int(min(wanted, _MOST_TIMES // len(pieces) + _LEAST_IN_PIECE))
+            times.append(lo + (hi - lo) * quasi_random(count, 1)[:, 0])
         budget, count = Budget(self.rows.goal), sum(map(len, times))
         budget.reserve(self.rows.count, count, square=False)
         budget.goal.check_time(_SINGULAR_VECTORS * budget.seconds(self.rows.count, count))
@@ -110,11 +116,13 @@ class Subspace:
 
     def _state(self, weights: Array) -> Array:
         """From the shape (vectors, derivatives, weights), to rows."""
-        return self._coordinates.of(weights / self._scales).reshape(len(weights), weights[:1].size or self.start.size)
+        return self._coordinates.of(weights / self._scales).reshape(len(weights), self.order * weights.shape[2])
 
     def weights(self, states: Array) -> Array:
         """The reverse."""
-        return np.asarray(self._coordinates.weights(states.reshape(len(states), self.order, -1)) * self._scales)
+        return np.asarray(
+            self._coordinates.weights(states.reshape(len(states), self.order, self.rows.layers.size)) * self._scales
+        )
 
     def _solved(self, given: Array, data: Array | None = None) -> Array:
         """The states x with γ x - L x = given + f. Each derivative in time is γ times the last, less what is given."""
