@@ -110,24 +110,23 @@ class Passes(ABC):
         while True:
             gain = min(_LEAST_GAIN * gain, worst)
             yield (
-                self.refined(tails, worst / gain, layers),
+                self.refined(tails, worst / gain, 1, layers),
                 self.present.share / max(_LEAST_GAIN, in_time * gain / worst),
             )
             if not gain < worst:
                 return
 
-    def refined(self, tails: refinement.Tails, aim: float, layers: bool = False) -> Patches:
-        """The patches on which the tails would fall to `aim`. The degree rises, so that every patch changes."""
-        mesh, tails = self.present.mesh, refinement.Tails(tails.sizes / aim, tails.decays)
-        rise, halved, rings = refinement.plan(
-            mesh.tiling, mesh.degree, tails, mesh.plane.exponents, True, mesh.plane.blocks
-        )
+    def refined(self, tails: refinement.Tails, aim: float, least_rise: int, layers: bool = False) -> Patches:
+        """The patches on which the tails would fall to `aim`."""
+        plane, tiling, degree = self.present.mesh.plane, self.present.mesh.tiling, self.present.mesh.degree
+        tails = refinement.Tails(tails.sizes / aim, tails.decays)
+        rise, halved, rings = refinement.plan(tiling, degree, tails, plane.exponents, least_rise > 0, plane.blocks)
         if layers:  # a ring would skew them, and only a slope without bound needs one
-            is_mild = (mesh.plane.exponents >= 1) & (rings > 0)
-            halved, rings = halved | np.append(is_mild, False)[mesh.tiling.junction], rings * ~is_mild
-        tiling = mesh.tiling.halved(halved).graded(np.minimum(rings, refinement.MARCHED_RINGS))
-        tiling = refinement.layered(mesh.tiling, tails, tiling) if layers else tiling
-        return Patches(mesh.plane, tiling, mesh.degree + max(rise, 1))
+            is_mild = (plane.exponents >= 1) & (rings > 0)
+            halved, rings = halved | np.append(is_mild, False)[tiling.junction], rings * ~is_mild
+        finer = tiling.halved(halved).graded(np.minimum(rings, refinement.MARCHED_RINGS))
+        finer = refinement.layered(tiling, tails, finer) if layers else finer
+        return Patches(plane, finer, degree + max(rise, least_rise))
 
     def prepare(self, mesh: Discretisation) -> None:
         raise AssertionError("Patches have no size that a user could give.")

@@ -26,8 +26,9 @@ _TURN = 12.0  # radians of Ω in a step, which errs by 2e-3 there. At 1.5 Ω, it
 _PER_NODE = 1.9  # radians of the wave Ω along a patch, for each of its nodes: 3.3 nodes to a wave
 _FIRST_SHARE = 1e-4  # of the range
 _RISE = 1.12  # of Ω, from each candidate for the next pass to the next
-_CHEAP_DEGREE = 12  # up to which it rises by two: fewer nodes to a wave make up for the larger blocks
-_LOCAL = 20  # times the highest mode in time: a larger tail is no wave, but a feature that stays where it is
+_CHEAPEST_DEGREE = 10  # for a given Ω: a lower one needs more nodes for each wave, and a higher one has dear blocks
+_NEAR = 100  # times the goal: from here on the degree rises, so that every patch differs from the pass before
+_LOCAL = 40  # times the highest mode in time: a larger tail is no wave, but a feature that stays where it is
 _FACTORING = 25  # steps that take as long as their factorisations
 _AIM, _QUIET = (
     0.1,
@@ -80,9 +81,9 @@ class Waves(Passes):
         return Pass(mesh, share, mesh.factored_entries * (steps + _FACTORING), memory, frequency, steps)
 
     def finer(self, tails: refinement.Tails, in_time: float) -> Iterator[Pass]:
-        mesh, frequency, rise = self.present.mesh, self.present.frequency, 1.0
-        local = self.refined(tails, max(1, _LOCAL * in_time))
-        mesh = replace(local, degree=max(local.degree, mesh.degree + 1 + (mesh.degree < _CHEAP_DEGREE)))
+        degree, frequency, rise = self.present.mesh.degree, self.present.frequency, 1.0
+        least_rise = min(2, _CHEAPEST_DEGREE - degree) if degree < _CHEAPEST_DEGREE else int(in_time < _NEAR)
+        mesh = self.refined(tails, max(1, _LOCAL * in_time), least_rise)
         # At the shortest step, the highest mode in time falls with this power of Ω, if the solution is smooth.
         wanted = _RISE * max(in_time, 1) ** (1 / (_STAGES - 2))
         share = min(self.present.share / 2, self.negligible_share)
