@@ -15,6 +15,11 @@ from pdebench.symbolic.program import Array
 if TYPE_CHECKING:
     from pdebench.solving.inverse.fit import Fit
 
+OUTPUT_TIMES = 11
+"""Of a marched solution, unless `points` gives their number."""
+
+TOO_FEW_POINTS = "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+
 
 @runtime_checkable
 class Differentiable(Protocol):
@@ -32,6 +37,7 @@ class Stage:
     solved: bool = True
     floor: Array | float = 0.0  # by unknown: errors that a comparison with another stage might not show
     mean_floor: Array | None = None  # their root mean squares, where those are known
+    gain: float = 0.0  # a rung's, where the mesh's growth is not the usual one
     doubt: Callable[[], str | None] = lambda: None
     end: str | None = None  # why no further stage could meet the goal
     omega: float | None = None  # these are a rung's
