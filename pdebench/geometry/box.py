@@ -1,4 +1,4 @@
-"""The first geometry: a box, with its interior, its faces and the seams across it."""
+"""A box, with its interior, its faces and the seams across it."""
 
 from __future__ import annotations
 

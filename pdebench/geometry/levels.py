@@ -142,12 +142,14 @@ class Levels:
         """Of shape (points, levels, axes)."""
         return self._gradients.at(points).T.reshape(len(points), len(self), len(self.box))
 
-    @np.errstate(all="ignore")
     def linearised(self, points: Array) -> tuple[Array, Array]:
         """The signed distances φ / |∇φ| and the unit normals in the unit box. Far away where they are not defined."""
-        gradients = self.gradients(points) * self.lengths
+        return self._scaled(self.values(points), self.gradients(points))
+
+    @np.errstate(all="ignore")
+    def _scaled(self, values: Array, gradients: Array) -> tuple[Array, Array]:
+        gradients = gradients * self.lengths
         sizes = np.sqrt(np.einsum("pld,pld->pl", gradients, gradients))
-        values = self.values(points)
         distances, normals = values / sizes, gradients / sizes[..., None]
         if (undefined := ~np.isfinite(distances * sizes)).any():
             distances[undefined], normals[undefined] = np.where(values[undefined] > 0, 1.0, -1.0), 0
@@ -165,7 +167,8 @@ class Levels:
             if not len(live):
                 break
             own = np.arange(len(live))[:, None], chosen[live]
-            distances, normals = (part[own] for part in self.linearised(points[live]))
+            moving = points[live]
+            distances, normals = self._scaled(self.values(moving)[own], self.gradients(moving)[own])
             gaps = (distances - offsets[live])[..., None]
             if chosen.shape[1] > 1:
                 gaps = np.linalg.solve(normals @ normals.transpose(0, 2, 1) + ridge, gaps)
