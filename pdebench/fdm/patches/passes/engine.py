@@ -186,7 +186,7 @@ class Passes(ABC):
         return self.present.mesh
 
     def _chosen(self, passes: Iterator[Pass]) -> Pass:
-        """The dearest that is a moderate step up, or the last if that is in reach."""
+        """The dearest that is a moderate step up, or the last if that is in reach or no other could follow."""
         affordable, work = _USABLE * self.goal.remaining() / self._pace, self.present.work
         found = [next(passes)]
         if found[0].work > affordable:
@@ -194,7 +194,9 @@ class Passes(ABC):
         for dearer in passes:
             if dearer.work > min(_LEAP * work, affordable) or dearer.memory > self.goal.memory:
                 most = _growth(affordable / work) * work
-                return [found[0], *(own for own in found if own.work <= most)][-1]
+                moderate = [found[0], *(own for own in found if own.work <= most)][-1]
+                can_go_on = moderate.work * (1 + found[0].work / work) <= affordable  # by the least step there is
+                return moderate if can_go_on else found[-1]
             found.append(dearer)
         return found[-1]
 

@@ -25,9 +25,10 @@ _STAGES = 10
 _TURN = 12.0  # radians of Ω in a step, which errs by 2e-3 there. At 1.5 Ω, it halves an amplitude.
 _PER_NODE = 1.9  # radians of the wave Ω along a patch, for each of its nodes: 3.3 nodes to a wave
 _FIRST_SHARE = 1e-4  # of the range
-_RISE = 1.12  # of Ω, from each candidate for the next pass to the next
+_DISTINCT = 1.35  # the least rise of Ω far from the goal: with kinks, a nearer pass would share most of its error
+_RISE = 1.08  # of Ω, from each candidate for the next pass to the next
 _CHEAPEST_DEGREE = 10  # for a given Ω: a lower one needs more nodes for each wave, and a higher one has dear blocks
-_NEAR = 100  # times the goal: from here on the degree rises, so that every patch differs from the pass before
+_NEAR = 10  # times the goal: from here on the degree rises, so that every patch differs from the pass before
 _LOCAL = 40  # times the highest mode in time: a larger tail is no wave, but a feature that stays where it is
 _FACTORING = 25  # steps that take as long as their factorisations
 _AIM, _QUIET = (
@@ -81,15 +82,16 @@ class Waves(Passes):
         return Pass(mesh, share, mesh.factored_entries * (steps + _FACTORING), memory, frequency, steps)
 
     def finer(self, tails: refinement.Tails, in_time: float) -> Iterator[Pass]:
-        degree, frequency, rise = self.present.mesh.degree, self.present.frequency, 1.0
-        least_rise = min(2, _CHEAPEST_DEGREE - degree) if degree < _CHEAPEST_DEGREE else int(in_time < _NEAR)
-        mesh = self.refined(tails, max(1, _LOCAL * in_time), least_rise)
+        degree, is_near = self.present.mesh.degree, in_time < _NEAR
+        mesh = self.refined(tails, max(1, _LOCAL * in_time), int(is_near))
+        if not is_near or degree < _CHEAPEST_DEGREE:
+            mesh = replace(mesh, degree=max(min(degree + 2, _CHEAPEST_DEGREE), mesh.degree if is_near else degree))
         # At the shortest step, the highest mode in time falls with this power of Ω, if the solution is smooth.
         wanted = _RISE * max(in_time, 1) ** (1 / (_STAGES - 2))
-        share = min(self.present.share / 2, self.negligible_share)
-        while rise < wanted:
+        rise, share = min(wanted, _DISTINCT), min(self.present.share / 2, self.negligible_share)
+        while rise <= wanted:
+            yield self._pass(mesh, rise * self.present.frequency, share, rise * self.record.steps)
             rise *= _RISE
-            yield self._pass(mesh, rise * frequency, share, rise * self.record.steps)
 
     def panels(self, system: Condensed, start: float, end: float, y: Array) -> Iterator[Panel]:
         """Each step is a whole number of the shortest. It is doubled where the solution changes more slowly."""

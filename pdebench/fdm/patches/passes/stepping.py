@@ -1,4 +1,4 @@
-"""Flows, whose steps are so dear that the first pass must be coarse, and each later one must spend its nodes well."""
+"""Radau steps, which are so dear that the first pass must be coarse, and each later one must spend its nodes well."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -22,7 +22,8 @@ from pdebench.symbolic.program import Array
 _FIRST_SHARE = 1e-2  # of the range: Newton's method takes no longer steps than this allows
 _ROUGH, _FEW_STAGES = 5e-4, 4  # at a looser share, so few stages are faster
 _STEP_POWER = -1 / 6  # of the share, which the count of steps follows
-_LOST = 0.5  # of the speed: with a larger tail the patches have lost the flow, and soon no step is short enough
+_LOST = 0.5  # of the range: with a larger tail the patches have lost the solution, and soon no step is short enough
+_HALVED = _LOST / 8  # the tail from which a patch is then halved, since its neighbours are about to follow
 _MOST_RESTARTS = 6
 
 
@@ -30,7 +31,7 @@ class _Lost(Exception):
     """The pass is not worth finishing."""
 
 
-class Flows(Passes):
+class Stepping(Passes):
     name = "Radau"
     _scheme: Scheme
     _may_restart = False
@@ -45,20 +46,20 @@ class Flows(Passes):
         return (self.planned(mesh, share) for mesh, share in self.toward_the_goal(tails, in_time, layers=False))
 
     def stage(self, mesh: Discretisation) -> Stage:
-        """A first pass that loses the flow begins again, with the patches halved where it did."""
+        """A first pass that loses the solution begins again, with the patches halved where it did."""
         for _ in range(_MOST_RESTARTS * self.control.is_first):
             self._may_restart = True
             try:
                 return super().stage(mesh)
             except _Lost:
-                lost, sizes = self.present.mesh, self._tails_of_velocity()
-                mesh = Patches(lost.plane, lost.tiling.halved(sizes > _LOST / 8), lost.degree)
+                lost, sizes = self.present.mesh, self._relative_tails()
+                mesh = Patches(lost.plane, lost.tiling.halved(sizes > _HALVED), lost.degree)
                 self.present = self.first(mesh)
         self._may_restart = False
         return super().stage(mesh)
 
-    def _tails_of_velocity(self) -> Array:
-        """By axis and patch, as shares of the unknowns' ranges."""
+    def _relative_tails(self) -> Array:
+        """By axis and patch, as shares of the ranges. Multipliers follow from the rest."""
         shares = self.record.tails.sizes / self.control.ranges[: self.count, None, None]
         return np.asarray(np.delete(shares, self.form.multipliers, axis=0).max(axis=0))
 
@@ -83,7 +84,7 @@ class Flows(Passes):
     def panels(self, system: Condensed, start: float, end: float, y: Array) -> Iterator[Panel]:
         for panel in self.controlled(self._scheme.stepper, system, start, end, y, DEAR_KEEP):
             yield panel
-            if self._may_restart and self._tails_of_velocity().max() > _LOST:
+            if self._may_restart and self._relative_tails().max() > _LOST:
                 raise _Lost
 
 
