@@ -81,8 +81,14 @@ def tableau(s: int, real: bool) -> tuple[Array, Any, Any, Any]:
 class Radau:
     name = "Radau"
 
-    def __init__(self, system: Semidiscrete, stages: int, growth: float = 0.0) -> None:
-        """`growth` is the e-foldings by which the problem may amplify an error."""
+    def __init__(
+        self, system: Semidiscrete, stages: int, growth: float = 0.0, check: Callable[[], None] = lambda: None
+    ) -> None:
+        """`growth` is the e-foldings by which the problem may amplify an error.
+
+        `check` is called at each iteration, and may raise to end the march.
+        """
+        self._check = check
         self._share = _ITERATION_SHARE * max(exp(-growth), _LEAST_SHARE)
         self._round_off = _ROUND_OFF * _CONDITIONING ** max(stages - 8, 0)
         self.system, self.degree, self.norm = system, stages, system.norm
@@ -125,6 +131,7 @@ class Radau:
             return None
         mixer, previous, least, allowed = Anderson(), np.inf, np.inf, None
         for iteration in range(_MOST_ITERATIONS):
+            self._check()
             residual = system.rates(times, y + z) - system.mass * (differences @ z)
             delta = from_modes @ solve(to_modes @ residual)
             delta = delta.real if real else delta

@@ -175,7 +175,8 @@ class _Run:
 
     def _new_scheme(self, t: float) -> Any:
         """Returns the state for the present values."""
-        implicit = partial(Radau, stages=stages_for(self.control.share), growth=self.problem.modes.growth)
+        stages, growth = stages_for(self.control.share), self.problem.modes.growth
+        implicit = partial(Radau, stages=stages, growth=growth, check=self.goal.check_time)
         self.scheme = choose(self.mesh, self.form, self.clock, self.u, implicit, self.goal)
         return self._consistent(t)
 
