@@ -9,7 +9,7 @@ import numpy as np
 from pdebench.errors import IllPosed, SolveError, Stagnation, Unsupported
 from pdebench.fdm.discretisation import Cut, Discretisation
 from pdebench.fdm.grids.meshes import Mesh
-from pdebench.fdm.stage import Differentiable, Engine, GridRung, Stage
+from pdebench.fdm.stage import OUTPUT_TIMES, TOO_FEW_POINTS, Differentiable, Engine, GridRung, Stage
 from pdebench.fdm.steady import Steady
 from pdebench.fdm.time.marching import Marching, Unresolved
 from pdebench.fdm.uniform.handover import Handover, TakenOver
@@ -27,7 +27,6 @@ _COARSENING = {True: 2, False: 1.3}  # of the meshes that measure a given one's 
 _DISTINCT = 1.2  # times the nodes, at least, for a coarser mesh to tell anything
 _OPTIMISM = 0.7  # the next mesh is tried if this share of its time, in proportion to its nodes, is left
 _LEAST_SECONDS = 3e-9  # for each node and axis: a third of the fastest solve. In 10D even a first grid takes seconds.
-_OUTPUT_TIMES = 11
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Ladder:
         if self.goal.refines:
             yield from self._coarser(engine, mesh)
         yield self._rung(self._stage(engine, mesh))
-        return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+        return TOO_FEW_POINTS
 
     def _coarser(self, engine: Engine, mesh: Discretisation) -> Iterator[Rung]:
         ratio = _COARSENING[bool(mesh.order)]
@@ -134,7 +133,7 @@ class Ladder:
         nodes = [line.nodes for line in mesh.grid]
         if mesh.time is not None:
             time = self.problem.axes[mesh.time]
-            nodes[mesh.time] = np.linspace(time.lo, time.hi, self.points[mesh.time] or _OUTPUT_TIMES)
+            nodes[mesh.time] = np.linspace(time.lo, time.hi, self.points[mesh.time] or OUTPUT_TIMES)
         return nodes
 
     def _rung(self, stage: Stage, adaptive: bool = False) -> Rung:

@@ -10,6 +10,7 @@ from pdebench.errors import SolveError, Unsupported
 from pdebench.fdm.fronts.cells import GHOSTS, Cells
 from pdebench.fdm.fronts.system import System
 from pdebench.fdm.fronts.waves import as_first_order
+from pdebench.fdm.stage import OUTPUT_TIMES, TOO_FEW_POINTS
 from pdebench.geometry.box import faces, from_unit
 from pdebench.problem.fronts import is_wave, may_have_fronts
 from pdebench.problem.inflow import inflow
@@ -45,7 +46,7 @@ def rungs(problem: Problem, options: Options, goal: Goal) -> Generator[Rung, Non
         values = rung.evaluate(points)
         yield rung if last is None else replace(rung, floor=np.abs(values - last).mean(axis=0))
         last = values
-    return "The given 'points' cannot meet 'tol'. Raise 'points' or leave it out."
+    return TOO_FEW_POINTS
 
 
 def _grids(problem: Problem, options: Options, goal: Goal) -> Iterator[Rung]:
@@ -102,7 +103,7 @@ def _rung(problem: Problem, cells: Cells, options: Options, goal: Goal) -> Rung:
     stepper = FrontStepper(cells, len(problem.unknowns), goal)
     fields = stepper.run().fields()
     counts = dict(zip(system.space, cells.counts, strict=True))
-    times = options.points_along(problem.coordinates)[system.time] or 11
+    times = options.points_along(problem.coordinates)[system.time] or OUTPUT_TIMES
     parts = ["WENO5, SSP-RK3"] * system.convects + ["flux-form diffusion, RKL2"] * system.diffuses
     return Rung(
         fields,
