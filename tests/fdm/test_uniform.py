@@ -66,6 +66,12 @@ def test_a_march_stops_at_a_switch_in_time():
     assert march_error(problem(BOX, equation, [*PERIODIC, start], exact=exact), 25, 1e-8) < 1e-7
 
 
+def test_a_march_runs_backward_from_final_values():
+    exact = "sin(2*pi*(x + y))*exp(0.08*pi^2*(t - 1))"
+    posed = problem(BOX, "u_t + 0.01*laplace(u) = 0", [*PERIODIC, "u(x, y, 1) = sin(2*pi*(x + y))"], exact=exact)
+    assert march_error(posed, 25, 1e-7) < 1e-6
+
+
 @pytest.mark.slow
 def test_a_shock_within_one_cell_moves_at_its_speed():
     """The mean of u is conserved, and a shock at the wrong speed would change it."""

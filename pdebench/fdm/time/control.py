@@ -91,8 +91,11 @@ class Control:
     def aim(self) -> None:
         """Once the start is known: the first march is no tighter than a loose goal needs."""
         if self.is_first and not self._fixed:
-            wanted = self._wanted(np.zeros_like(self.ranges), self.ranges)
-            self.share = max(self.share, min(_AIM * wanted, _LOOSEST))
+            self.share = max(self.share, min(_AIM * self.wanted(), _LOOSEST))
+
+    def wanted(self) -> float:
+        """The tolerance as a share of the range, as far as that is known."""
+        return self._wanted(np.zeros_like(self.ranges), self.ranges)
 
     def _wanted(self, least: Array, most: Array) -> float:
         """The tolerance of a solution within these bounds, as a share of the range, for the strictest unknown."""

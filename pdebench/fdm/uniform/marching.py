@@ -41,12 +41,17 @@ class March:
         self.clock, self.trajectory = Clock(self.form.time, 0), Trajectory(self.form.time)
         u = np.nan_to_num(mesh.tabulate(self.form.initial), posinf=0, neginf=0)
         control.observe(u[None])
-        is_loose = (control.allowed() > SINGLE * control.bounds.magnitudes).all() and control.share > SINGLE
-        self.steps = Steps(mesh, code, walls, self.clock, u, bool(is_loose))
+        self.steps = Steps(mesh, code, walls, self.clock, u, self._is_loose())
         self.count = 0  # of the steps
         self.started = 0.0  # seconds after the first of them, which loads or compiles the loops
         self.roughness = np.zeros(2)  # by axis: the worst so far, as a share of the range
         self._h, self._excess = _FIRST_STEP * self.time.length, 1.0
+
+    def _is_loose(self) -> bool:
+        """Never for a march that could meet the goal: single precision may lose a seed that grows."""
+        control = self.control
+        hides_round_off = (control.allowed() > SINGLE * control.bounds.magnitudes).all()
+        return bool(hides_round_off and control.share > max(SINGLE, control.wanted()))
 
     def run(self) -> None:
         stops = cuts(self.mesh.problem, self.form.time, clashes=False)[:: -1 if self.form.backward else 1]
