@@ -149,7 +149,7 @@ class Ladder:
             steps=stage.steps,
             spacing=mesh.spacing,
             nodes=self._lines(mesh) if isinstance(mesh, Mesh) else None,
-            gain=_gain(mesh),
+            gain=stage.gain or _gain(mesh),
             floor=stage.floor,
             mean_floor=stage.mean_floor,
             solved=stage.solved,

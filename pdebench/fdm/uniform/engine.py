@@ -28,7 +28,9 @@ _FIRST_STEPS = 4000, 1000  # on a first grid of the usual size, and on a large o
 _FIRST_SHARE = 1e-3  # of the range
 _TIME_SHARE = 0.2  # of the roughness in space, which is about that error at the worst node
 _TIGHTEST = 1e-12  # of the range: round-off
-_GROWTH, _LEAST_GROWTH, _MOST_GROWTH = 1.4, 1.15, 1.8  # of each axis from one grid to the next; the last takes any
+_GROWTH, _LEAST_GROWTH = 1.4, 1.15  # of each axis from one grid to the next
+_PAIRED_GROWTH = 1.2  # the least for which two more marches beat one: the last is a little coarser, but better known
+_LEAST_ORDER = 3.5  # with which errors are taken to fall: walls in a flow, and fronts of one cell, do little better
 _SKEW = 1.15  # the most by which the rougher axis gains on that
 _USED = 0.8  # of the time that is left, by the last march. The rest is for a wrong guess and the audit.
 _HELD_SHARE = 0.25  # of the memory, for a march's history: the one before it is still held
@@ -78,7 +80,9 @@ class UniformGrids:
         self._mesh, self._roughness = mesh, np.maximum(march.roughness, _TIGHTEST)
         self._seconds, self._bytes = self.goal.elapsed() - march.started, march.trajectory.history.nbytes
         self._marches.append((mesh.nodes, march.count, self._roughness.max()))
-        return Stage(mesh, march.trajectory, "explicit Runge–Kutta", march.count, floor=self.control.finish())
+        gain = (mesh.nodes / self._marches[-2:][0][0]) ** (_LEAST_ORDER / 2) - 1
+        floor = self.control.finish()
+        return Stage(mesh, march.trajectory, "explicit Runge–Kutta", march.count, floor=floor, gain=gain)
 
     def next_mesh(self) -> Discretisation | None:
         if self.control.share <= _TIGHTEST:
@@ -105,14 +109,15 @@ class UniformGrids:
         return float(max(min(expected, self.control.share / growth), _TIGHTEST))
 
     def _growth(self) -> float:
-        """The usual one while two more marches fit. Else the last takes the time and the memory that are left."""
+        """The usual one, or that with which the last two marches, or the last one, take the time and memory left."""
         power = 2 + min(self._powers()[0] + 0.3, 2)  # diffusion limits the step more on each finer grid
         seconds, size = self._seconds, self._bytes
-        if self.control.share > SINGLE >= self._share(_GROWTH * _LEAST_GROWTH):
+        if self.control.share > SINGLE >= self._share(_GROWTH):
             seconds *= _DOUBLE_COST
         in_time, in_memory = _USED * self.goal.remaining() / seconds, _HELD_SHARE * self.goal.memory / size
         self.goal.afford("A finer march", size * _LEAST_GROWTH**power / _HELD_SHARE, seconds * _LEAST_GROWTH**power)
-        after_usual = min(in_time - _GROWTH**power, in_memory)
-        if after_usual > (_GROWTH * _LEAST_GROWTH**1.5) ** power:
-            return _GROWTH
-        return float(np.clip(min(in_time, in_memory) ** (1 / power), _LEAST_GROWTH, _MOST_GROWTH))
+        in_pair = min((0.25 + in_time) ** 0.5 - 0.5, in_memory**0.5)  # the x with x + x² = in_time, and x² in memory
+        growth = in_pair ** (1 / power)
+        if growth < _PAIRED_GROWTH:
+            growth = min(in_time, in_memory) ** (1 / power)
+        return float(np.clip(growth, _LEAST_GROWTH, _GROWTH))
