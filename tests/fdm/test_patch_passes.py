@@ -9,10 +9,12 @@ from scipy import optimize, special
 import pdebench
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.patches.mesh import Patches
+from pdebench.fdm.patches.passes.pacing import Pass, chosen
 from pdebench.fdm.patches.plane import Plane
 from pdebench.fdm.patches.square import square
 from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.condensed import Condensed
+from pdebench.solving.goal import Goal
 from tests.helpers import problem
 
 BOX, DISC = "{x: [-1, 1], y: [-1, 1], t: [0, 2]}", "disc(0, 0, 1)"
@@ -75,3 +77,11 @@ def test_four_materials_that_meet_in_a_corner():
     assert solution.status == "converged"
     current = weights @ (4 * solution["u_x"](x=0.1, y=y / 2) + solution["u_x"](x=0.1, y=(1 + y) / 2)) / 2
     assert current == pytest.approx(2, abs=1e-6)
+
+
+@pytest.mark.parametrize(("seconds", "work"), [(1e4, 6), (15, 3), (6, 4)])
+def test_passes_are_sized_to_the_time_that_is_left(seconds, work):
+    """A leap; the first of two steps that use up the time; and one last pass."""
+    goal = Goal()
+    goal.remaining = lambda: seconds + 0.1
+    assert chosen((Pass(None, 0, k, 0) for k in range(2, 100)), 1, 1, goal).work == work

@@ -6,8 +6,9 @@ import numpy as np
 
 from pdebench.fdm.patches import refinement
 from pdebench.fdm.patches.mesh import Patches
-from pdebench.fdm.patches.passes.engine import Pass, Passes
+from pdebench.fdm.patches.passes.engine import Passes
 from pdebench.fdm.patches.passes.krylov import MOST_VECTORS, Krylov
+from pdebench.fdm.patches.passes.pacing import Pass
 from pdebench.fdm.time.condensed import Condensed
 from pdebench.numerics.panels import Panel
 from pdebench.symbolic.program import Array

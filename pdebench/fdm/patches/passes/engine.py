@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.patches import refinement
 from pdebench.fdm.patches.mesh import Patches
+from pdebench.fdm.patches.passes.pacing import Pass, chosen
 from pdebench.fdm.patches.passes.record import Record
 from pdebench.fdm.patches.plane import Plane
 from pdebench.fdm.stage import Stage
@@ -24,28 +25,15 @@ from pdebench.numerics.marching import Breakdown, March, Stepper
 from pdebench.numerics.panels import Panel
 from pdebench.problem.evolution import FirstOrder
 from pdebench.problem.pieces import cuts
-from pdebench.solving.goal import Goal, OutOfTime
+from pdebench.solving.goal import Goal
 from pdebench.symbolic.program import Array
 
 _RESOLVED = 1 / 3  # of a tail: the error that it stands for, as in a steady problem
 _NEGLIGIBLE = 0.1  # of the tolerance: smaller tails are left as they are
 _ROUND_OFF = 1e-13  # of the solution, for the highest modes in space and in time
-_LEAP = 6.0  # the most by which the work grows from pass to pass, since tails predict no further
-_STEP, _LAST_PASSES = 3.5, 3  # the same for the last passes that time allows, whose differences give the estimate
-_USABLE = 0.8  # of the time that is left: predictions are rough, and the audit is still to come
 _LEAST_GAIN = 3  # of the tails, from each candidate for the next pass to the next
 _FIRST_STEP = 0.25  # of a span, at most
 _CONFIRMATIONS = 3  # passes that follow one whose tails are all negligible
-
-
-@dataclass(frozen=True)
-class Pass:
-    mesh: Patches
-    share: float  # of each component's range: the error allowed in time
-    work: float  # in any unit, which is the same for all passes
-    memory: float  # bytes
-    frequency: float = 0.0  # for waves: the highest that is followed
-    steps: float = 0.0  # for waves: those that are expected
 
 
 class Passes(ABC):
@@ -182,30 +170,5 @@ class Passes(ABC):
         self._confirmations += max(tails.sizes.max(), in_time) <= 1
         if self._confirmations > _CONFIRMATIONS:
             return None
-        self.present = self._chosen(self.finer(tails, in_time))
+        self.present = chosen(self.finer(tails, in_time), self.present.work, self._pace, self.goal)
         return self.present.mesh
-
-    def _chosen(self, passes: Iterator[Pass]) -> Pass:
-        """The dearest that is a moderate step up, or the last if that is in reach or no other could follow."""
-        affordable, work = _USABLE * self.goal.remaining() / self._pace, self.present.work
-        found = [next(passes)]
-        if found[0].work > affordable:
-            raise OutOfTime(found[0].work * self._pace / _USABLE)
-        for dearer in passes:
-            if dearer.work > min(_LEAP * work, affordable) or dearer.memory > self.goal.memory:
-                most = _growth(affordable / work) * work
-                moderate = [found[0], *(own for own in found if own.work <= most)][-1]
-                can_go_on = moderate.work * (1 + found[0].work / work) <= affordable  # by the least step there is
-                return moderate if can_go_on else found[-1]
-            found.append(dearer)
-        return found[-1]
-
-
-def _growth(affordable: float) -> float:
-    """The ratio r of the work from pass to pass at which r + r² + ... uses up so many times the present work."""
-    for passes in range(1, _LAST_PASSES + 1):
-        ratios = np.linspace(1, _STEP, 100)
-        totals = sum(ratios**k for k in range(1, passes + 1))
-        if np.max(totals) >= affordable:
-            return float(np.interp(affordable, totals, ratios))
-    return _LEAP

@@ -32,8 +32,7 @@ _EXHAUSTED = 1e-13  # of a new vector: what is left of it when the space holds t
 
 
 class Krylov:
-    """A `Stepper` for a real system that is affine, with constant data. Each attempt starts where the last one ended,
-    or where it began."""
+    """A `Stepper` for a real, affine system with constant data. It serves one unbroken march."""
 
     name = "Krylov exponential"
 
@@ -43,7 +42,7 @@ class Krylov:
         """`weights` are those of an inner product in which J is nearly symmetric."""
         self.system, self.degree, self.norm, self.check = system, degree, system.norm, check
         self.weights, self.duration = weights, duration
-        self._shift = 0.0
+        self.shift = 0.0
         self._solve: Callable[[Any], Any] | None = None
         self._space: _Space | None = None
 
@@ -62,10 +61,10 @@ class Krylov:
 
     def _factor(self, t: float, y: Array, h: float) -> None:
         shift = float(np.copysign(max(1 / (_REACH * abs(h)), _SPAN / self.duration), h))
-        if self._solve is None or not 1 / _KEPT < self._shift / shift < _KEPT:
+        if self._solve is None or not 1 / _KEPT < self.shift / shift < _KEPT:
             self._solve = None
             self.system.linearise(t, y)
-            self._solve, self._shift = self.system.factor(np.array([shift])), shift
+            self._solve, self.shift = self.system.factor(np.array([shift])), shift
 
     def inverted(self, b: Array) -> Array:
         """(σ M - J)⁻¹ b."""
@@ -78,7 +77,7 @@ class _Space:
     """It grows as later times are asked for."""
 
     def __init__(self, stepper: Krylov, t: float, y: Array, allowed: Array) -> None:
-        self.stepper, self.t, self.y, self.shift = stepper, t, y, stepper._shift
+        self.stepper, self.t, self.y, self.shift = stepper, t, y, stepper.shift
         self.weights = stepper.weights * (allowed.min() / allowed) ** 2
         self.vectors, self.hessenberg = np.empty((MOST_VECTORS + 1, len(y))), np.zeros((MOST_VECTORS + 1, MOST_VECTORS))
         self.heights = np.zeros(MOST_VECTORS + 1)  # each vector's largest entry, in units of `self.allowed`

@@ -9,7 +9,8 @@ import numpy as np
 from pdebench.fdm.discretisation import Discretisation
 from pdebench.fdm.patches import refinement
 from pdebench.fdm.patches.mesh import Patches
-from pdebench.fdm.patches.passes.engine import Pass, Passes
+from pdebench.fdm.patches.passes.engine import Passes
+from pdebench.fdm.patches.passes.pacing import Pass
 from pdebench.fdm.stage import Stage
 from pdebench.fdm.time.clock import Clock
 from pdebench.fdm.time.condensed import Condensed
@@ -37,13 +38,13 @@ class Stepping(Passes):
     _may_restart = False
 
     def first(self, mesh: Patches) -> Pass:
-        return self.planned(mesh, _FIRST_SHARE)
+        return self._pass(mesh, _FIRST_SHARE)
 
-    def planned(self, mesh: Patches, share: float) -> Pass:
+    def _pass(self, mesh: Patches, share: float) -> Pass:
         return Pass(mesh, share, mesh.factored_entries * share**_STEP_POWER, 8 * _stages(share) * mesh.factored_entries)
 
     def finer(self, tails: refinement.Tails, in_time: float) -> Iterator[Pass]:
-        return (self.planned(mesh, share) for mesh, share in self.toward_the_goal(tails, in_time, layers=False))
+        return (self._pass(mesh, share) for mesh, share in self.toward_the_goal(tails, in_time, layers=False))
 
     def stage(self, mesh: Discretisation) -> Stage:
         """A first pass that loses the solution begins again, with the patches halved where it did."""

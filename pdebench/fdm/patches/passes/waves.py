@@ -14,7 +14,8 @@ import numpy as np
 from pdebench.fdm.assembly.jacobian import Jacobian
 from pdebench.fdm.patches import refinement
 from pdebench.fdm.patches.mesh import Patches
-from pdebench.fdm.patches.passes.engine import Pass, Passes
+from pdebench.fdm.patches.passes.engine import Passes
+from pdebench.fdm.patches.passes.pacing import Pass
 from pdebench.fdm.time.condensed import Condensed
 from pdebench.numerics.marching import Breakdown
 from pdebench.numerics.panels import Panel, radau_nodes
