@@ -8,6 +8,7 @@ import numpy as np
 
 from pdebench.errors import IllPosed, ProblemError
 from pdebench.reading.loaded import LoadedProblem
+from pdebench.solving.agreement import root_mean_square
 from pdebench.solving.probes import probe_points
 from pdebench.solving.protocol import Rung
 from pdebench.solving.solution import Solution
@@ -46,27 +47,17 @@ def finest(problem: LoadedProblem, accuracy: float, seconds: float, memory: floa
     return min(second, first, key=lambda solution: inf if solution.estimate is None else solution.estimate)
 
 
-def root_mean_square(values: Array) -> Array:
-    """Of each column, with no overflow."""
-    return np.asarray(np.hypot.reduce(values, axis=0, initial=0.0) / np.sqrt(len(values)))
-
-
 def l2_estimates(solution: Solution, points: Array, values: Array, evenly: int) -> Array:
-    """Each unknown's root mean square error, which is far below the maximum where the error lies in thin layers.
-
-    The error is taken to be spread as the last change between rungs was, apart from what those rungs share.
-    """
+    """Each unknown's root mean square error, which is far below the maximum where the error lies in thin layers."""
     assert solution.rung
     estimates = np.array([solution.estimates[name] for name in solution.problem.unknowns])
     if solution.norm == "mean":  # the mean of e² is at most max|e| mean|e|
         return np.asarray(np.sqrt(estimates * np.maximum(estimates, np.ptp(values, axis=0))))
-    if solution.before is None:
+    if solution.before is None or solution.in_l2 is None:
         return estimates
-    change = np.abs(values - solution.before.evaluate(points))
-    with np.errstate(invalid="ignore"):
-        spread = np.nan_to_num(root_mean_square(change[:evenly]) / change.max(axis=0), nan=1)
-    floor = solution.rung.floor if solution.rung.mean_floor is None else solution.rung.mean_floor
-    return np.asarray(np.minimum(np.maximum(spread * estimates, floor), estimates))
+    # The test points are more than the ladder's, and may hit a layer that those missed.
+    change = root_mean_square(values[:evenly] - solution.before.evaluate(points[:evenly]))
+    return np.asarray(np.minimum(np.maximum(solution.in_l2, change / solution.rung.gain), estimates))
 
 
 def member_by_member(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:

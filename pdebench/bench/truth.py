@@ -11,21 +11,14 @@ from pdebench.bench.findings import has_readings, set_true_values
 from pdebench.bench.manifest import Rules, TruthSummary
 from pdebench.bench.outputs import output_readings
 from pdebench.bench.records import Norm, finite, named
-from pdebench.bench.references import (
-    TEST_SEED,
-    finest,
-    l2_estimates,
-    member_by_member,
-    root_mean_square,
-    rounding_of,
-    scored_points,
-)
+from pdebench.bench.references import TEST_SEED, finest, l2_estimates, member_by_member, rounding_of, scored_points
 from pdebench.bench.snapshots import named_fields, on_view
 from pdebench.problem.corners import judged
 from pdebench.problem.gauge import Fields, Gauge
 from pdebench.problem.scaling import driven_ranges
 from pdebench.problem.trial import trial_functions
 from pdebench.reading.loaded import LoadedProblem, Reference
+from pdebench.solving.agreement import root_mean_square
 from pdebench.solving.goal import ROUND_OFF, Goal
 from pdebench.solving.ladder import GROSS
 from pdebench.solving.probes import probe_points

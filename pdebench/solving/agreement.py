@@ -18,6 +18,11 @@ _NOISY = 1e-8  # of max|u|: below this, a difference that does not fall is round
 _STALLS = 3  # such rungs in a row
 
 
+def root_mean_square(values: Array) -> Array:
+    """Of each column, with no overflow."""
+    return np.asarray(np.hypot.reduce(values, axis=0, initial=0.0) / np.sqrt(len(values)))
+
+
 class Agreement:
     """Differences d that shrink by q each time leave an error of d / (q - 1). All is kept for each unknown."""
 
@@ -26,7 +31,8 @@ class Agreement:
         self.points, self.evenly, self.erratic = points, evenly, erratic
         self.values: Array | None = None
         self.estimate: Array | None = None
-        self._difference: Array | None = None
+        self.in_l2: Array | None = None  # the same estimate, of the root mean square
+        self._difference: Array | None = None  # in the norm, and as a root mean square
         self._ratio: Array | float = inf
         self._least: Array | float = inf
         self._stalls = 0
@@ -43,10 +49,13 @@ class Agreement:
         if self.values is not None:
             gaps, size = np.abs(values - self.values), np.abs(values).max(axis=0)
             difference = gaps[: self.evenly].mean(axis=0) if mean else gaps.max(axis=0)
-            self.estimate = np.maximum(np.maximum(self._extrapolated(difference, rung), rung.floor), _EPSILON * size)
+            both = np.array([difference, root_mean_square(gaps[: self.evenly])])
+            in_norm, in_l2 = np.maximum(self._extrapolated(both, rung), _EPSILON * size)
+            self.estimate = np.maximum(in_norm, rung.floor)
+            self.in_l2 = np.maximum(in_l2, rung.floor if rung.mean_floor is None else rung.mean_floor)
             fell = (difference < self._least) & (difference > _EPSILON * size)
             self._stalls = 0 if fell.any() or (self._least > _NOISY * size).any() else self._stalls + 1
-            self._difference, self._least = difference, np.minimum(self._least, difference)
+            self._difference, self._least = both, np.minimum(self._least, difference)
         self.values = values
         return values
 

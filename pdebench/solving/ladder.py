@@ -197,6 +197,7 @@ class _Climb:
             estimates=estimates,
             norm="mean" if self.fronts else "max",
             before=self.before,
+            in_l2=self.agreement.in_l2 if self.before else None,
             **flags,
         )
 
