@@ -53,11 +53,12 @@ def l2_estimates(solution: Solution, points: Array, values: Array, evenly: int) 
     estimates = np.array([solution.estimates[name] for name in solution.problem.unknowns])
     if solution.norm == "mean":  # the mean of e² is at most max|e| mean|e|
         return np.asarray(np.sqrt(estimates * np.maximum(estimates, np.ptp(values, axis=0))))
-    if solution.before is None or solution.in_l2 is None:
+    if solution.before is None or not solution.l2_estimates:
         return estimates
     # The test points are more than the ladder's, and may hit a layer that those missed.
     change = root_mean_square(values[:evenly] - solution.before.evaluate(points[:evenly]))
-    return np.asarray(np.minimum(np.maximum(solution.in_l2, change / solution.rung.gain), estimates))
+    own = [solution.l2_estimates[name] for name in solution.problem.unknowns]
+    return np.asarray(np.minimum(np.maximum(own, change / solution.rung.gain), estimates))
 
 
 def member_by_member(problem: LoadedProblem, accuracy: float, seconds: float, memory: float | None) -> Solution:

@@ -181,9 +181,10 @@ class _Climb:
             elif any(clash.jump for clash in problem.clashes):
                 remarks.append(f"Errors are judged outside {BLIND_RADIUS:.1%} of the box round each jump or pole.")
         tolerances = self._tolerances() if self.goal.refines and not self.observe else None
-        tols, estimates = (
+        in_l2 = None if estimate is None or self.fronts else self.agreement.in_l2
+        tols, estimates, l2_estimates = (
             {} if numbers is None else dict(zip(problem.unknowns, numbers.tolist(), strict=True))
-            for numbers in (tolerances, estimate)
+            for numbers in (tolerances, estimate, in_l2)
         )
         return Solution(
             problem,
@@ -197,7 +198,7 @@ class _Climb:
             estimates=estimates,
             norm="mean" if self.fronts else "max",
             before=self.before,
-            in_l2=self.agreement.in_l2 if self.before else None,
+            l2_estimates=l2_estimates,
             **flags,
         )
 

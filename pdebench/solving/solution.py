@@ -58,7 +58,7 @@ class Solution:
     estimates: Mapping[str, float] = field(default_factory=dict)  # likewise
     norm: Literal["max", "mean"] = "max"  # of the absolute error that they refer to; the mean where there are fronts
     before: Rung | None = None  # the rung that the best was compared with, which tells the errors of derivatives
-    in_l2: Array | None = None  # by unknown: the root mean square error that the rungs' differences suggest
+    l2_estimates: Mapping[str, float] = field(default_factory=dict)  # by unknown: of the root mean square error
 
     __iter__ = None  # or `__getitem__` would be tried with 0, 1, ...
 

@@ -45,6 +45,7 @@ class _Outcome(_Record):
     estimate: float | None
     tols: dict[str, float]
     estimates: dict[str, float]
+    l2_estimates: dict[str, float] = {}
     norm: Literal["max", "mean"]
     applies: bool
     out_of_time: bool
