@@ -118,3 +118,13 @@ def test_a_stiff_equation_stays_with_the_spectral_march(monkeypatch):
     solution = pdebench.solve(posed, "fdm", accuracy=1e-3, time_limit=600)
     assert solution.status == "converged" and solution.rung.scheme.startswith("spectral")
     assert error(solution) < 3 * solution.tol
+
+
+def test_the_mean_floor_is_what_the_trajectory_leaves_out():
+    """Diffusion keeps the steps so short that the fit makes the only error."""
+    posed = manufactured(BOX, "u_t = 0.3*laplace(u)", "sin(2*pi*x - 9*t)", [*PERIODIC, "u(x, y, 0) = w"])
+    engine = engine_for(posed)
+    engine.control.share = 5e-5
+    stage, points = engine.stage(Mesh.first(posed, 10, 2, [33, 33, None])), posed.interior.sample(2000).points
+    errors = stage.fields(points) - evaluate(posed.exact, points)
+    assert 0.3 < np.sqrt(np.mean(errors**2)) / stage.mean_floor[0] < 3

@@ -20,12 +20,13 @@ from pdebench.problem.model import Problem
 from pdebench.problem.pieces import needed_spacing
 from pdebench.solving.goal import Goal
 
-_ORDER = 2 * REACH
+_NAME, _ORDER = "explicit Runge–Kutta", 2 * REACH
 _FIRST, _FIRST_NODES = 0.7, 10_000  # of the spectral mesh's nodes on each axis, for a first grid of up to so many
 _FEWEST = 4 * REACH  # intervals on an axis
 _GRADED = 5  # times its mean density: a spectral mesh that is somewhere so fine follows what one spacing cannot
 _FIRST_STEPS = 4000, 1000  # on a first grid of the usual size, and on a large one: with more, the equation is stiff
-_FIRST_SHARE = 1e-3  # of the range
+_FIRST_SHARE = 1e-3  # of the range, while the roughness is not known
+_LOOSEST = 8e-3  # of the range, on the first grid. It falls with the spacing even if the roughness does not.
 _TIME_SHARE = 0.2  # of the roughness in space, which is about that error at the worst node
 _TIGHTEST = 1e-12  # of the range: round-off
 _GROWTH, _LEAST_GROWTH = 1.4, 1.15  # of each axis from one grid to the next
@@ -81,8 +82,8 @@ class UniformGrids:
         self._seconds, self._bytes = self.goal.elapsed() - march.started, march.trajectory.history.nbytes
         self._marches.append((mesh.nodes, march.count, self._roughness.max()))
         gain = (mesh.nodes / self._marches[-2:][0][0]) ** (_LEAST_ORDER / 2) - 1
-        floor = self.control.finish()
-        return Stage(mesh, march.trajectory, "explicit Runge–Kutta", march.count, floor=floor, gain=gain)
+        floor, mean_floor = self.control.finish(), np.sqrt(march.mean_squares)
+        return Stage(mesh, march.trajectory, _NAME, march.count, floor=floor, mean_floor=mean_floor, gain=gain)
 
     def next_mesh(self) -> Discretisation | None:
         if self.control.share <= _TIGHTEST:
@@ -106,7 +107,8 @@ class UniformGrids:
     def _share(self, growth: float) -> float:
         """The error in time follows the one that is expected in space."""
         expected = _TIME_SHARE * self._roughness.max() * growth ** -self._powers()[1]
-        return float(max(min(expected, self.control.share / growth), _TIGHTEST))
+        loosest = _LOOSEST * (self._marches[0][0] / self._mesh.nodes) ** 0.5 / growth
+        return float(max(min(expected, loosest), _TIGHTEST))
 
     def _growth(self) -> float:
         """The usual one, or that with which the last two marches, or the last one, take the time and memory left."""

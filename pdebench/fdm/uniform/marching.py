@@ -45,6 +45,7 @@ class March:
         self.count = 0  # of the steps
         self.started = 0.0  # seconds after the first of them, which loads or compiles the loops
         self.roughness = np.zeros(2)  # by axis: the worst so far, as a share of the range
+        self.mean_squares = np.zeros(len(u))  # by unknown: of what the trajectory leaves out
         self._h, self._excess = _FIRST_STEP * self.time.length, 1.0
 
     def _is_loose(self) -> bool:
@@ -72,6 +73,7 @@ class March:
             if not self.count % _LOOK:
                 allowed = self._look(t)
             recorder.add(t, steps.with_ghosts, allowed, t == end)
+        self.mean_squares += recorder.squares / self.time.length
 
     def _step(self, t: float, end: float, allowed: Array) -> float:
         """Returns the time after it."""

@@ -21,6 +21,7 @@ _SINGLE = 1e-6  # of the values' size: where so much error is allowed, they are 
 _DECADES = 25  # on either side of 1, within which an allowed error is well inside the range of that precision
 _HIGHEST = 16  # degree of a panel, with which the cost of a value grows
 _SLOW, _SLOW_SHARE = 6, 1e-3  # a panel whose modes from this degree on are so small is left for `History` to merge
+_SAMPLED = 7  # every such node enters a mean
 _UNMERGED = 1.0  # as a panel's excess
 
 
@@ -33,6 +34,7 @@ class Recorder:
         self._states = np.empty((HELD, *u.shape), np.float32 if is_loose else float)
         self._trajectory, self._mesh, self._times, self._states[0] = trajectory, mesh, [t], u
         self._first = 0  # the state at which the next panel starts
+        self.squares = np.zeros(len(u))  # by unknown: the mean square of what the fits leave out, integrated in time
 
     def add(self, t: float, u: Array, allowed: Array, is_last: bool) -> None:
         self._states[len(self._times)] = u
@@ -59,6 +61,8 @@ class Recorder:
             return
         if tails[_SLOW] < _SLOW_SHARE:
             degree, excess = _SLOW, float(tails[_SLOW])
+        left_out = np.square(by_unknown[degree + 1 :, :, ::_SAMPLED], dtype=float).mean(axis=2)
+        self.squares += abs(end - start) / (2 * np.arange(degree + 1, len(modes)) + 1) @ left_out
         at_nodes = legendre.legvander(2 * radau_nodes(degree).nodes - 1, degree).astype(states.dtype)
         yield Panel(start, end, (at_nodes @ modes[: degree + 1]).reshape(-1, *self._states.shape[1:]), excess)
 
