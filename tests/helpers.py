@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from pdebench.geometry.points import tensor
 from pdebench.reading.loader import load, loads
@@ -33,6 +34,25 @@ def manufactured(domain, equation, exact, conditions="from exact", **keys):
 
 def case(name, **parameters):
     return load(TESTS / "cases" / f"{name}.yaml", {f"parameters.{key}": value for key, value in parameters.items()})
+
+
+def stated(name):
+    """What the `#:` lines at the top of a case's file say of it. Only its options are numbers; the rest is text."""
+    lines = (TESTS / "cases" / f"{name}.yaml").read_text("utf-8").splitlines()
+    wanted = yaml.load("\n".join(line[3:] for line in lines if line.startswith("#: ")), yaml.BaseLoader)
+    options = {key: int(x) if x.isdigit() else float(x) for key, x in wanted.get("options", {}).items()}
+    return wanted | {"options": options}
+
+
+def assert_stated_values(solution, name):
+    """Each is at a point, or among the `outputs` or the `found`."""
+    wanted = stated(name)
+    for what, where, right, *within in wanted["values"]:
+        if isinstance(where, str):
+            value = getattr(solution, where)[what]
+        else:
+            value = solution[what](**{key: float(x) for key, x in where.items()})
+        assert abs(value - complex(right)) <= float([*within, wanted.get("within")][0]), (what, where, value, right)
 
 
 def error(solution, points=None):

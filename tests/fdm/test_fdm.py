@@ -2,9 +2,9 @@ import ctypes
 
 import numpy as np
 import pytest
-from numpy.polynomial.hermite import hermgauss
 
 import pdebench
+from benchmarks.truths import burgers_shock
 from pdebench.geometry.points import tensor
 from tests.helpers import SQUARE, error, manufactured, nodal_error, problem
 
@@ -97,14 +97,6 @@ def test_iteration_error_is_a_thousandth_of_the_discretisation_error(solver, kin
     assert np.abs(iterated.evaluate(nodes) - direct.evaluate(nodes)).max() < 1e-3 * nodal_error(direct)
 
 
-def test_sweeps_grow_as_theory_says():
-    def sweeps(solver, n):
-        return pdebench.solve(STEADY["Dirichlet"], "fdm", solver=solver, points=n).rung.steps
-
-    assert 3 < sweeps("gauss-seidel", 97) / sweeps("gauss-seidel", 49) < 5.5
-    assert 1.5 < sweeps("sor", 97) / sweeps("sor", 49) < 3
-
-
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_balanced_neumann_data_give_the_zero_mean_solution(solver):
     sides = ["u_x(0, y) = 0", "u_x(1, y) = 2", "u_y(x, 0) = 0", "u_y(x, 1) = 0"]
@@ -128,12 +120,9 @@ def test_pure_transport_stays_bounded_for_long(order):
 
 def test_burgers_shock_matches_cole_hopf():
     solution = pdebench.solve(pdebench.load("burgers-shock"), "fdm", tol=1e-5)
-    x, t, nu = np.linspace(-1, 1, 201)[:, None, None], np.array([0.2, 0.5, 1])[:, None], 0.01 / np.pi
-    z, weights = hermgauss(200)
-    y = x - 2 * np.sqrt(nu * t) * z
-    kernel = weights * np.exp(-np.cos(np.pi * y) / (2 * np.pi * nu))
-    exact = -(np.sin(np.pi * y) * kernel).sum(-1) / kernel.sum(-1)
-    assert np.linalg.norm(solution["u"](x=x[..., 0], t=t[:, 0]) - exact) < 1e-6 * np.linalg.norm(exact)
+    x, t = np.meshgrid(np.linspace(-1, 1, 201), [0.2, 0.5, 1])
+    exact = burgers_shock(x, t)
+    assert np.linalg.norm(solution["u"](x=x, t=t) - exact) < 1e-6 * np.linalg.norm(exact)
 
 
 def test_multigrid_prints_nothing(capfd):

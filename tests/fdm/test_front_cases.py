@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-import yaml
 
 import pdebench
 from tests.fronts import barenblatt, broken_sine, channel, gas, gas_solution, hopf_lax, mean_error, ray, stoker
-from tests.helpers import TESTS, case, problem
+from tests.helpers import assert_stated_values, case, problem
 
 
 def dam(x, t):
@@ -29,10 +28,7 @@ def test_the_default_accuracy_is_met_in_the_mean(name):
     solution = pdebench.solve(posed, "fdm")
     assert (solution.status, solution.norm) == ("converged", "mean")
     assert mean_error(posed, solution.evaluate, SOLUTIONS[name]) < 1.5e-3
-    lines = (TESTS / "cases" / "fronts" / f"{name}.yaml").read_text("utf-8").splitlines()
-    stated = yaml.safe_load("\n".join(line[3:] for line in lines if line.startswith("#: ")))
-    for unknown, point, value, *within in stated["values"]:
-        assert solution[unknown](**point) == pytest.approx(value, abs=float([*within, stated["within"]][0]))
+    assert_stated_values(solution, f"fronts/{name}")
 
 
 def test_a_given_size_is_kept():

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import yaml
 from scipy import special
 
 import pdebench
@@ -12,7 +11,7 @@ from pdebench.fdm.patches.mesh import Patches
 from pdebench.fdm.patches.plane import Plane
 from pdebench.solving.probes import probe_points
 from pdebench.symbolic.program import evaluate
-from tests.helpers import SQUARE, TESTS, case, manufactured, problem
+from tests.helpers import SQUARE, assert_stated_values, case, manufactured, problem, stated
 
 PIPE = "disc(0.45, 0.55, 0.2)"
 HOLE, DISC, CENTRED = f"not {PIPE}", "disc(0, 0, 1)", "{x: [-1, 1], y: [-1, 1]}"
@@ -52,14 +51,10 @@ def assert_right(posed, **options):
     ],
 )
 def test_the_stated_values_are_met(name):
-    lines = (TESTS / "cases" / "shapes" / f"{name}.yaml").read_text("utf-8").splitlines()
-    stated = yaml.safe_load("\n".join(line[3:] for line in lines if line.startswith("#: ")))
-    options = {key: float(value) for key, value in stated.get("options", {}).items()}
-    solution = pdebench.solve(case(f"shapes/{name}"), "fdm", **options)
+    name = f"shapes/{name}"
+    solution = pdebench.solve(case(name), "fdm", **stated(name)["options"])
     assert solution.status == "converged"
-    for what, point, value, *within in stated["values"]:
-        found = solution.outputs[what] if point == "outputs" else solution[what](**point)
-        assert found == pytest.approx(value, abs=float([*within, stated.get("within")][0]))
+    assert_stated_values(solution, name)
 
 
 @pytest.mark.parametrize(

@@ -1,53 +1,43 @@
 """Hard problems against the right values in the `#:` lines at the top of their files."""
 
 import pytest
-import yaml
 
 import pdebench
-from tests.helpers import TESTS
+from tests.helpers import TESTS, assert_stated_values, case, stated
 
 SLOW = {"richards-fdm", "ions-fdm", "ions-ann", "kuramoto-ann", "kdv-ann", "slug-ann"}
-
-
-def stated(path):
-    lines = [line[3:] for line in path.read_text("utf-8").splitlines() if line.startswith("#: ")]
-    return yaml.load("\n".join(lines), yaml.BaseLoader)
-
-
-CASES = {path: stated(path) for kind in ("truth", "dynamics") for path in sorted(TESTS.glob(f"cases/{kind}/*.yaml"))}
+NAMES = [f"{kind}/{path.stem}" for kind in ("truth", "dynamics") for path in sorted(TESTS.glob(f"cases/{kind}/*.yaml"))]
+CASES = {name: stated(name) for name in NAMES}
 
 
 def runs(methods_of):
     return [
-        pytest.param(path, method, id=name, marks=[pytest.mark.slow] * (name in SLOW))
-        for path, wanted in CASES.items()
-        for method in methods_of(wanted) * ("refusal" not in wanted)
-        if (name := f"{path.stem}-{method}")
+        pytest.param(name, method, marks=[pytest.mark.slow] * (f"{name.partition('/')[2]}-{method}" in SLOW))
+        for name, wanted in CASES.items()
+        if "refusal" not in wanted
+        for method in methods_of(wanted)
     ]
 
 
-def solve(path, method):
-    options = {key: int(x) if x.isdigit() else float(x) for key, x in CASES[path].get("options", {}).items()}
-    return pdebench.solve(pdebench.load(path), method, **options)
+def solve(name, method):
+    return pdebench.solve(case(name), method, **CASES[name]["options"])
 
 
-@pytest.mark.parametrize(("path", "method"), runs(lambda wanted: wanted.get("converge", []) + wanted.get("reach", [])))
-def test_the_right_values(path, method):
-    wanted, solution = CASES[path], solve(path, method)
-    assert solution.status == "converged" or method not in wanted["converge"], solution.message
-    for name, point, right, *within in wanted["values"]:
-        found = solution[name](**{key: float(x) for key, x in point.items()})
-        assert abs(found - complex(right)) <= float([*within, wanted.get("within")][0])
+@pytest.mark.parametrize(("name", "method"), runs(lambda wanted: wanted.get("converge", []) + wanted.get("reach", [])))
+def test_the_right_values(name, method):
+    solution = solve(name, method)
+    assert solution.status == "converged" or method not in CASES[name]["converge"], solution.message
+    assert_stated_values(solution, name)
 
 
-@pytest.mark.parametrize(("path", "method"), runs(lambda wanted: ["fdm", "ann"] * ("unique" in wanted)))
-def test_no_unique_solution(path, method):
-    solution = solve(path, method)
+@pytest.mark.parametrize(("name", "method"), runs(lambda wanted: ["fdm", "ann"] * ("unique" in wanted)))
+def test_no_unique_solution(name, method):
+    solution = solve(name, method)
     assert solution.status != "converged"
     assert not solution.out_of_time
 
 
-@pytest.mark.parametrize("path", [path for path, wanted in CASES.items() if "refusal" in wanted], ids=lambda p: p.stem)
-def test_refused(path):
+@pytest.mark.parametrize("name", [name for name, wanted in CASES.items() if "refusal" in wanted])
+def test_refused(name):
     with pytest.raises(pdebench.ProblemError, match=r"exp\(|diff\("):
-        pdebench.load(path)
+        case(name)

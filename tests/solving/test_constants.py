@@ -5,8 +5,7 @@ import pytest
 from scipy import special
 
 import pdebench
-from tests.helpers import SQUARE, TESTS, problem
-from tests.solving.test_cases import stated
+from tests.helpers import SQUARE, assert_stated_values, case, problem
 
 slow = pytest.mark.slow
 LIMIT = 300  # seconds, which no test comes near
@@ -21,12 +20,9 @@ def converged(*arguments, **keys):
 
 @pytest.mark.parametrize("name", ["beam", "density", "well", pytest.param("l-membrane", marks=slow)])
 def test_the_right_values(name):
-    path = TESTS / "cases" / "fitting" / f"{name}.yaml"
-    wanted, solution = stated(path), pdebench.solve(pdebench.load(path), time_limit=LIMIT)
+    solution = pdebench.solve(case(f"fitting/{name}"), time_limit=LIMIT)
     assert solution.status == "converged"
-    for key, point, right in wanted["values"]:
-        found = solution.found[key] if point == "found" else solution[key](**{k: float(x) for k, x in point.items()})
-        assert found == pytest.approx(float(right), abs=float(wanted["within"]))
+    assert_stated_values(solution, f"fitting/{name}")
 
 
 @pytest.mark.parametrize(
