@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdebench.geometry.points import quasi_random
+from pdebench.geometry.points import bisected, quasi_random
 from pdebench.symbolic.calculus import differentiate
 from pdebench.symbolic.expression import Expr, walk
 from pdebench.symbolic.kinks import kinks_of
@@ -72,11 +72,7 @@ def find_crossing(argument: Expr, lo: Array, hi: Array) -> Crossing:
         below[values <= 0], above[values > 0] = x[values <= 0], x[values > 0]
         steps = (values / (slopes**2).sum(axis=1))[:, None] * slopes * lengths
         x = np.clip(x - _OVERSHOOT * np.nan_to_num(steps, posinf=0, neginf=0), lo, hi)
-    below, above = _filled(below), _filled(above)
-    for _ in range(_BISECTIONS):
-        middle = (below + above) / 2
-        is_above = g.at(middle).T > 0
-        below, above = np.where(is_above, below, middle), np.where(is_above, middle, above)
+    above, _ = bisected(lambda points: g.at(points)[0] > 0, _filled(above), _filled(below), _BISECTIONS)
     normals = gradient.at(above).T
     direction = normals * lengths / np.abs(normals * lengths).max(axis=1, keepdims=True)
     gap = max(_GAP, (_GAP_ULPS * np.spacing(np.abs(origin) + lengths) / lengths).max())

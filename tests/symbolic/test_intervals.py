@@ -36,6 +36,7 @@ def test_powers_and_switches(text):
     assert_encloses(text)
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")  # bounds outside a function's domain are infinite
 @pytest.mark.parametrize("name", PRIMITIVES)
 def test_each_function_is_bounded_tightly(name):
     assert_encloses(f"{name}(x)")

@@ -57,11 +57,11 @@ class Refitting(Predictor):
         assert isinstance(fit.model, JointModel)
         return self.at(fit.model, simulation, fit.ridge if self.collocation.linear else None)
 
-    def refitted(self, values: Values, near: State, steps: int | None = _STEPS) -> JointState:
+    def refitted(self, values: Values, near: State) -> JointState:
         assert isinstance(near, JointState)
         blank = near.model.moved(torch.zeros_like(near.model.theta))
         model = JointModel.of(blank, self.expansion, self.expansion.vector(values))
-        return self.after(fit_outputs(self.collocation, model, near.model, steps), near.simulation)
+        return self.after(fit_outputs(self.collocation, model, near.model, _STEPS), near.simulation)
 
     def tried(self, values: Values, near: State) -> State | None:
         try:

@@ -40,10 +40,10 @@ def unseen_points(problem: Problem, count: int, seed: int) -> tuple[Array, int]:
 class Afresh:
     """A family's unknowns, by reading and solving each member when it is first asked for. NaN where that fails."""
 
-    def __init__(self, problem: Problem, method: str = "fdm", **options: Any) -> None:
+    def __init__(self, problem: Problem, **options: Any) -> None:
         """`options` are those of `solve`, for each member."""
         assert problem.family
-        self.problem, self.family, self.method, self.options = problem, problem.family, method, options
+        self.problem, self.family, self.options = problem, problem.family, options
         self.solutions: list[tuple[Array, Solution]] = []
         self.seconds: list[float] = []
 
@@ -52,7 +52,7 @@ class Afresh:
             if np.array_equal(own, values):
                 return solution
         started = perf_counter()
-        solution = solve(member_at(self.family, values), self.method, **self.options)
+        solution = solve(member_at(self.family, values), "fdm", **self.options)
         self.seconds.append(perf_counter() - started)
         self.solutions.append((values, solution))
         return solution
