@@ -78,3 +78,10 @@ def test_steps_that_lengthen_after_a_jump_are_not_taken_for_slowness():
     pace.times, pace.shares = [0, 1, 2], [0, 1e-4, 1e-2]
     assert pace.left_if_quickening() == pytest.approx(1)
     assert pace.left_if_steady() == pytest.approx(100)
+
+
+def test_the_short_steps_after_a_late_switch_are_not_taken_for_slowness(counting_clock):
+    conditions = ["u(0, t) = where(0.49 < t < 0.5, 1, 0)", "u(1, t) = 0", "u(x, 0) = 0"]
+    pulse = problem(STRIP, "u_t = u_xx", conditions)
+    readings = pdebench.solve(pulse, "ann", accuracy=1e-2, time_limit=1e9).seconds
+    assert pdebench.solve(pulse, "ann", accuracy=1e-2, time_limit=2 * readings).status == "converged"

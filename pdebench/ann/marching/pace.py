@@ -1,5 +1,6 @@
 """How fast a march gets on, and how long the rest of it will take."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from math import inf, log2
 
@@ -50,6 +51,13 @@ class Pace:
         if power > _EXPONENTIAL:
             return self.seconds / 2 * -log2(self.shares[-1]) / power
         return self.seconds * float(self.shares[-1] ** (-1 / power) - 1) if power > 1 else self.left_if_steady()
+
+    def between(self, start: float, end: float) -> "Pace":
+        """Of the part that has been done between these shares, as if it were a march of its own."""
+        first, part = bisect_left(self.shares, start), Pace(self.goal)
+        part.times = [time - self.times[first] for time in self.times[first:]]
+        part.shares = [(share - start) / (end - start) for share in self.shares[first:]]
+        return part
 
     def _halfway(self) -> float:
         return float(np.interp(self.seconds / 2, self.times, self.shares))

@@ -70,10 +70,14 @@ class Run(ABC):
             if self.span[0] != start:
                 self._cross(march)
             while self._prepare(march):
-                yield abs(march.t - start) / self.time.length
+                yield self.share_at(march.t)
             while march.t != self.span[1]:
                 self._advance(march)
-                yield abs(march.t - start) / self.time.length
+                yield self.share_at(march.t)
+
+    def share_at(self, t: float) -> float:
+        """Of the duration."""
+        return abs(t - self.stops[0]) / self.time.length
 
     def _prepare(self, march: March) -> bool:
         """At the start of a span. True if the layers have changed, and are to be looked at again."""

@@ -1,6 +1,6 @@
 """The ladder of marches: each allows a smaller error in space and in time than the one before."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -28,6 +28,7 @@ _MOST_AXES = 3  # of space: the weights number the product of the layers' widths
 _FEW_PERIODS = 6  # along an axis: a layer over space and time that holds more costs more than a march
 _GAINING = 1.5  # the least by which a march must lower an error that it could not bring to what was allowed
 _TRIAL, _SETTING_OUT = 0.04, 0.1  # of the time limit: when the first march's pace is believed, or its lack of a step
+_LEAST_TRIAL = 0.5  # seconds: the first layers and steps after a jump take so long on any interval
 _AT_RISK, _LATE = 0.3, 0.7  # of the time that is left: marches slow down as they add units
 _UNUSED = ("activation", "slope", "sampling", "device")
 _NOTE = "The hidden layer is fixed, not trained. Its output weights are integrated in time."
@@ -76,7 +77,7 @@ class Marches:
             run = AdaptiveRun(problem, form, accuracy, refinement, self.goal)
             steps = run.march(spacings)
             if self.paces and not self.count:
-                yield from self._watched(steps, form)
+                yield from self._watched(steps, run, form)
             for _ in steps:
                 pass
             self.count += 1
@@ -89,21 +90,32 @@ class Marches:
                 return "The layer has reached its round-off. Raise 'tol'."
             spacings = refinement.for_next_march(run.layers)
 
-    def _watched(self, steps: Iterator[float], form: FirstOrder) -> Iterator[Rung]:
+    def _watched(self, steps: Iterator[float], run: Run, form: FirstOrder) -> Iterator[Rung]:
         """Take the first march's steps. If it may be late, a paced one comes between; if it will be, they take over."""
         goal, pace, paced = self.goal, Pace(self.goal), self._paced(form)
         try:
-            for share in pace.timed(steps):
-                if pace.seconds < (_TRIAL if share else _SETTING_OUT) * goal.time_limit:
-                    continue
-                if not self._is_covered and pace.left_if_steady() > _AT_RISK * goal.remaining():
+            for _ in pace.timed(steps):
+                if not self._is_covered and self._left(run, pace, Pace.left_if_steady) > _AT_RISK * goal.remaining():
                     yield from islice(paced, 1)
-                left = pace.left_if_quickening()
+                left = self._left(run, pace, Pace.left_if_quickening)
                 if self._is_covered and left > _LATE * goal.remaining():
                     raise OutOfTime(left if isfinite(left) else 0.0)
         except (OutOfTime, MemoryError):
             yield from paced
             raise
+
+    def _left(self, run: Run, pace: Pace, forecast: Callable[[Pace], float]) -> float:
+        """The seconds to the end. Steps start short after each switch of the data, so each span has its own pace."""
+
+        def believed(own: Pace) -> float:
+            trial = (_TRIAL if own.shares[-1] else _SETTING_OUT) * self.goal.time_limit
+            return forecast(own) if own.seconds > max(trial, _LEAST_TRIAL) else 0.0
+
+        if not (left := believed(pace)):
+            return 0.0
+        begun = run.stops.index(run.span[1])
+        later = (len(run.stops) - 1 - begun) * pace.seconds / begun
+        return min(left, believed(pace.between(*map(run.share_at, run.span))) + later)
 
     def _paced(self, form: FirstOrder) -> Iterator[Rung]:
         from pdebench.ann.marching.paced import paced_runs  # which quick marches never load
