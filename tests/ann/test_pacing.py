@@ -84,4 +84,5 @@ def test_the_short_steps_after_a_late_switch_are_not_taken_for_slowness(counting
     conditions = ["u(0, t) = where(0.49 < t < 0.5, 1, 0)", "u(1, t) = 0", "u(x, 0) = 0"]
     pulse = problem(STRIP, "u_t = u_xx", conditions)
     readings = pdebench.solve(pulse, "ann", accuracy=1e-2, time_limit=1e9).seconds
-    assert pdebench.solve(pulse, "ann", accuracy=1e-2, time_limit=2 * readings).status == "converged"
+    limit = readings + 2 * readings  # the clock counts on
+    assert pdebench.solve(pulse, "ann", accuracy=1e-2, time_limit=limit).status == "converged"
