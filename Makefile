@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run tables compare pinnacle test test-slow lint bench reliability shapes fuzz paper clean
+.PHONY: run tables compare pinnacle test test-slow lint bench reliability shapes fuzz paper pinnacle-record clean
 
 run: $(READY)
 	$(BIN)/pdebench run configs/problem5.yaml
@@ -39,9 +39,12 @@ shapes: $(READY)
 fuzz: $(READY)
 	$(BIN)/python -m benchmarks.fuzz 600
 
-# The one run that is committed.
+# The two runs that are committed.
 paper: $(READY)
 	$(BIN)/pdebench tables --out results/paper --overwrite --compact
+
+pinnacle-record: $(READY)
+	$(BIN)/pdebench compare --suite pinnacle --out results/pinnacle-record --overwrite --compact
 
 .venv/.peers: $(READY)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[peers]'
