@@ -11,6 +11,7 @@ from time import process_time
 import numpy as np
 
 import pdebench
+from pdebench.solving.resources import using_threads
 
 VALUES, SLOPES = 500_000, 50_000  # points; the times are scaled to a million
 
@@ -57,7 +58,7 @@ def costs(solution: pdebench.Solution, path: Path) -> list[float]:
 def main() -> None:
     print("| Solution | 10⁶ values, s | on a grid, s | 10⁶ slopes, s | Save, s | Load, s | File, MB |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, using_threads(1):
         for name, (source, method, options) in ROWS.items():
             solution = pdebench.solve(pdebench.load(source), method, **options)
             cells = (f"{cost:.2g}" for cost in costs(solution, Path(folder, "u.npz")))

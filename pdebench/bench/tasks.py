@@ -25,7 +25,7 @@ from pdebench.reading.loaded import LoadedProblem
 from pdebench.solving.options import BUILT_IN
 from pdebench.solving.plugins import file_of, find_method, own_label, place_of
 from pdebench.solving.protocol import Method, Rung
-from pdebench.solving.resources import available_memory
+from pdebench.solving.resources import available_memory, using_threads
 from pdebench.solving.solution import Solution
 from pdebench.solving.solve import DEFAULT_TIME_LIMIT, solve
 from pdebench.symbolic.program import Array
@@ -120,9 +120,9 @@ def perform(task: Task, report: Callable[[str], None] = lambda text: None) -> Ou
             method = task.solver or find_method(task.method)
         warm_up(task.method, task.options, task.problem, task.solver)
         gc.collect(1)
-        outcome = _solved(
-            task, partial(solve, task.problem, method, threads=task.threads, memory=task.memory, report=report)
-        )
+        solve_with = partial(solve, task.problem, method, threads=task.threads, memory=task.memory, report=report)
+        with using_threads(task.threads):  # scoring too: it is timed, and idle threads would spin on other jobs' cores
+            outcome = _solved(task, solve_with)
     except ProblemError:
         raise
     except (Exception, SystemExit) as error:  # whatever a method does, its row stays
