@@ -29,7 +29,7 @@ from pdebench.report.verdict_words import listed
 _MARGINS = 1, 10, 100  # by which the published error is beaten
 _WHAT_RAN = re.compile(", (spectral|high order|auto)")  # in the labels of the back ends with no options
 _ADAPTED = " *"
-_ROW_INCHES = 0.19  # of each case in the figure
+_ROW_INCHES, _NAME_INCHES = 0.19, 1.1  # of each case in the figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +115,8 @@ def suite_figure(suite: Suite, comparisons: Sequence[SuiteComparison]) -> Figure
     """A row for each case. An open marker is an upper bound."""
     count = len(comparisons)
     figure, ((ax,),) = panels(1, 1, (4.8, LABELS[1] + _ROW_INCHES * (count + 1)))
+    ax.get_gridspec().update(left=_NAME_INCHES / figure.get_figwidth())
+    ax.set_position(ax.get_subplotspec().get_position(figure))
     published = [c.published.best for c in comparisons]
     handles = ax.plot(published, range(count), "k|", markersize=9, markeredgewidth=1.5, label="best published")
     names = _contenders(comparisons)
